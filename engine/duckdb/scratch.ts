@@ -1,0 +1,40 @@
+import { mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+const PREFIX = 'fanjoin-scratch-';
+
+let root: string | undefined;
+
+/** This process's private folder for temporary files, removed when it exits. */
+export function scratchRoot(): string {
+  if (root === undefined) {
+    removeAbandonedScratch();
+    const created = realpathSync(mkdtempSync(join(tmpdir(), `${PREFIX}${process.pid}-`)));
+    process.once('exit', () => rmSync(created, { recursive: true, force: true }));
+    root = created;
+  }
+  return root;
+}
+
+/** Clears up after killed processes. On Lambda the killed one may have had this process's id. */
+export function removeAbandonedScratch(): void {
+  for (const name of readdirSync(tmpdir())) {
+    if (!name.startsWith(PREFIX)) continue;
+    const owner = Number.parseInt(name.slice(PREFIX.length), 10);
+    if (owner === process.pid ? root !== undefined : isRunning(owner)) continue;
+    try {
+      rmSync(join(tmpdir(), name), { recursive: true, force: true });
+    } catch {
+      // It is another user's.
+    }
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM';
+  }
+}

@@ -1,0 +1,24 @@
+/** A column of a table, a stage or a result. `type` is as DuckDB's DESCRIBE prints it. */
+export interface Column {
+  readonly name: string;
+  readonly type: string;
+}
+
+export function identifier(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+/** A string as an SQL constant. NUL cannot stand in SQL text, so it is spelled as a call. */
+export function literal(text: string): string {
+  const quoted = `'${text.replaceAll("'", "''")}'`;
+  return text.includes('\0') ? `(${quoted.replaceAll('\0', "' || chr(0) || '")})` : quoted;
+}
+
+export function literalList(texts: readonly string[]): string {
+  return `[${texts.map(literal).join(', ')}]`;
+}
+
+/** A query with these columns and no rows. */
+export function emptyRelation(columns: readonly Column[]): string {
+  return `SELECT ${columns.map(({ name, type }) => `NULL::${type} AS ${identifier(name)}`).join(', ')} WHERE false`;
+}

@@ -1,0 +1,40 @@
+import type { Column } from '../duckdb/sql-text.ts';
+import type { ParamValue, Strategy } from '../job/job.ts';
+import type { TableSummary } from '../source/table.ts';
+import type { Stage, StageSize } from './stage.ts';
+
+/** All that planning one SELECT depends on. */
+export interface Query {
+  readonly sql: string;
+  readonly params: Readonly<Record<string, ParamValue>>;
+  /** What the SQL may name: the job's tables, and the results of earlier steps. */
+  readonly relations: Readonly<Record<string, Relation>>;
+  readonly settings: PlanSettings;
+  /** Real sizes of the stages that have finished, by id. */
+  readonly sizes: Readonly<Record<string, StageSize>>;
+}
+
+export type Relation =
+  { readonly kind: 'table'; readonly table: TableSummary } | { readonly kind: 'stage'; readonly stage: Stage };
+
+export interface PlanSettings {
+  readonly strategy: Strategy;
+  readonly partitions?: number;
+  /** The user set `strategy`, `splitSize` or `partitions`, so even a tiny job fans out. */
+  readonly fanOut: boolean;
+  /** The most memory that one task can have with a machine to itself. Absent on Lambda, where it has no more. */
+  readonly machineBytes?: number;
+  /** Memory of a task among many. */
+  readonly taskBytes: number;
+  /** When the run started, in ISO 8601: the time that every task sees. */
+  readonly clock: string;
+}
+
+export interface QueryPlan {
+  /** Each after those it reads. The last is the result, which has no buckets. A relation's stage is not repeated. */
+  readonly stages: readonly Stage[];
+  /** The result's names and types, or undefined where they depend on the data, as with PIVOT. */
+  readonly columns: readonly Column[] | undefined;
+  /** Plan again when any of these has finished: its size may change the stages that have not started. */
+  readonly awaits: readonly string[];
+}

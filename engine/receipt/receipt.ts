@@ -1,0 +1,73 @@
+import type { Failure } from '../errors.ts';
+
+/** What a run did. Users store receipts, so a field keeps its name and meaning. */
+export interface Receipt {
+  readonly formatVersion: 1;
+  readonly run: string;
+  /** `superseded`: a newer run published first, or an input of a triggered run changed. */
+  readonly status: 'succeeded' | 'superseded' | 'failed';
+  readonly error?: Failure;
+  readonly startedAt: string;
+  readonly seconds: number;
+  readonly rows: number;
+  readonly output?: string;
+  readonly tables: Readonly<Record<string, TableReceipt>>;
+  readonly stages: readonly StageReceipt[];
+  /** By the joined table's alias. Present with `--audit` or `expect`. */
+  readonly joins?: Readonly<Record<string, JoinReceipt>>;
+  readonly counters?: Readonly<Record<string, number>>;
+  readonly requests: { readonly get: number; readonly put: number; readonly list: number };
+  /** Dollars that this run's work would cost on AWS: a model, not a bill. */
+  readonly estimatedCost: number;
+}
+
+export interface TableReceipt {
+  readonly objects: number;
+  readonly bytes: number;
+  /** The version that was read, by path. */
+  readonly versions: Readonly<Record<string, string>>;
+  readonly badRows?: number;
+  /** The file that holds the bad rows and their reasons. */
+  readonly rejects?: string;
+}
+
+export interface StageReceipt {
+  /** Counts from 1. */
+  readonly number: number;
+  readonly kind: 'map' | 'reduce';
+  readonly title: string;
+  /** Names of the tables and numbers of the stages that it reads. */
+  readonly reads: readonly (string | number)[];
+  readonly tasks: number;
+  readonly reused: number;
+  readonly bytesRead: number;
+  readonly rowsIn: number;
+  readonly rowsOut: number;
+  readonly largestTaskRowsIn: number;
+  readonly seconds: number;
+  /** Bytes that it wrote to each bucket of its shuffle. */
+  readonly partitionBytes?: readonly number[];
+  /** The tasks that ran: milliseconds from the run's start, milliseconds taken and rows in. */
+  readonly timeline: readonly (readonly [start: number, duration: number, rowsIn: number])[];
+}
+
+export interface JoinReceipt {
+  readonly leftRows: number;
+  readonly nullKeys: number;
+  /** Left rows with no match, `nullKeys` included. */
+  readonly unmatched: number;
+  /** Keys that occur more than once in the joined table. */
+  readonly duplicateKeys: number;
+  readonly rowsOut: number;
+}
+
+export interface Progress {
+  readonly stages: readonly StageProgress[];
+}
+
+export interface StageProgress extends Pick<StageReceipt, 'number' | 'kind' | 'title' | 'reused'> {
+  /** 0 until its inputs are ready. */
+  readonly tasks: number;
+  /** Includes `reused`. */
+  readonly done: number;
+}

@@ -1,0 +1,49 @@
+import type { Job } from '../job/job.ts';
+
+/** Where one run keeps its state. Small enough for every state's payload. */
+export interface RunRef {
+  /** Letters, digits, `-` and `_`: the execution's name. */
+  readonly id: string;
+  /** The work area, a folder or an S3 prefix, which runs share. */
+  readonly work: string;
+}
+
+export interface RunRequest {
+  readonly job: Job;
+  /** Reuse tasks that earlier runs finished. */
+  readonly cache: boolean;
+  readonly audit: boolean;
+  /** Started by a change: an emptied table is empty, and an input that changes ends the run as superseded. */
+  readonly triggered?: boolean;
+  /** Where to write a copy of the receipt, whatever the end. */
+  readonly receiptPath?: string;
+}
+
+/** What the run's tasks have to work with. */
+export interface Platform {
+  readonly kind: 'local' | 'lambda';
+  /** Of the machine, or of one function. */
+  readonly cores: number;
+  readonly memoryBytes: number;
+  /** Most tasks at once, unless the job says otherwise. */
+  readonly concurrency: number;
+}
+
+/** One turn of the state machine's loop, as Plan and Advance return it. */
+export interface Turn {
+  readonly run: RunRef;
+  /** `done` leads to Publish. */
+  readonly next: 'map' | 'reduce' | 'done';
+  readonly id: string;
+  /** 0, 1, 2 and so on: one per task. */
+  readonly items: readonly number[];
+  readonly count: number;
+  readonly concurrency: number;
+}
+
+/** One task of a turn. */
+export interface TaskRef {
+  readonly run: RunRef;
+  readonly turn: string;
+  readonly item: number;
+}

@@ -1,0 +1,22 @@
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+
+export function isS3(path: string): boolean {
+  return path.startsWith('s3://');
+}
+
+/** Joins with single slashes and normalises nothing else, since `.` and `..` are ordinary in an S3 key. */
+export function joinPath(folder: string, ...names: readonly string[]): string {
+  return [folder.replace(/\/$/, ''), ...names].join('/');
+}
+
+/** Makes a path as a user typed it absolute, from a local or S3 folder. A trailing slash is kept. */
+export function resolvePath(folder: string, path: string): string {
+  if (isS3(path)) return path;
+  if (isS3(folder) && !path.startsWith('/')) {
+    const [bucket, ...prefix] = folder.slice('s3://'.length).split('/');
+    return `s3://${bucket}${resolvePath(`/${prefix.join('/')}`, path)}`;
+  }
+  const absolute = resolve(folder, path.replace(/^~(?=\/|$)/, homedir()));
+  return path.endsWith('/') && !absolute.endsWith('/') ? `${absolute}/` : absolute;
+}

@@ -1,0 +1,72 @@
+/** One version of one object. A path is an absolute local path or `s3://bucket/key`, never encoded. */
+export interface ObjectInfo {
+  readonly path: string;
+  readonly bytes: number;
+  /** Changes whenever the content does: the ETag on S3; inode, size, mtime and ctime in a folder. */
+  readonly version: string;
+  /** Milliseconds since the epoch. */
+  readonly modified: number;
+}
+
+/** Bytes `start` up to, but not including, `end`. */
+export interface ByteRange {
+  readonly start: number;
+  readonly end: number;
+}
+
+export interface ReadOptions {
+  /** Clamped to the object. An empty range reads nothing. */
+  readonly range?: ByteRange;
+  /** Fail with a `changed` error unless the object has this version from the first byte to the last. */
+  readonly version?: string;
+}
+
+export interface WriteOptions {
+  /** Write only if the object is missing (`null`) or still has this version. */
+  readonly ifVersion?: string | null;
+  readonly metadata?: Readonly<Record<string, string>>;
+  /** The write must survive a power cut. Work data need not. */
+  readonly durable?: boolean;
+}
+
+/** Bytes in memory, or other objects (local files included) to join end to end. */
+export type Body = Uint8Array | string | { readonly concat: readonly string[] };
+
+/** What a store has done so far. A folder counts as S3 would bill. */
+export interface Usage {
+  get: number;
+  put: number;
+  list: number;
+  bytesRead: number;
+}
+
+/** Thrown by `read` with no version, and by `write` for a missing source. */
+export class MissingObject extends Error {
+  override readonly name: string = 'MissingObject';
+
+  constructor(path: string) {
+    super(`${path} does not exist.`);
+  }
+}
+
+/**
+ * Objects by path. Every call outlasts passing faults by itself, and a refusal (denied, no such bucket, no
+ * credentials) is a `FanjoinError`.
+ */
+export interface Store {
+  readonly usage: Usage;
+  /** Every object below a folder, at any depth and in no promised order. A missing folder is empty. */
+  list(folder: string): AsyncIterable<ObjectInfo>;
+  /** Some of the names directly in a folder, sub-folders with a trailing slash, for saying what is nearby. */
+  children(folder: string): Promise<string[]>;
+  /** Undefined for a missing object and for a folder. */
+  head(path: string): Promise<(ObjectInfo & { readonly metadata: Readonly<Record<string, string>> }) | undefined>;
+  /** The bytes as they arrive. Each chunk is the caller's to keep. */
+  read(path: string, options?: ReadOptions): AsyncIterable<Buffer>;
+  /** A whole small object, or undefined if it is missing. */
+  get(path: string): Promise<{ readonly body: Buffer; readonly version: string } | undefined>;
+  /** All or nothing. False if `ifVersion` did not hold. */
+  write(path: string, body: Body, options?: WriteOptions): Promise<boolean>;
+  /** Missing objects count as deleted. */
+  delete(paths: readonly string[]): Promise<void>;
+}

@@ -1,0 +1,1 @@
+export { FanjoinError } from './engine/errors.ts';
