@@ -1,3 +1,5 @@
+import { FanjoinError } from '../errors.ts';
+
 /** One version of one object. A path is an absolute local path or `s3://bucket/key`, never encoded. */
 export interface ObjectInfo {
   readonly path: string;
@@ -24,13 +26,22 @@ export interface ReadOptions {
 export interface WriteOptions {
   /** Write only if the object is missing (`null`) or still has this version. */
   readonly ifVersion?: string | null;
-  readonly metadata?: Readonly<Record<string, string>>;
+  /** A time in whole milliseconds, which `head` gives back: metadata on S3, the modification time in a folder. */
+  readonly stamp?: number;
   /** The write must survive a power cut. Work data need not. */
   readonly durable?: boolean;
 }
 
-/** Bytes in memory, or other objects (local files included) to join end to end. */
-export type Body = Uint8Array | string | { readonly concat: readonly string[] };
+/** Bytes in memory, or pieces to join end to end. */
+export type Body = Uint8Array | string | { readonly concat: readonly Piece[] };
+
+/** The path of an object in any store, or bytes in memory. */
+export type Piece = string | Uint8Array;
+
+export interface StampedObject extends ObjectInfo {
+  /** Zero unless it was written with one. */
+  readonly stamp: number;
+}
 
 /** What a store has done so far. A folder counts as S3 would bill. */
 export interface Usage {
@@ -49,6 +60,10 @@ export class MissingObject extends Error {
   }
 }
 
+export function changedError(path: string): FanjoinError {
+  return new FanjoinError('changed', `${path} changed while the run was reading it. Run the job again.`);
+}
+
 /**
  * Objects by path. Every call outlasts passing faults by itself, and a refusal (denied, no such bucket, no
  * credentials) is a `FanjoinError`.
@@ -60,7 +75,7 @@ export interface Store {
   /** Some of the names directly in a folder, sub-folders with a trailing slash, for saying what is nearby. */
   children(folder: string): Promise<string[]>;
   /** Undefined for a missing object and for a folder. */
-  head(path: string): Promise<(ObjectInfo & { readonly metadata: Readonly<Record<string, string>> }) | undefined>;
+  head(path: string): Promise<StampedObject | undefined>;
   /** The bytes as they arrive. Each chunk is the caller's to keep. */
   read(path: string, options?: ReadOptions): AsyncIterable<Buffer>;
   /** A whole small object, or undefined if it is missing. */

@@ -1,0 +1,136 @@
+import {
+  type BigIntStats,
+  closeSync,
+  fstatSync,
+  openSync,
+  read,
+  readdirSync,
+  readFileSync,
+  readSync,
+  realpathSync,
+  unlinkSync,
+} from 'node:fs';
+import { promisify } from 'node:util';
+import { KB, MB } from '../units.ts';
+import { writeAtomically } from './folder-write.ts';
+import { explain, ifPresent, stampOf, statOf, versionOf } from './local-files.ts';
+import { joinPath } from './paths.ts';
+import {
+  type Body,
+  changedError,
+  MissingObject,
+  type ObjectInfo,
+  type ReadOptions,
+  type StampedObject,
+  type Store,
+  type Usage,
+  type WriteOptions,
+} from './store.ts';
+import { isTemporary } from './temporary-files.ts';
+
+const CHUNK_BYTES = 2 * MB;
+/** Below this, a trip through Node's thread pool costs more than the read. Other small calls block for that reason. */
+const BLOCKING_BYTES = 256 * KB;
+const readAsync = promisify(read);
+
+/** Objects as local files. */
+export class FolderStore implements Store {
+  readonly usage: Usage;
+  readonly #sources: Store;
+
+  /** `sources` reads the pieces of a body, wherever they are, and keeps the counts. */
+  constructor(sources: Store) {
+    this.usage = sources.usage;
+    this.#sources = sources;
+  }
+
+  async *list(folder: string): AsyncIterable<ObjectInfo> {
+    let count = 0;
+    this.usage.list++;
+    for (const object of walk(folder, [])) {
+      if (++count % 1000 === 0) this.usage.list++;
+      yield object;
+    }
+  }
+
+  async children(folder: string): Promise<string[]> {
+    this.usage.list++;
+    const names = namesIn(folder).slice(0, 1000);
+    return names.map((name) => (statOf(joinPath(folder, name))?.isDirectory() ? `${name}/` : name));
+  }
+
+  async head(path: string): Promise<StampedObject | undefined> {
+    this.usage.get++;
+    const stats = statOf(path);
+    return stats?.isFile() ? { ...describe(path, stats), stamp: stampOf(stats) } : undefined;
+  }
+
+  async *read(path: string, { range, version }: ReadOptions = {}): AsyncIterable<Buffer> {
+    if (range && range.end <= range.start) return;
+    this.usage.get++;
+    using file = openFile(path);
+    if (!file) throw version === undefined ? new MissingObject(path) : changedError(path);
+    if (version !== undefined && versionOf(file.stats) !== version) throw changedError(path);
+    const end = Math.min(range?.end ?? Infinity, Number(file.stats.size));
+    for (let position = range?.start ?? 0; position < end; ) {
+      const chunk = Buffer.allocUnsafeSlow(Math.min(CHUNK_BYTES, end - position));
+      const length =
+        chunk.length <= BLOCKING_BYTES
+          ? readSync(file.descriptor, chunk, 0, chunk.length, position)
+          : (await readAsync(file.descriptor, chunk, 0, chunk.length, position)).bytesRead;
+      // Checked for each chunk, since a caller may stop before the last.
+      const changed = version !== undefined && versionOf(fstatSync(file.descriptor, { bigint: true })) !== version;
+      if (changed || length === 0) throw changedError(path);
+      position += length;
+      this.usage.bytesRead += length;
+      yield chunk.subarray(0, length);
+    }
+  }
+
+  async get(path: string): Promise<{ body: Buffer; version: string } | undefined> {
+    this.usage.get++;
+    using file = openFile(path);
+    if (!file) return undefined;
+    const body = readFileSync(file.descriptor);
+    this.usage.bytesRead += body.length;
+    return { body, version: versionOf(file.stats) };
+  }
+
+  async write(path: string, body: Body, options: WriteOptions = {}): Promise<boolean> {
+    this.usage.put++;
+    return writeAtomically(path, body, options, this.#sources).catch((error) => {
+      throw explain(error, 'write', path);
+    });
+  }
+
+  async delete(paths: readonly string[]): Promise<void> {
+    for (const path of paths) ifPresent('delete', path, () => unlinkSync(path));
+  }
+}
+
+function describe(path: string, stats: BigIntStats): ObjectInfo {
+  return { path, bytes: Number(stats.size), version: versionOf(stats), modified: Number(stats.mtimeMs) };
+}
+
+function namesIn(folder: string): string[] {
+  return (ifPresent('list', folder, () => readdirSync(folder)) ?? []).filter((name) => !isTemporary(name));
+}
+
+/** Follows links, except to a folder that holds one already on the way here. */
+function* walk(folder: string, above: readonly string[]): Iterable<ObjectInfo> {
+  const real = ifPresent('list', folder, () => joinPath(realpathSync.native(folder), ''));
+  if (real === undefined || above.some((ancestor) => ancestor.startsWith(real))) return;
+  for (const name of namesIn(folder)) {
+    const path = joinPath(folder, name);
+    const stats = statOf(path);
+    if (stats?.isFile()) yield describe(path, stats);
+    else if (stats?.isDirectory()) yield* walk(path, [...above, real]);
+  }
+}
+
+function openFile(path: string): ({ descriptor: number; stats: BigIntStats } & Disposable) | undefined {
+  // Looking first is cheaper than an exception, and opening a pipe would hang.
+  const descriptor = statOf(path)?.isFile() ? ifPresent('read', path, () => openSync(path, 'r')) : undefined;
+  if (descriptor === undefined) return undefined;
+  return { descriptor, stats: fstatSync(descriptor, { bigint: true }), [Symbol.dispose]: () => closeSync(descriptor) };
+}

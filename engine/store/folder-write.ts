@@ -1,0 +1,102 @@
+import {
+  chmodSync,
+  constants,
+  linkSync,
+  mkdirSync,
+  realpathSync,
+  renameSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
+import { appendFile, copyFile, open } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
+import { FanjoinError } from '../errors.ts';
+import { codeOf, secondsOfStamp, statOf, versionOf } from './local-files.ts';
+import { isS3 } from './paths.ts';
+import { type Body, MissingObject, type Piece, type Store, type WriteOptions } from './store.ts';
+import { lockBeside, temporaryBeside } from './temporary-files.ts';
+
+/** Fills a hidden file and gives it its name in one step. Pieces are read from `sources`. */
+export async function writeAtomically(
+  path: string,
+  body: Body,
+  options: WriteOptions,
+  sources: Store,
+): Promise<boolean> {
+  const previous = statOf(path);
+  if (previous && !previous.isFile()) throw new FanjoinError('run', `Cannot write ${path}: it is not a plain file.`);
+  // A file that is replaced keeps its permissions, and a link to it stays a link.
+  const target = previous ? realpathSync.native(path) : path;
+  const mode = previous && Number(previous.mode) & 0o777;
+  using temporary = temporaryBeside(target);
+  const inMemory = typeof body === 'string' || body instanceof Uint8Array;
+  create(temporary.path, inMemory ? body : '', mode === undefined ? 0o666 : 0o600);
+  if (!inMemory) await append(temporary.path, body.concat, sources, mode === undefined);
+  if (options.stamp !== undefined) utimesSync(temporary.path, new Date(), secondsOfStamp(options.stamp));
+  if (options.durable) await flush(temporary.path);
+  if (mode !== undefined) chmodSync(temporary.path, mode);
+  const written = await commit(temporary.path, target, options.ifVersion);
+  // Not every file system can flush a folder.
+  if (options.durable) await flush(dirname(target)).catch(() => {});
+  return written;
+}
+
+/** Makes the folder only when it is missing, and again if another process removes it for being empty. */
+function create(path: string, content: string | Uint8Array, mode: number, attempts = 5): void {
+  try {
+    if (attempts < 5) mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content, { mode });
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT' || attempts === 1) throw error;
+    create(path, content, mode, attempts - 1);
+  }
+}
+
+/** The kernel copies a leading local file, unless the permissions that come with it could be too wide. */
+async function append(path: string, pieces: readonly Piece[], sources: Store, mayCopy: boolean): Promise<void> {
+  for (const [index, piece] of pieces.entries()) {
+    if (typeof piece !== 'string') await appendFile(path, piece);
+    else if (index > 0 || isS3(piece) || !mayCopy) await appendFile(path, sources.read(piece) as never);
+    else {
+      await copyFile(piece, path, constants.COPYFILE_FICLONE).catch((error) => {
+        throw statOf(piece)?.isFile() ? error : new MissingObject(piece);
+      });
+    }
+  }
+}
+
+async function flush(path: string): Promise<void> {
+  const file = await open(path, 'r');
+  await file.sync().finally(() => file.close());
+}
+
+async function commit(temporary: string, path: string, ifVersion: string | null | undefined): Promise<boolean> {
+  if (ifVersion === undefined) {
+    renameSync(temporary, path);
+    return true;
+  }
+  if (ifVersion === null) {
+    try {
+      linkSync(temporary, path);
+      return true;
+    } catch (error) {
+      if (codeOf(error) === 'EEXIST') return false;
+      // This file system has no hard links, so the lock must do.
+    }
+  }
+  const { default: lockfile } = await import('proper-lockfile');
+  const unlock = await lockfile.lock(path, {
+    lockfilePath: lockBeside(path, basename(path)),
+    realpath: false,
+    stale: 5000,
+    retries: { retries: 200, minTimeout: 2, maxTimeout: 100, randomize: true },
+  });
+  try {
+    const current = statOf(path);
+    if ((current ? versionOf(current) : null) !== ifVersion) return false;
+    renameSync(temporary, path);
+    return true;
+  } finally {
+    await unlock();
+  }
+}
