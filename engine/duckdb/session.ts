@@ -10,6 +10,8 @@ export interface SessionLimits {
   readonly threads: number;
   /** DuckDB spills to the scratch folder past this. */
   readonly memoryBytes: number;
+  /** Rows keep the order in which they were read, at some cost when there are several threads. On by default. */
+  readonly ordered?: boolean;
   /** Local files that may be read in place. Everything else outside the scratch folder is out of reach. */
   readonly readable?: readonly string[];
 }
@@ -32,12 +34,12 @@ interface Database {
   sessions: number;
 }
 
-const PLANNING_LIMITS: SessionLimits = { threads: 1, memoryBytes: GB };
+export const SMALL_SESSION: SessionLimits = { threads: 1, memoryBytes: GB };
 
 /** Starting DuckDB takes longer than a small task, so the latest instance stays open for the next session. */
 let latest: Database | undefined;
 
-export async function openSession(limits: SessionLimits = PLANNING_LIMITS): Promise<Session> {
+export async function openSession(limits: SessionLimits = SMALL_SESSION): Promise<Session> {
   const database = acquire(limits);
   const connection = await (await database.instance).connect();
   const scratch = join(scratchRoot(), randomUUID());
@@ -63,7 +65,7 @@ export async function openSession(limits: SessionLimits = PLANNING_LIMITS): Prom
 }
 
 function acquire(limits: SessionLimits): Database {
-  const key = JSON.stringify([limits.threads, limits.memoryBytes, limits.readable ?? []]);
+  const key = JSON.stringify([limits.threads, limits.memoryBytes, limits.ordered ?? true, limits.readable ?? []]);
   if (latest?.key !== key) {
     const previous = latest;
     latest = { key, instance: start(limits), sessions: 0 };
@@ -77,10 +79,11 @@ function closeIfUnused(database: Database): void {
   if (database !== latest && database.sessions === 0) void database.instance.then((instance) => instance.closeSync());
 }
 
-async function start({ threads, memoryBytes, readable = [] }: SessionLimits): Promise<DuckDBInstance> {
+async function start({ threads, memoryBytes, ordered = true, readable = [] }: SessionLimits): Promise<DuckDBInstance> {
   const instance = await DuckDBInstance.create(':memory:', {
     threads: String(threads),
     memory_limit: `${Math.floor(memoryBytes)}B`,
+    preserve_insertion_order: String(ordered),
     temp_directory: join(scratchRoot(), `spill-${randomUUID()}`),
     autoinstall_known_extensions: 'false',
     autoload_known_extensions: 'false',
@@ -94,7 +97,7 @@ async function start({ threads, memoryBytes, readable = [] }: SessionLimits): Pr
     SET GLOBAL Calendar = 'gregorian';
     SET allowed_directories = [${literal(scratchRoot())}];
     SET allowed_paths = ${literalList(readable)};
-    SET allowed_configs = ['preserve_insertion_order', 'enable_profiling', 'profiling_output', 'disabled_optimizers'];
+    SET allowed_configs = ['enable_profiling', 'profiling_output', 'disabled_optimizers'];
     SET enable_external_access = false;
     SET lock_configuration = true`);
   connection.closeSync();

@@ -23,7 +23,7 @@ export type ParamValue = string | number | boolean | null;
 export interface TableSpec {
   /** Files, folders and globs. */
   readonly path: readonly string[];
-  readonly format?: 'csv' | 'jsonl' | 'json' | 'parquet';
+  readonly format?: 'csv' | 'jsonl' | 'json' | 'parquet' | 'lines';
   readonly columns?: readonly string[];
   /** As the user typed them: not yet known to be types, so not yet safe in SQL. */
   readonly types?: Readonly<Record<string, string>>;
