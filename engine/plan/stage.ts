@@ -71,4 +71,6 @@ export interface StageSize {
   readonly rows: number;
   /** Compressed, as shuffled. */
   readonly bytes: number;
+  /** Rows in the fullest bucket, if the stage has buckets. */
+  readonly largestBucketRows?: number;
 }
