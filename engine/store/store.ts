@@ -54,9 +54,11 @@ export interface Usage {
 /** Thrown by `read` with no version, and by `write` for a missing source. */
 export class MissingObject extends Error {
   override readonly name: string = 'MissingObject';
+  readonly path: string;
 
   constructor(path: string) {
     super(`${path} does not exist.`);
+    this.path = path;
   }
 }
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { digest } from '../digest.ts';
@@ -36,6 +36,20 @@ export function removeAbandonedFiles(folder: string): void {
   for (const name of ifPresent('list', folder, () => readdirSync(folder)) ?? []) {
     if (!name.startsWith(THIS_HOST) || isRunning(Number.parseInt(name.slice(THIS_HOST.length), 10))) continue;
     discard(join(folder, name));
+  }
+}
+
+/** As `removeAbandonedFiles`, down through `column=value` folders, which go too once they are empty. */
+export function tidyFolder(folder: string): void {
+  removeAbandonedFiles(folder);
+  for (const entry of ifPresent('list', folder, () => readdirSync(folder, { withFileTypes: true })) ?? []) {
+    if (!entry.isDirectory() || !entry.name.includes('=')) continue;
+    tidyFolder(join(folder, entry.name));
+    try {
+      rmdirSync(join(folder, entry.name));
+    } catch {
+      // It is in use.
+    }
   }
 }
 

@@ -1,0 +1,72 @@
+import { randomUUID } from 'node:crypto';
+import { realpathSync } from 'node:fs';
+import { FanjoinError } from '../errors.ts';
+import type { OutputSpec } from '../job/job.ts';
+import { isS3, joinPath, type Store } from '../store/index.ts';
+import { statOf } from '../store/local-files.ts';
+import { type PartLayout, partLayout } from './layout.ts';
+import { listOutput, notOurs, ownManifest, partPath, stampOfPart } from './manifest.ts';
+
+/** Where one run's result goes, and that run's place among all that write there. */
+export interface Destination {
+  readonly path: string;
+  readonly layout: PartLayout;
+  /** When the run began, or just after the output's own stamp if the clock is behind that. */
+  readonly stamp: number;
+  /** Tells apart runs that have the same stamp. */
+  readonly nonce: string;
+}
+
+/** Files that leave a folder as good as empty. */
+const PLACEHOLDERS = new Set(['.DS_Store', '.gitignore', '.gitkeep', '.keep']);
+
+/** Refuses an output that must not be written, and takes the stamp. Call it before listing any input. */
+export async function prepareOutput(
+  output: OutputSpec,
+  isInput: (path: string) => string | undefined,
+  store: Store,
+): Promise<Destination> {
+  const { path } = output;
+  const layout = partLayout(output);
+  const refuseInputs = (names: readonly string[]): void => {
+    const spellings = !isS3(path) && statOf(path) ? [path, realpathSync(path)] : [path];
+    const files = layout.single
+      ? spellings
+      : spellings.flatMap((folder) => names.map((name) => joinPath(folder, name)));
+    const table = files.map((file) => isInput(file)).find((name) => name !== undefined);
+    if (table === undefined) return;
+    const advice = 'Write it outside the paths that the job reads.';
+    throw new FanjoinError('job', `output ${path} would be read as input by table ${table}. ${advice}`);
+  };
+  const partitions = layout.partitionBy.map((name) => `${encodeURIComponent(name)}=value/`).join('');
+  refuseInputs([partPath(`${Date.now()}-00000000`, partitions, 0, layout.format)]);
+  refuseWrongKind(path, layout);
+  const latest = layout.single ? await fileStamp(store, path) : await folderStamp(store, path, refuseInputs);
+  return { path, layout, stamp: Math.max(Date.now(), latest + 1), nonce: randomUUID() };
+}
+
+function refuseWrongKind(path: string, { single }: PartLayout): void {
+  const stats = isS3(path) ? undefined : statOf(path.replace(/(?<=.)\/$/, ''));
+  if (!stats || (single ? stats.isFile() : stats.isDirectory())) return;
+  const reason = single
+    ? 'names one file, but what is there is not a plain file. To write a folder, end the path with "/".'
+    : 'names a folder, but a file is there. To write one file, give it an extension such as .csv.';
+  throw new FanjoinError('job', `output ${path} ${reason}`);
+}
+
+async function fileStamp(store: Store, path: string): Promise<number> {
+  const object = await store.head(path);
+  // The reply to HEAD does not tell a missing key from a missing bucket, which is worth knowing before the run.
+  if (!object) await store.get(path);
+  return object?.stamp ?? 0;
+}
+
+async function folderStamp(store: Store, folder: string, refuseInputs: (names: string[]) => void): Promise<number> {
+  const names = await listOutput(store, folder);
+  const manifest = await ownManifest(store, folder);
+  const foreign = names.find((name) => !stampOfPart(name) && !PLACEHOLDERS.has(name));
+  if (manifest.version === null && foreign !== undefined) throw notOurs(folder, foreign);
+  refuseInputs(names.filter(stampOfPart));
+  const latest = names.map((name) => stampOfPart(name) ?? '').reduce((a, b) => (a > b ? a : b), manifest.stamp);
+  return Number(latest.slice(0, 13));
+}

@@ -1,0 +1,79 @@
+import type { Column } from '../duckdb/sql-text.ts';
+import { FanjoinError } from '../errors.ts';
+import type { OutputSpec } from '../job/job.ts';
+import { suggest } from '../suggest.ts';
+import { uniqueNames } from './encoding.ts';
+
+export type OutputFormat = NonNullable<OutputSpec['format']>;
+
+/** How final tasks write their rows. It holds no path, so that their work can be reused for another output. */
+export interface PartLayout {
+  readonly format: OutputFormat;
+  readonly gzip: boolean;
+  /** The output is one object, so each part is a stretch of it and not a file in its own right. */
+  readonly single: boolean;
+  readonly partitionBy: readonly string[];
+  /** Parts cannot be joined, so one task must write the whole result. */
+  readonly oneTask: boolean;
+}
+
+const FORMATS: readonly OutputFormat[] = ['csv', 'tsv', 'jsonl', 'json', 'parquet'];
+const OTHER_COMPRESSIONS = ['zst', 'zstd', 'bz2', 'xz', 'lz4', 'zip'];
+
+export function partLayout({ path, format: given, partitionBy = [] }: OutputSpec): PartLayout {
+  const refuse = (reason: string): never => {
+    throw new FanjoinError('job', `output ${path}: ${reason}`);
+  };
+  const name =
+    path
+      .replace(/^s3:\/\/[^/]*/, '')
+      .split('/')
+      .at(-1) ?? '';
+  const extensions = name
+    .toLowerCase()
+    .split('.')
+    .slice(name.startsWith('.') ? 2 : 1);
+  if (extensions.length === 0) {
+    return { format: given ?? 'parquet', gzip: false, single: false, partitionBy, oneTask: false };
+  }
+  const gzip = extensions.at(-1) === 'gz';
+  const extension = extensions.at(gzip ? -2 : -1) ?? '';
+  if (OTHER_COMPRESSIONS.includes(extension)) refuse(`fanjoin does not write .${extension}. Use .gz, or .parquet.`);
+  const named = FORMATS.find((known) => known === extension);
+  const format =
+    given ??
+    named ??
+    refuse(`its name gives no format. Set output.format to one of ${FORMATS.join(', ')}, or end a folder with "/".`);
+  if (named && (named === 'parquet') !== (format === 'parquet')) {
+    refuse(`its name says ${named}, but output.format is ${format}. Change one of them.`);
+  }
+  if (gzip && format === 'parquet') refuse('Parquet is compressed already. Leave out ".gz".');
+  if (partitionBy.length > 0) refuse('partitionBy needs a folder, and this is one file. End the path with "/".');
+  return { format, gzip, single: true, partitionBy, oneTask: format === 'parquet' };
+}
+
+export function checkLayout(layout: PartLayout, columns: readonly Column[]): void {
+  partitionColumns(layout, uniqueNames(columns));
+}
+
+/** The columns that `partitionBy` names, in its order and in any letter case, as in SQL. */
+export function partitionColumns({ partitionBy }: PartLayout, columns: readonly Column[]): Column[] {
+  const refuse = (reason: string): never => {
+    throw new FanjoinError('job', `output.partitionBy: ${reason}`);
+  };
+  const names = columns.map(({ name }) => name);
+  const found = partitionBy.map(
+    (wanted) =>
+      columns.find(({ name }) => name === wanted) ??
+      columns.find(({ name }) => name.toLowerCase() === wanted.toLowerCase()) ??
+      refuse(`the result has no column "${wanted}". ${suggest(wanted, names)}`),
+  );
+  for (const [index, column] of found.entries()) {
+    if (found.indexOf(column) < index) refuse(`"${column.name}" is named twice.`);
+    if (/^(STRUCT|TUPLE|MAP|UNION)\(|\]$/.test(column.type)) {
+      refuse(`"${column.name}" is a ${column.type}, which cannot name a folder. Select one value from it.`);
+    }
+  }
+  if (found.length === columns.length) refuse('it names every column, which leaves none for the files.');
+  return found;
+}

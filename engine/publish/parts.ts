@@ -1,0 +1,121 @@
+import { randomUUID } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Session } from '../duckdb/session.ts';
+import { type Column, emptyRelation, identifier, literal } from '../duckdb/sql-text.ts';
+import { FanjoinError, messageOf } from '../errors.ts';
+import type { Store } from '../store/index.ts';
+import { copyOptions, encodeFor, uniqueNames } from './encoding.ts';
+import { type PartLayout, partitionColumns } from './layout.ts';
+
+/** Some of the result's rows, in a task's scratch folder. */
+export interface LocalPart {
+  readonly file: string;
+  /** Where it belongs in the output: '' or `column=value/`. */
+  readonly folder: string;
+  readonly rows: number;
+}
+
+/** Some of the result's rows, in the work area. */
+export interface Part {
+  readonly path: string;
+  readonly folder: string;
+  readonly rows: number;
+  readonly bytes: number;
+}
+
+export interface PublishContext {
+  readonly store: Store;
+  readonly session: Session;
+}
+
+export type Published = 'published' | 'superseded';
+
+const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
+/** Objects with commas between them and no brackets around them. A suffix stops the comma after the last. */
+const JSON_ITEMS = `FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE ',\n', SUFFIX '\n'`;
+
+/** Runs the query once and writes its rows as the output needs them. No rows give no parts. */
+export async function writeParts(
+  session: Session,
+  query: string,
+  columns: readonly Column[],
+  layout: PartLayout,
+): Promise<LocalPart[]> {
+  if (layout.partitionBy.length > 0) return writePartitions(session, query, uniqueNames(columns), layout);
+  const part = await writeFile(session, query, columns, layout);
+  return part.rows > 0 ? [part] : [];
+}
+
+/** A whole file of this format that has every column and no rows. */
+export async function emptyPart(session: Session, columns: readonly Column[], layout: PartLayout): Promise<Part> {
+  const query = emptyRelation(uniqueNames(columns));
+  const { file } = await writeFile(session, query, columns, { ...layout, single: false });
+  return { path: file, folder: '', rows: 0, bytes: statSync(file).size };
+}
+
+async function writeFile(
+  session: Session,
+  query: string,
+  columns: readonly Column[],
+  { format, single, gzip }: PartLayout,
+): Promise<LocalPart> {
+  const file = join(session.scratch, randomUUID());
+  let rows = encodeFor(format, query, columns);
+  let options = copyOptions(format, !single);
+  if (single && format === 'json') {
+    const fields = uniqueNames(columns).map(({ name }) => `${identifier(name)} := item.${identifier(name)}`);
+    rows = `SELECT to_json(struct_pack(${fields.join(', ')})) FROM (${rows}) AS item`;
+    options = JSON_ITEMS;
+  }
+  try {
+    const copy = `COPY (${rows}) TO ${literal(file)} (${options}${gzip ? ', COMPRESSION gzip' : ''})`;
+    return { file, folder: '', rows: await session.run(copy) };
+  } catch (error) {
+    const [, number] = /cast value (-?\d{39}) to DECIMAL\(38,0\)/.exec(messageOf(error)) ?? [];
+    if (number === undefined || format !== 'parquet') throw error;
+    throw new FanjoinError('data', `${number} has 39 digits, and Parquet holds 38. Cast its column to VARCHAR.`);
+  }
+}
+
+/**
+ * Sorts the rows by folder and copies out each stretch. DuckDB's own PARTITION_BY counts no rows for text, loses
+ * their order, and merges `a` with `A` where file names ignore case.
+ */
+async function writePartitions(
+  session: Session,
+  query: string,
+  columns: readonly Column[],
+  layout: PartLayout,
+): Promise<LocalPart[]> {
+  const keys = partitionColumns(layout, columns);
+  const stored = columns.filter((column) => !keys.includes(column));
+  const alias = (column: Column): string => `c${columns.indexOf(column)}`;
+  const folder = keys.map((key) => `${literal(`${encodeURIComponent(key.name)}=`)}, ${folderValue(alias(key))}, '/'`);
+  const values = stored.map(alias).join(', ');
+  const [setting] = await session.all(`SELECT current_setting('preserve_insertion_order') AS ordered`);
+  await session.run(`
+    CREATE OR REPLACE TEMP TABLE __partitioned AS
+    SELECT encode(concat(${folder.join(', ')})) AS folder, ${values}
+    FROM (${query}) AS result(${columns.map(alias).join(', ')})
+    ORDER BY folder ${setting?.ordered ? ', row_number() OVER ()' : ''}`);
+  const stretches = await session.all<{ name: string; first: bigint; last: bigint }>(`
+    SELECT decode(folder) AS name, min(rowid) AS first, max(rowid) AS last
+    FROM __partitioned GROUP BY folder ORDER BY folder`);
+  const parts: LocalPart[] = [];
+  for (const { name, first, last } of stretches) {
+    const inStretch = `rowid BETWEEN ${first} AND ${last} AND folder = encode(${literal(name)})`;
+    const part = await writeFile(session, `SELECT ${values} FROM __partitioned WHERE ${inStretch}`, stored, layout);
+    parts.push({ ...part, folder: name });
+  }
+  return parts;
+}
+
+/** Percent-encoded. Text that readers would take for NULL has its first character encoded too. */
+function folderValue(column: string): string {
+  const text = `CAST(${column} AS VARCHAR)`;
+  return `CASE
+    WHEN ${column} IS NULL THEN '${NULL_FOLDER}'
+    WHEN upper(${text}) IN ('NULL', '${NULL_FOLDER}') THEN '%' || hex(${text}[1]) || url_encode(${text}[2:])
+    ELSE url_encode(${text}) END`;
+}

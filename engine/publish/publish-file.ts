@@ -1,0 +1,68 @@
+import { dirname } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import pMap from 'p-map';
+import { digest } from '../digest.ts';
+import type { Column } from '../duckdb/sql-text.ts';
+import { isS3, type Piece, type Store } from '../store/index.ts';
+import { removeAbandonedFiles } from '../store/temporary-files.ts';
+import { MB } from '../units.ts';
+import type { Destination } from './destination.ts';
+import { emptyPart, type Part, type PublishContext, type Published } from './parts.ts';
+
+/** Up to this many parts are joined in one go. */
+const PARTS_AT_ONCE = 100;
+const BUNDLE_BYTES = 256 * MB;
+
+/** Joins the parts end to end into one object. Members of a gzip file join that way too. */
+export async function publishFile(
+  { path, layout, stamp }: Destination,
+  parts: readonly Part[],
+  columns: readonly Column[],
+  { store, session }: PublishContext,
+): Promise<Published> {
+  const text = (value: string): Piece[] => [layout.gzip ? gzipSync(value) : Buffer.from(value)];
+  const comma = layout.format === 'json' ? text(',') : [];
+  const body = await bundle(parts, comma, path, store);
+  let concat = body;
+  if (layout.format === 'json') concat = [...text('[\n'), ...body, ...text(']\n')];
+  else if (layout.format === 'csv' || layout.format === 'tsv' || parts.length === 0) {
+    concat = [(await emptyPart(session, columns, layout)).path, ...body];
+  } else if (layout.oneTask && parts.length > 1) throw new Error(`${parts.length} Parquet parts cannot be one file.`);
+
+  if (!isS3(path)) removeAbandonedFiles(dirname(path));
+  for (;;) {
+    const current = await store.head(path);
+    if (current && current.stamp > stamp) return 'superseded';
+    const options = { ifVersion: current?.version ?? null, stamp, durable: true };
+    if (await store.write(path, { concat }, options)) return 'published';
+  }
+}
+
+/**
+ * The parts with a separator between them. S3 copies only large pieces by itself, and the rest pass through this
+ * process. So many parts are first joined into bundles in the work area, which a repeat after a timeout finds there.
+ */
+async function bundle(parts: readonly Part[], separator: Piece[], output: string, store: Store): Promise<Piece[]> {
+  const separated = (paths: readonly string[]): Piece[] =>
+    paths.flatMap((path, i) => (i ? [...separator, path] : path));
+  if (parts.length <= PARTS_AT_ONCE || !isS3(output) || !parts.every(({ path }) => isS3(path))) {
+    return separated(parts.map(({ path }) => path));
+  }
+  const groups: string[][] = [];
+  let bytes = Infinity;
+  for (const part of parts) {
+    if (bytes + part.bytes > BUNDLE_BYTES || groups.at(-1)?.length === PARTS_AT_ONCE) {
+      groups.push([]);
+      bytes = 0;
+    }
+    groups.at(-1)?.push(part.path);
+    bytes += part.bytes;
+  }
+  const join = async (group: string[]): Promise<string> => {
+    if (group.length === 1) return group[0] as string;
+    const path = `${group[0]}-${digest(group)}`;
+    if (!(await store.head(path))) await store.write(path, { concat: separated(group) });
+    return path;
+  };
+  return separated(await pMap(groups, join, { concurrency: 4 }));
+}
