@@ -67,6 +67,6 @@ async function folderStamp(store: Store, folder: string, refuseInputs: (names: s
   const foreign = names.find((name) => !stampOfPart(name) && !PLACEHOLDERS.has(name));
   if (manifest.version === null && foreign !== undefined) throw notOurs(folder, foreign);
   refuseInputs(names.filter(stampOfPart));
-  const latest = names.map((name) => stampOfPart(name) ?? '').reduce((a, b) => (a > b ? a : b), manifest.stamp);
-  return Number(latest.slice(0, 13));
+  const stamps = [manifest.stamp, ...names.map((name) => stampOfPart(name) ?? '')];
+  return stamps.reduce((latest, stamp) => Math.max(latest, Number(stamp.slice(0, 13))), 0);
 }

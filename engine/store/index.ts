@@ -12,7 +12,7 @@ export function createStore(): Store {
   let s3: Promise<Store> | undefined;
   const storeOf = (path: string): Store | Promise<Store> => {
     if (!isS3(path)) return folder;
-    s3 ??= import('./s3/s3-store.ts').then(({ S3Store }) => new S3Store(store));
+    s3 ??= import('./s3/s3-store.ts').then(({ createS3Store }) => createS3Store(store));
     return s3;
   };
   const store: Store = {

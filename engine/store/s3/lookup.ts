@@ -1,0 +1,81 @@
+import { HeadObjectCommand, ListObjectsV2Command, type ListObjectsV2Request } from '@aws-sdk/client-s3';
+import type { ObjectInfo, StampedObject } from '../store.ts';
+import { locate } from './client.ts';
+import { AccessDenied } from './refusals.ts';
+import { type Connection, request, undefinedOn } from './request.ts';
+
+export interface Page {
+  readonly objects: ObjectInfo[];
+  readonly folders: string[];
+  readonly next: string | undefined;
+}
+
+/** Up to 1,000 of the objects whose paths start with `prefix`. */
+export async function listPage(s3: Connection, prefix: string, more: Partial<ListObjectsV2Request>): Promise<Page> {
+  const { Bucket, Key: Prefix } = locate(prefix);
+  const page = await request(s3, {
+    action: 'list',
+    path: prefix,
+    send: ({ client, options }) =>
+      client.send(new ListObjectsV2Command({ Bucket, Prefix, EncodingType: 'url', ...more }), options),
+  });
+  // XML cannot carry every character of a key.
+  const pathOf = (key = ''): string =>
+    `s3://${Bucket}/${page.EncodingType === 'url' ? decodeURIComponent(key.replaceAll('+', ' ')) : key}`;
+  return {
+    objects: (page.Contents ?? []).map(({ Key, Size, ETag, LastModified }) => ({
+      path: pathOf(Key),
+      bytes: Size ?? 0,
+      version: ETag ?? '',
+      modified: Number(LastModified),
+    })),
+    folders: (page.CommonPrefixes ?? []).map(({ Prefix }) => pathOf(Prefix)),
+    next: page.IsTruncated ? page.NextContinuationToken : undefined,
+  };
+}
+
+/** `writeId` says which write made the object. */
+export async function headObject(
+  s3: Connection,
+  path: string,
+): Promise<(StampedObject & { readonly writeId: string | undefined }) | undefined> {
+  const location = locate(path);
+  if (location.Key === '' || location.Key.endsWith('/')) return undefined;
+  const head = await unlessMissing(s3, path, () =>
+    request(s3, {
+      action: 'read',
+      path,
+      send: ({ client, options }) => client.send(new HeadObjectCommand(location), options).catch(undefinedOn(404)),
+    }),
+  );
+  return (
+    head && {
+      path,
+      bytes: head.ContentLength ?? 0,
+      version: head.ETag ?? '',
+      modified: Number(head.LastModified),
+      stamp: Number(head.Metadata?.['fanjoin-stamp']) || 0,
+      writeId: head.Metadata?.['fanjoin-write'],
+    }
+  );
+}
+
+/**
+ * S3 says "denied" for a missing key to callers who may list only some prefixes. A listing of that key tells which it
+ * is, or one of the folder of that name where the grant begins there.
+ */
+export async function unlessMissing<T>(s3: Connection, path: string, read: () => Promise<T>): Promise<T | undefined> {
+  try {
+    return await read();
+  } catch (denial) {
+    if (!(denial instanceof AccessDenied)) throw denial;
+    for (const prefix of [path, `${path}/`]) {
+      const page = await listPage(s3, prefix, { MaxKeys: 1 }).catch((error) => {
+        if (!(error instanceof AccessDenied)) throw error;
+      });
+      // If it is there, it may have arrived since.
+      if (page) return page.objects[0]?.path === path ? read() : undefined;
+    }
+    throw denial;
+  }
+}

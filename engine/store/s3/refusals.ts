@@ -1,0 +1,73 @@
+import { FanjoinError, messageOf } from '../../errors.ts';
+
+/** What the SDK and Node put on an error. */
+export interface S3Error extends Error {
+  readonly code?: string;
+  readonly $metadata?: { readonly httpStatusCode?: number };
+  readonly $response?: { readonly headers?: Readonly<Record<string, string>> };
+  /** Named by the reply to a request that was signed for the wrong one. */
+  readonly Region?: string;
+}
+
+export type Action = 'read' | 'list' | 'write' | 'delete';
+
+const PERMISSIONS: Record<Action, string> = {
+  read: 's3:GetObject',
+  list: 's3:ListBucket',
+  write: 's3:PutObject',
+  delete: 's3:DeleteObject',
+};
+const BAD_CREDENTIALS = /^(InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|InvalidToken|TokenRefreshRequired)$/;
+const PASSING = /^(RequestTimeout|RequestTimeTooSkewed|IncompleteBody|BadDigest|XAmzContentChecksumMismatch)$/;
+const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|ENETUNREACH|EAI_AGAIN|EPROTO)$|CERT|SSL|SIGNATURE/;
+
+export class AccessDenied extends FanjoinError {}
+
+export function statusOf(error: unknown): number | undefined {
+  return (error as S3Error).$metadata?.httpStatusCode;
+}
+
+/** Whether the same request may well succeed. That includes a broken connection and an error inside a 200. */
+export function isPassing(error: S3Error): boolean {
+  const status = statusOf(error);
+  if (status === undefined) return !lacksCredentials(error) && !(error instanceof TypeError);
+  return (
+    status < 300 || (status >= 500 && status !== 501) || [408, 409, 429].includes(status) || PASSING.test(error.name)
+  );
+}
+
+export function isUnreachable(error: S3Error): boolean {
+  return UNREACHABLE.test(error.code ?? '');
+}
+
+function lacksCredentials(error: S3Error): boolean {
+  return /^(Credentials|Token)ProviderError$/.test(error.name);
+}
+
+/** Why S3 will never do this, in the user's terms. The SDK's error is dropped: it holds the signed request. */
+export function refusal(error: S3Error, action: Action, path: string, endpoint: string | undefined): FanjoinError {
+  const cannot = `Cannot ${action} ${path}:`;
+  const detail = messageOf(error) || error.code;
+  const fail = (reason: string): FanjoinError => new FanjoinError('run', `${cannot} ${reason}`);
+  if (error.name === 'NoSuchBucket' || error.name === 'InvalidBucketName') {
+    const reason = `there is no such bucket${endpoint ? ` at ${endpoint}` : ''}. Check its name, or create it.`;
+    return new FanjoinError('job', `${cannot} ${reason}`);
+  }
+  if (lacksCredentials(error)) {
+    const advice = 'Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or run `aws sso login`.';
+    return fail(`no AWS credentials were found (${detail}).\n${advice}`);
+  }
+  if (BAD_CREDENTIALS.test(error.name)) {
+    return fail(`the AWS credentials were refused (${error.name}). Renew them, or check AWS_PROFILE and the keys.`);
+  }
+  if (isUnreachable(error)) {
+    const advice = endpoint ? 'Check that it is running, and AWS_ENDPOINT_URL.' : 'Check the network and AWS_REGION.';
+    return fail(`${endpoint ?? 'S3'} cannot be reached (${detail}). ${advice}`);
+  }
+  if (error.name === 'InvalidObjectState') return fail('it is archived. Restore it, or leave it out of the path.');
+  if (statusOf(error) === 403) {
+    const reason = `access is denied. These credentials need ${PERMISSIONS[action]} there. S3 said: ${detail}`;
+    return new AccessDenied('run', `${cannot} ${reason}`);
+  }
+  return fail(`${error.name}: ${detail}`);
+}

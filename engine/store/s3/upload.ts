@@ -1,0 +1,159 @@
+import { createHash, randomUUID } from 'node:crypto';
+import {
+  AbortMultipartUploadCommand,
+  type CompletedPart,
+  CompleteMultipartUploadCommand,
+  CopyObjectCommand,
+  CreateMultipartUploadCommand,
+  PutObjectCommand,
+  UploadPartCommand,
+  UploadPartCopyCommand,
+  type UploadPartRequest,
+} from '@aws-sdk/client-s3';
+import pMap from 'p-map';
+import { KB, MB, sum } from '../../units.ts';
+import { isS3 } from '../paths.ts';
+import { type Body, MissingObject, type ObjectInfo, type Piece, type Store, type WriteOptions } from '../store.ts';
+import { type Location, locate } from './client.ts';
+import { withGathered } from './gather.ts';
+import { headObject } from './lookup.ts';
+import { type PlannedPart, planParts, type Source, sizeOf } from './part-plan.ts';
+import { type S3Error, statusOf } from './refusals.ts';
+import { type Attempt, type Connection, request, undefinedOn } from './request.ts';
+
+const SINGLE_PUT_BYTES = 16 * MB;
+const SINGLE_COPY_BYTES = 256 * MB;
+const CRC32 = { ChecksumAlgorithm: 'CRC32' } as const;
+const REQUESTS_AT_ONCE = 16;
+/** The slowest that sending, and S3's own copying and assembling, are expected to be. They set deadlines. */
+const BYTES_PER_MS = { send: 0.25 * KB, copy: 8 * KB, assemble: 64 * KB };
+
+/** One write of one object. */
+export class Upload {
+  readonly #s3: Connection;
+  readonly #sources: Store;
+  readonly #path: string;
+  readonly #location: Location;
+  readonly #id = randomUUID();
+  readonly #metadata: Record<string, string>;
+  readonly #condition: { IfMatch?: string; IfNoneMatch?: string } | undefined;
+
+  constructor(s3: Connection, sources: Store, path: string, { ifVersion, stamp }: WriteOptions) {
+    this.#s3 = s3;
+    this.#sources = sources;
+    this.#path = path;
+    this.#location = locate(path);
+    this.#metadata = { 'fanjoin-write': this.#id, ...(stamp !== undefined && { 'fanjoin-stamp': String(stamp) }) };
+    if (ifVersion !== undefined) this.#condition = ifVersion === null ? { IfNoneMatch: '*' } : { IfMatch: ifVersion };
+  }
+
+  async write(body: Body): Promise<boolean> {
+    const pieces = typeof body === 'string' ? [Buffer.from(body)] : body instanceof Uint8Array ? [body] : body.concat;
+    const sources = await pMap(pieces, (piece) => this.#describe(piece), { concurrency: REQUESTS_AT_ONCE });
+    const bytes = sum(sources, sizeOf);
+    const [only] = sources.length === 1 ? sources : [];
+    if (only instanceof Uint8Array) {
+      if (bytes <= SINGLE_PUT_BYTES) return this.#put(only);
+    } else if (only && isS3(only.path) && bytes <= SINGLE_COPY_BYTES && !this.#condition) {
+      // Not every S3-compatible server honours a condition on a copy.
+      return this.#copy(only);
+    }
+    if (bytes > SINGLE_PUT_BYTES) return this.#multipart(planParts(sources), bytes);
+    const slices = sources.map((source) => ({ source, start: 0, end: sizeOf(source) }));
+    return withGathered(slices, this.#sources, (gathered) => this.#put(gathered));
+  }
+
+  async #describe(piece: Piece): Promise<Source> {
+    const source = typeof piece === 'string' ? await this.#sources.head(piece) : piece;
+    if (!source) throw new MissingObject(piece as string);
+    return source;
+  }
+
+  #request<T>(extraMs: number, send: (attempt: Attempt) => Promise<T>): Promise<T> {
+    return request(this.#s3, { action: 'write', path: this.#path, extraMs, send });
+  }
+
+  async #put(Body: Uint8Array): Promise<boolean> {
+    const input = { ...this.#location, ...this.#condition, ...CRC32, Body, Metadata: this.#metadata };
+    let attempts = 0;
+    const reply = await this.#request(Body.length / BYTES_PER_MS.send, ({ client, options }) => {
+      attempts++;
+      return client.send(new PutObjectCommand(input), options).catch(undefinedOn(404, 412));
+    });
+    return reply !== undefined || (attempts > 1 && this.#isOurs());
+  }
+
+  /** When a reply is lost, the repeat is refused because of the very object that the first attempt wrote. */
+  async #isOurs(): Promise<boolean> {
+    return (await headObject(this.#s3, this.#path))?.writeId === this.#id;
+  }
+
+  async #copy(source: ObjectInfo): Promise<boolean> {
+    const input = { ...this.#location, ...copyOf(source), Metadata: this.#metadata };
+    await this.#request(source.bytes / BYTES_PER_MS.copy, ({ client, options }) =>
+      client.send(new CopyObjectCommand({ ...input, MetadataDirective: 'REPLACE' }), options).catch(ifGone(source)),
+    );
+    return true;
+  }
+
+  async #multipart(parts: readonly PlannedPart[], bytes: number): Promise<boolean> {
+    // CRC32 is much the cheaper check, but MinIO cannot copy a part into an upload that uses it.
+    const crc = parts.every((part) => 'gather' in part) ? CRC32 : undefined;
+    for (let round = 1; round <= 10; round++) {
+      const { UploadId } = await this.#request(0, ({ client, options }) =>
+        client.send(new CreateMultipartUploadCommand({ ...this.#location, ...crc, Metadata: this.#metadata }), options),
+      );
+      const upload = { ...this.#location, UploadId };
+      let status: number | undefined;
+      try {
+        const send = (part: PlannedPart, i: number) => this.#part({ ...upload, ...crc, PartNumber: i + 1 }, part);
+        const Parts = await pMap(parts, send, { concurrency: REQUESTS_AT_ONCE });
+        const complete = { ...upload, ...this.#condition, MultipartUpload: { Parts } };
+        status = await this.#request(bytes / BYTES_PER_MS.assemble, ({ client, options }) =>
+          client.send(new CompleteMultipartUploadCommand(complete), options).then(
+            () => 200,
+            (error) => undefinedOn(404, 409, 412)(error) ?? statusOf(error),
+          ),
+        );
+      } finally {
+        // A failure to abort would only hide the reason for giving up.
+        const send = ({ client, options }: Attempt) => client.send(new AbortMultipartUploadCommand(upload), options);
+        if (status !== 200) await request(this.#s3, { action: 'delete', path: this.#path, send }).catch(() => {});
+      }
+      if (status === 200 || (await this.#isOurs())) return true;
+      // After a conflict S3 wants the upload begun again.
+      if (status !== 409 && this.#condition) return false;
+    }
+    throw new Error(`Cannot write ${this.#path}: other writes to it kept getting in the way.`);
+  }
+
+  async #part(target: UploadPartRequest, part: PlannedPart): Promise<CompletedPart> {
+    const { PartNumber } = target;
+    if ('copy' in part) {
+      const { source, start, end } = part.copy;
+      const input = { ...target, ...copyOf(source), CopySourceRange: `bytes=${start}-${end - 1}` };
+      const { CopyPartResult } = await this.#request((end - start) / BYTES_PER_MS.copy, ({ client, options }) =>
+        client.send(new UploadPartCopyCommand(input), options).catch(ifGone(source)),
+      );
+      return { PartNumber, ETag: CopyPartResult?.ETag };
+    }
+    const { ETag, ChecksumCRC32 } = await withGathered(part.gather, this.#sources, (Body) => {
+      const ContentMD5 = target.ChecksumAlgorithm ? undefined : createHash('md5').update(Body).digest('base64');
+      return this.#request(Body.length / BYTES_PER_MS.send, ({ client, options }) =>
+        client.send(new UploadPartCommand({ ...target, Body, ContentMD5 }), options),
+      );
+    });
+    return { PartNumber, ETag, ChecksumCRC32: target.ChecksumAlgorithm && ChecksumCRC32 };
+  }
+}
+
+function copyOf({ path, version }: ObjectInfo): { CopySource: string; CopySourceIfMatch: string } {
+  const CopySource = path.slice('s3://'.length).split('/').map(encodeURIComponent).join('/');
+  return { CopySource, CopySourceIfMatch: version };
+}
+
+function ifGone({ path }: ObjectInfo): (error: S3Error) => never {
+  return (error) => {
+    throw error.name === 'NoSuchKey' || statusOf(error) === 412 ? new MissingObject(path) : error;
+  };
+}
