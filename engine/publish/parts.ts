@@ -33,7 +33,7 @@ export type Published = 'published' | 'superseded';
 
 const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 /** Objects with commas between them and no brackets around them. A suffix stops the comma after the last. */
-const JSON_ITEMS = `FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE ',\n', SUFFIX '\n'`;
+const JSON_ITEMS = `FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE ',\n', PREFIX '\n', SUFFIX ' '`;
 
 /** Runs the query once and writes its rows as the output needs them. No rows give no parts. */
 export async function writeParts(

@@ -24,7 +24,7 @@ export async function publishFile(
   const comma = layout.format === 'json' ? text(',') : [];
   const body = await bundle(parts, comma, path, store);
   let concat = body;
-  if (layout.format === 'json') concat = [...text('[\n'), ...body, ...text(']\n')];
+  if (layout.format === 'json') concat = [...text('['), ...body, ...text('\n]\n')];
   else if (layout.format === 'csv' || layout.format === 'tsv' || parts.length === 0) {
     concat = [(await emptyPart(session, columns, layout)).path, ...body];
   } else if (layout.oneTask && parts.length > 1) throw new Error(`${parts.length} Parquet parts cannot be one file.`);

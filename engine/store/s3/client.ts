@@ -84,5 +84,9 @@ async function discover(): Promise<Service> {
   const { config } = new S3Client({});
   // With no region set any will do, since S3 says where a bucket is.
   const region = await config.region().catch(() => process.env.AWS_DEFAULT_REGION ?? 'us-east-1');
-  return new Service(region, await config.serviceConfiguredEndpoint?.());
+  const endpoint = await config.serviceConfiguredEndpoint?.();
+  if (endpoint && !/^https?:\/\//i.test(endpoint)) {
+    throw new FanjoinError('job', `AWS_ENDPOINT_URL is "${endpoint}", but must start with http:// or https://.`);
+  }
+  return new Service(region, endpoint || undefined);
 }

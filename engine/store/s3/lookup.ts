@@ -1,7 +1,7 @@
 import { HeadObjectCommand, ListObjectsV2Command, type ListObjectsV2Request } from '@aws-sdk/client-s3';
 import type { ObjectInfo, StampedObject } from '../store.ts';
 import { locate } from './client.ts';
-import { AccessDenied } from './refusals.ts';
+import { AccessDenied, statusOf } from './refusals.ts';
 import { type Connection, request, undefinedOn } from './request.ts';
 
 export interface Page {
@@ -45,7 +45,16 @@ export async function headObject(
     request(s3, {
       action: 'read',
       path,
-      send: ({ client, options }) => client.send(new HeadObjectCommand(location), options).catch(undefinedOn(404)),
+      send: ({ client, options }) =>
+        client
+          .send(new HeadObjectCommand(location), options)
+          .catch(async (error) => {
+            // The reply to HEAD has no body to say what is wrong, so ask in a way that has.
+            const list = new ListObjectsV2Command({ Bucket: location.Bucket, Prefix: location.Key, MaxKeys: 1 });
+            if (statusOf(error) === 400) await client.send(list, options);
+            throw error;
+          })
+          .catch(undefinedOn(404)),
     }),
   );
   return (
