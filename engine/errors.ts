@@ -39,3 +39,9 @@ export function messageOf(error: unknown): string {
 export function toFailure(error: unknown): Failure {
   return { kind: error instanceof FanjoinError ? error.kind : 'run', message: messageOf(error) };
 }
+
+/** For a value that our own plan vouches for, so that its absence is a fault of ours. */
+export function known<T>(value: T | undefined): T {
+  if (value === undefined) throw new Error('The plan names something that does not exist. This is a fault in fanjoin.');
+  return value;
+}

@@ -1,0 +1,84 @@
+import type * as z from 'zod/mini';
+import { FanjoinError } from '../errors.ts';
+import { resolvePath } from '../store/paths.ts';
+import { suggest } from '../suggest.ts';
+import type { Job, TableSpec } from './job.ts';
+import { expectationSchema, jobSchema, outputSchema, tableSchema } from './schema.ts';
+
+/** The mapping that has fixed keys below each top-level key. */
+const NESTED_SHAPES: Record<string, object> = {
+  tables: tableSchema.shape,
+  output: outputSchema.shape,
+  expect: expectationSchema.shape,
+};
+
+/** Checks a job as its author wrote it. Relative paths start at `folder`, which may be in S3. */
+export function checkJob(input: unknown, folder: string): Job {
+  const { tables, output, ...rest } = parse(jobSchema, input, []);
+  refuseNamesAlike(Object.keys(tables), 'tables');
+  return {
+    ...rest,
+    tables: Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, locate(table, name, folder)])),
+    ...(output && { output: { ...output, path: absolute(folder, output.path, 'output') } }),
+  };
+}
+
+/** Checks one table's keys, for looking at files without a job. */
+export function checkTable(input: unknown, name: string, folder: string): TableSpec {
+  return locate(parse(tableSchema, input, ['tables', name]), name, folder);
+}
+
+function locate(table: TableSpec, name: string, folder: string): TableSpec {
+  refuseNamesAlike(table.columns ?? [], `tables.${name}.columns`);
+  return { ...table, path: table.path.map((path) => absolute(folder, path, `tables.${name}.path`)) };
+}
+
+function absolute(folder: string, path: string, key: string): string {
+  if (/^[a-z][a-z0-9+]+:\/\//i.test(path) && !/^s3:\/\/[^/]/.test(path)) {
+    throw new FanjoinError('job', `${key} is "${path}". A path is local, or of the form s3://bucket/key.`);
+  }
+  return resolvePath(folder, path);
+}
+
+function refuseNamesAlike(names: readonly string[], key: string): void {
+  const seen = new Set<string>();
+  for (const name of names) {
+    if (seen.has(name.toLowerCase())) {
+      throw new FanjoinError('job', `${key} has "${name}" twice. SQL ignores letter case in names, so rename one.`);
+    }
+    seen.add(name.toLowerCase());
+  }
+}
+
+function parse<Schema extends z.ZodMiniType>(schema: Schema, input: unknown, at: PropertyKey[]): z.output<Schema> {
+  const { data, error } = schema.safeParse(input, { reportInput: true });
+  if (!error) return data;
+  // A mistyped key also shows as a missing one, so it comes first.
+  const issues = error.issues.toSorted((a, b) => Number(isUnknownKey(b)) - Number(isUnknownKey(a)));
+  const lines = issues.flatMap((issue) => {
+    const path = [...at, ...issue.path].map(String);
+    return isUnknownKey(issue) ? unknownKeys(path, issue.keys) : wrongValue(path, issue, valueAt(input, issue.path));
+  });
+  throw new FanjoinError('job', [...new Set(lines)].join('\n'));
+}
+
+function isUnknownKey(issue: z.core.$ZodIssue): issue is z.core.$ZodIssueUnrecognizedKeys {
+  return issue.code === 'unrecognized_keys';
+}
+
+function unknownKeys(path: readonly string[], keys: readonly string[]): string[] {
+  const known = Object.keys(NESTED_SHAPES[path[0] ?? ''] ?? jobSchema.shape);
+  return keys.map((key) => `Unknown key "${[...path, key].join('.')}". ${suggest(key, known)}`);
+}
+
+function wrongValue(path: readonly string[], issue: z.core.$ZodIssue, value: unknown): string {
+  const key = path.join('.') || 'A job';
+  if (value === undefined) return `${key} is missing. It must be ${issue.message}.`;
+  const given = typeof value === 'bigint' ? String(value) : JSON.stringify(value);
+  return `${key} must be ${issue.message}, not ${String(given).slice(0, 200)}.`;
+}
+
+/** Stops at a path that stands for its mapping. */
+function valueAt(input: unknown, path: readonly PropertyKey[]): unknown {
+  return path.reduce((value, key) => (typeof value === 'object' && value ? Reflect.get(value, key) : value), input);
+}

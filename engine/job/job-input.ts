@@ -1,0 +1,35 @@
+import type { Expectation, OutputSpec, ParamValue, Strategy, TableSpec } from './job.ts';
+
+/** A job as its author writes it: the keys of a job file. */
+export interface JobInput {
+  /** One SELECT over the tables. */
+  readonly sql: string;
+  readonly tables?: Readonly<Record<string, TableInput>>;
+  /** A file or folder. Without it, the rows come back to the caller. */
+  readonly output?: string | OutputSpec;
+  /** Values for `$name` in the SQL. */
+  readonly params?: Readonly<Record<string, ParamValue>>;
+  /** `broadcast` is a map-side join and `shuffle` a reduce-side one. By default sizes decide. */
+  readonly strategy?: Strategy;
+  /** Input per mapper, such as `128MB`. By default up to 128 MB, and less for a small table. */
+  readonly splitSize?: string | number;
+  /** Reducers per shuffle. By default real sizes decide. */
+  readonly partitions?: number;
+  /** Most tasks at once. By default one per core here, and the stack's limit on AWS. */
+  readonly concurrency?: number;
+  /** Memory for one task on this machine, such as `512MB`. By default 1.5 GB, or more for a task that runs alone. */
+  readonly memory?: string | number;
+  /** Dollars. A run whose estimated cost on AWS is above this does not start. */
+  readonly maxCost?: number;
+  /** What must hold of each join, by the joined table's alias, for the result to be published. */
+  readonly expect?: Readonly<Record<string, ExpectationInput>>;
+}
+
+export type Paths = string | readonly string[];
+
+export type TableInput = Paths | (Omit<TableSpec, 'path'> & { readonly path: Paths });
+
+export interface ExpectationInput extends Pick<Expectation, 'relationship'> {
+  /** Left rows with no match, as a count or a percentage. */
+  readonly maxUnmatched?: number | `${number}%`;
+}

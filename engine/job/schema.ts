@@ -1,0 +1,122 @@
+import * as z from 'zod/mini';
+import { MB, parseBytes } from '../units.ts';
+
+const MAX_PARTITIONS = 100_000;
+/** The most that one Distributed Map runs at once. */
+const MAX_CONCURRENCY = 10_000;
+const MIN_MEMORY = 128 * MB;
+
+// Each message finishes the sentence "<key> must be ...".
+const text = (what: string) => z.string(what).check(z.minLength(1, what));
+const oneOf = <const Values extends readonly string[]>(values: Values) => z.enum(values, `one of ${values.join(', ')}`);
+const integer = (least: number, most?: number) => {
+  const what = `a whole number, ${most === undefined ? `${least} or more` : `from ${least} to ${most}`}`;
+  return z.int(what).check(z.minimum(least, what), z.maximum(most ?? Number.MAX_SAFE_INTEGER, what));
+};
+/** YAML reads `2026` and `-999` as numbers, even where they are names. */
+const word = z.pipe(z.union([z.string(), z.number(), z.boolean()], 'text'), z.transform(String));
+const words = (what: string) =>
+  z.union(
+    [
+      z.array(word),
+      z.pipe(
+        z.string(),
+        z.transform((only) => [only]),
+      ),
+    ],
+    what,
+  );
+const size = (least: number, what: string) =>
+  z.pipe(
+    z.pipe(
+      z.union([z.string(), z.number()], what),
+      z.transform((value) => parseBytes(String(value))),
+    ),
+    z.number(what).check(z.minimum(least, what)),
+  );
+const character = z.string('one character, or "" for none').check(z.maxLength(1, 'one character, or "" for none'));
+/** Lets a mapping be written as just its path. */
+const orPath = <Shape extends z.ZodMiniType>(shape: Shape) =>
+  z.pipe(
+    z.transform((value) => (typeof value === 'string' || Array.isArray(value) ? { path: value } : value)),
+    shape,
+  );
+
+export const tableSchema = z.strictObject(
+  {
+    path: words('a file, folder or glob, or a list of them').check(
+      z.refine((paths) => paths.length > 0 && !paths.includes(''), 'a file, folder or glob, or a list of them'),
+    ),
+    format: z.optional(oneOf(['csv', 'jsonl', 'json', 'parquet', 'lines'])),
+    columns: z.optional(z.array(word, 'a list of names, such as [id, city]').check(z.minLength(1, 'a list of names'))),
+    types: z.optional(z.record(z.string(), text('an SQL type'), 'a mapping from column names to SQL types')),
+    header: z.optional(z.boolean('true or false')),
+    delimiter: z.optional(
+      z.pipe(
+        text('a string such as "," or "\\t", or the word whitespace'),
+        z.transform((delimiter) => (delimiter === '\\t' || delimiter === 'tab' ? '\t' : delimiter)),
+      ),
+    ),
+    quote: z.optional(character),
+    escape: z.optional(character),
+    nulls: z.optional(words('a list of strings, such as ["", "NA", "null"]')),
+    encoding: z.optional(text('the name of an encoding, such as windows-1252')),
+    dateFormat: z.optional(text('a strftime format, such as "%d/%m/%Y"')),
+    timestampFormat: z.optional(text('a strftime format, such as "%d/%m/%Y %H:%M"')),
+    decimalSeparator: z.optional(z.enum(['.', ','], '"." or ","')),
+    skipRows: z.optional(integer(0)),
+    maxBadRows: z.optional(integer(0)),
+  },
+  'a path, or a mapping with a path',
+);
+
+export const outputSchema = z.strictObject(
+  {
+    path: text('a file or folder'),
+    format: z.optional(oneOf(['csv', 'tsv', 'jsonl', 'json', 'parquet'])),
+    partitionBy: z.optional(words('a list of columns')),
+  },
+  'a path, or a mapping with a path',
+);
+
+const UNMATCHED = 'a number of rows, or a percentage such as 1%';
+
+export const expectationSchema = z.strictObject(
+  {
+    relationship: z.optional(oneOf(['one-to-one', 'many-to-one', 'one-to-many'])),
+    maxUnmatched: z.optional(
+      z.pipe(
+        z.pipe(word, z.string().check(z.regex(/^(\d+|(100|\d?\d(\.\d+)?) ?%)$/, UNMATCHED))),
+        z.transform((limit) => (limit.endsWith('%') ? { percent: Number.parseFloat(limit) } : { rows: Number(limit) })),
+      ),
+    ),
+  },
+  'a mapping with relationship, maxUnmatched or both',
+);
+
+const dollars = z.pipe(
+  z.pipe(
+    word,
+    z.transform((amount) => Number(amount.replace(/^\$/, '') || undefined)),
+  ),
+  z.number('a number of dollars').check(z.minimum(0, 'a number of dollars')),
+);
+
+const param = z.union([z.string(), z.number(), z.boolean(), z.null()], 'a string, number, true, false or null');
+
+export const jobSchema = z.strictObject(
+  {
+    sql: text('one SELECT'),
+    tables: z._default(z.record(z.string(), orPath(tableSchema), 'a mapping from names to tables'), {}),
+    output: z.optional(orPath(outputSchema)),
+    params: z._default(z.record(z.string(), param, 'a mapping from names to values'), {}),
+    strategy: z.optional(oneOf(['auto', 'broadcast', 'shuffle'])),
+    splitSize: z.optional(size(1, 'a size such as 128MB')),
+    partitions: z.optional(integer(1, MAX_PARTITIONS)),
+    concurrency: z.optional(integer(1, MAX_CONCURRENCY)),
+    memory: z.optional(size(MIN_MEMORY, 'a size of 128MB or more')),
+    maxCost: z.optional(dollars),
+    expect: z.optional(z.record(z.string(), expectationSchema, 'a mapping from table aliases to expectations')),
+  },
+  'a mapping with sql and tables',
+);
