@@ -1,6 +1,7 @@
 import { mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { isRunning } from '../store/temporary-files.ts';
 
 const PREFIX = 'fanjoin-scratch-';
 
@@ -10,11 +11,14 @@ let root: string | undefined;
 export function scratchRoot(): string {
   if (root === undefined) {
     removeAbandonedScratch();
-    const created = realpathSync(mkdtempSync(join(tmpdir(), `${PREFIX}${process.pid}-`)));
-    process.once('exit', () => rmSync(created, { recursive: true, force: true }));
-    root = created;
+    root = realpathSync(mkdtempSync(join(tmpdir(), `${PREFIX}${process.pid}-`)));
+    process.once('exit', removeScratch);
   }
   return root;
+}
+
+export function removeScratch(): void {
+  if (root !== undefined) rmSync(root, { recursive: true, force: true, maxRetries: 3 });
 }
 
 /** Clears up after killed processes. On Lambda the killed one may have had this process's id. */
@@ -28,13 +32,5 @@ export function removeAbandonedScratch(): void {
     } catch {
       // It is another user's.
     }
-  }
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'EPERM';
   }
 }

@@ -12,6 +12,8 @@ export interface SessionLimits {
   readonly memoryBytes: number;
   /** Rows keep the order in which they were read, at some cost when there are several threads. On by default. */
   readonly ordered?: boolean;
+  /** Milliseconds since the epoch, after which every query is interrupted. */
+  readonly deadline?: number;
   /** Local files that may be read in place. Everything else outside the scratch folder is out of reach. */
   readonly readable?: readonly string[];
 }
@@ -34,6 +36,8 @@ interface Database {
   sessions: number;
 }
 
+const WATCHDOG_MS = 100;
+
 export const SMALL_SESSION: SessionLimits = { threads: 1, memoryBytes: GB };
 
 /** Starting DuckDB takes longer than a small task, so the latest instance stays open for the next session. */
@@ -44,6 +48,8 @@ export async function openSession(limits: SessionLimits = SMALL_SESSION): Promis
   const connection = await (await database.instance).connect();
   const scratch = join(scratchRoot(), randomUUID());
   mkdirSync(scratch, { recursive: true });
+  const { deadline = Number.POSITIVE_INFINITY } = limits;
+  const watchdog = setInterval(() => Date.now() > deadline && connection.interrupt(), WATCHDOG_MS).unref();
   const all = async <Row>(sql: string, values?: DuckDBValue[]): Promise<Row[]> =>
     (await connection.runAndReadAll(sql, values)).getRowObjectsJS() as Row[];
   return {
@@ -56,6 +62,7 @@ export async function openSession(limits: SessionLimits = SMALL_SESSION): Promis
       return rows.map((row) => ({ name: row.column_name, type: row.column_type }));
     },
     [Symbol.dispose]: () => {
+      clearInterval(watchdog);
       connection.closeSync();
       rmSync(scratch, { recursive: true, force: true });
       database.sessions--;

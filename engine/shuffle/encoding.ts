@@ -1,0 +1,43 @@
+import { type Column, identifier } from '../duckdb/sql-text.ts';
+
+/** The fastest and smallest Parquet for data that is written once and read once. */
+export const SHUFFLE_FORMAT =
+  'FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT 0, PARQUET_VERSION v2';
+
+/** Quoted names and ENUM labels, to pass over, or a type that Parquet would change, at any depth. */
+const QUOTED_OR_LOSSY =
+  /"(?:[^"]|"")*"|'(?:[^']|'')*'|\b(U?HUGEINT|INTERVAL|TIME WITH TIME ZONE|GEOMETRY|STRUCT)(?=[,)[]|$)/g;
+
+/** Columns are stored by position, so that any names, even repeated ones, survive. */
+export function storedName(position: number): string {
+  return `c${position}`;
+}
+
+/** A select list that makes the stored columns safe for Parquet. */
+export function encodeColumns(columns: readonly Column[]): string {
+  return columns
+    .map(({ type }, position) => `${encode(storedName(position), type)} AS ${storedName(position)}`)
+    .join(', ');
+}
+
+/** A select list that gives the stored columns their names and types back. */
+export function decodeColumns(columns: readonly Column[]): string {
+  return columns
+    .map(({ name, type }, position) => `${decode(`piece.${storedName(position)}`, type)} AS ${identifier(name)}`)
+    .join(', ');
+}
+
+function encode(value: string, type: string): string {
+  // Every integer sum is a HUGEINT and nearly all are small, so only the rest pay for being text.
+  if (type === 'HUGEINT') {
+    const small = `TRY_CAST(${value} AS BIGINT)`;
+    return `{small: ${small}, large: CASE WHEN ${small} IS NULL THEN ${value}::VARCHAR END}`;
+  }
+  const safeType = type.replace(QUOTED_OR_LOSSY, (match, lossy?: string) => (lossy ? 'VARCHAR' : match));
+  return safeType === type ? value : `${value}::${safeType}`;
+}
+
+function decode(value: string, type: string): string {
+  if (type === 'HUGEINT') return `coalesce(${value}.small::HUGEINT, ${value}.large::HUGEINT)`;
+  return `${value}::${type}`;
+}

@@ -1,0 +1,78 @@
+import { appendFileSync, mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
+import pMap from 'p-map';
+import type { Session } from '../duckdb/session.ts';
+import { type Column, emptyRelation, literalList } from '../duckdb/sql-text.ts';
+import { MissingObject, type Store } from '../store/store.ts';
+import { dataPath } from '../work-area.ts';
+import { decodeColumns } from './encoding.ts';
+import type { Piece } from './piece.ts';
+
+/** Enough to fill a Lambda's network, and far below its limit on open files. */
+const READS_AT_ONCE = 16;
+
+export interface ShuffleSource {
+  readonly store: Store;
+  readonly session: Session;
+  readonly work: string;
+}
+
+interface Download extends Piece {
+  readonly file: string;
+}
+
+type Run<T> = [T, ...T[]];
+
+/** Fetches the pieces into the session's scratch folder, and gives a query for their rows, in the pieces' order. */
+export async function readShuffle(
+  pieces: readonly Piece[],
+  columns: readonly Column[],
+  { store, session, work }: ShuffleSource,
+): Promise<string> {
+  if (pieces.length === 0) return emptyRelation(columns);
+  const folder = mkdtempSync(join(session.scratch, 'pieces-'));
+  const downloads = pieces.map((piece, position) => ({ ...piece, file: join(folder, String(position)) }));
+  const byPlace = downloads.toSorted((a, b) =>
+    a.object === b.object ? a.start - b.start : a.object < b.object ? -1 : 1,
+  );
+  const ranges = runs(byPlace, (a, b) => a.object === b.object && a.end === b.start);
+  await pMap(ranges, (range) => fetchRange(store, dataPath(work, range[0].object), range), {
+    concurrency: READS_AT_ONCE,
+  });
+  return runs(downloads, (a, b) => a.skip === undefined && b.skip === undefined)
+    .map((run) => {
+      const [{ skip, rows }] = run;
+      const files = `read_parquet(${literalList(run.map(({ file }) => file))}, hive_partitioning = false) AS piece`;
+      const slice = skip === undefined ? '' : ` WHERE piece.file_row_number BETWEEN ${skip} AND ${skip + rows - 1}`;
+      return `SELECT ${decodeColumns(columns)} FROM ${files}${slice}`;
+    })
+    .join(' UNION ALL ');
+}
+
+/** Reads pieces that lie end to end in one request, and cuts the bytes into their files. */
+async function fetchRange(store: Store, path: string, downloads: Run<Download>): Promise<void> {
+  let position = downloads[0].start;
+  const { end } = downloads.at(-1) ?? downloads[0];
+  let next = 0;
+  for await (let chunk of store.read(path, { range: { start: position, end } })) {
+    for (let download = downloads[next]; download && chunk.length > 0; download = downloads[next]) {
+      const taken = chunk.subarray(0, download.end - position);
+      appendFileSync(download.file, taken);
+      chunk = chunk.subarray(taken.length);
+      position += taken.length;
+      if (position === download.end) next++;
+    }
+  }
+  // Work data is not flushed to disk, so a power cut can leave it short.
+  if (position !== end) throw new MissingObject(path);
+}
+
+function runs<T>(items: readonly T[], continues: (previous: T, item: T) => boolean): Run<T>[] {
+  const found: Run<T>[] = [];
+  for (const item of items) {
+    const run = found.at(-1);
+    if (run && continues(run.at(-1) ?? run[0], item)) run.push(item);
+    else found.push([item]);
+  }
+  return found;
+}

@@ -1,0 +1,59 @@
+import { join } from 'node:path';
+import type { Session } from '../duckdb/session.ts';
+import { type Column, literal } from '../duckdb/sql-text.ts';
+import { encodeColumns, SHUFFLE_FORMAT, storedName } from './encoding.ts';
+import type { ShuffleObject } from './piece.ts';
+
+export interface ShuffleFiles {
+  /** In the session's scratch folder, to be joined into one object. */
+  readonly files: readonly string[];
+  readonly index: ShuffleObject['index'];
+}
+
+interface WrittenFile {
+  readonly filename: string;
+  readonly count: bigint;
+  readonly file_size_bytes: bigint;
+}
+
+/**
+ * The partitioner: runs the query and writes its rows as Parquet. With a `grain`, the query's last column is the
+ * bucket, and each `grain` neighbouring buckets share a file, indexed under the first of them. A grain above 1 keeps
+ * that column, so that a merging stage can finish the job.
+ */
+export async function writeShuffle(
+  session: Session,
+  query: string,
+  columns: readonly Column[],
+  grain: number | undefined,
+): Promise<ShuffleFiles> {
+  const names = columns.map((_, position) => storedName(position));
+  const selected = [encodeColumns(columns)];
+  const options = [SHUFFLE_FORMAT, 'RETURN_STATS', 'OVERWRITE'];
+  if (grain !== undefined) {
+    const bucket = storedName(columns.length);
+    names.push(bucket);
+    if (grain > 1) selected.push(`${bucket}::INTEGER AS ${bucket}`);
+    selected.push(`(${grain > 1 ? `${bucket} - ${bucket} % ${grain}` : bucket})::INTEGER AS bucket`);
+    options.push('PARTITION_BY (bucket)');
+  }
+  const written = await session.all<WrittenFile>(
+    `COPY (SELECT ${selected.join(', ')} FROM (\n${query}\n) AS result(${names.join(', ')}))
+     TO ${literal(join(session.scratch, 'shuffle'))} (${options.join(', ')})`,
+  );
+  const entries = written
+    .filter(({ count }) => count > 0n)
+    .map((file) => ({ ...file, ...(grain === undefined ? { bucket: 0, sequence: 0 } : placeOf(file.filename)) }))
+    .sort((a, b) => a.bucket - b.bucket || a.sequence - b.sequence);
+  return {
+    files: entries.map(({ filename }) => filename),
+    index: entries.map((entry) => [entry.bucket, Number(entry.file_size_bytes), Number(entry.count)]),
+  };
+}
+
+/** DuckDB starts another file for a bucket when it has too many open. */
+function placeOf(file: string): { bucket: number; sequence: number } {
+  const [, bucket, sequence] = /bucket=(\d+)\/data_(\d+)\.parquet$/.exec(file) ?? [];
+  if (bucket === undefined) throw new Error('INTERNAL Error: a stage routed rows to a NULL or negative bucket.');
+  return { bucket: Number(bucket), sequence: Number(sequence) };
+}
