@@ -1,0 +1,54 @@
+import { statSync } from 'node:fs';
+import pMap from 'p-map';
+import type { Session } from '../duckdb/session.ts';
+import type { Column } from '../duckdb/sql-text.ts';
+import { checkLayout, writeParts } from '../publish/index.ts';
+import { type ShuffleFiles, writeShuffle } from '../shuffle/write.ts';
+import type { Store } from '../store/store.ts';
+import { sum } from '../units.ts';
+import { dataPath } from '../work-area.ts';
+import type { TaskResult } from './outcome.ts';
+import type { TaskQuery } from './query.ts';
+import type { TaskOutput } from './spec.ts';
+
+const UPLOADS_AT_ONCE = 8;
+
+/** A task's rows in its scratch folder. They are uploaded only once its inputs have passed their checks. */
+export type StagedOutput = { readonly columns: readonly Column[] } & (
+  | ShuffleFiles
+  | { readonly parts: Awaited<ReturnType<typeof writeParts>> }
+);
+
+export async function stageOutput(
+  session: Session,
+  { sql, columns }: TaskQuery,
+  output: TaskOutput,
+): Promise<StagedOutput> {
+  if (output.kind === 'shuffle') return { columns, ...(await writeShuffle(session, sql, columns, output.grain)) };
+  checkLayout(output.layout, columns);
+  return { columns, parts: await writeParts(session, sql, columns, output.layout) };
+}
+
+export async function upload(
+  staged: StagedOutput,
+  name: string,
+  work: string,
+  store: Store,
+): Promise<Pick<TaskResult, 'rowsOut' | 'shuffle' | 'parts'>> {
+  if ('parts' in staged) {
+    const parts = await pMap(
+      staged.parts,
+      async ({ file, folder, rows }, position) => {
+        const part = { name: `${name}-${position}`, folder, rows, bytes: statSync(file).size };
+        await store.write(dataPath(work, part.name), { concat: [file] });
+        return part;
+      },
+      { concurrency: UPLOADS_AT_ONCE },
+    );
+    return { rowsOut: sum(parts, ({ rows }) => rows), parts };
+  }
+  const { files, index } = staged;
+  if (files.length === 0) return { rowsOut: 0 };
+  await store.write(dataPath(work, name), { concat: files });
+  return { rowsOut: sum(index, ([, , rows]) => rows), shuffle: { name, index } };
+}
