@@ -1,12 +1,5 @@
 import type { Job } from '../job/job.ts';
-
-/** Where one run keeps its state. Small enough for every state's payload. */
-export interface RunRef {
-  /** Letters, digits, `-` and `_`: the execution's name. */
-  readonly id: string;
-  /** The work area, a folder or an S3 prefix, which runs share. */
-  readonly work: string;
-}
+import type { RunRef } from '../work-area.ts';
 
 export interface RunRequest {
   readonly job: Job;
@@ -27,6 +20,8 @@ export interface Platform {
   readonly memoryBytes: number;
   /** Most tasks at once, unless the job says otherwise. */
   readonly concurrency: number;
+  /** Most pieces in one shuffle before it gets a merging stage. By default about a million. */
+  readonly maxPieces?: number;
 }
 
 /** One turn of the state machine's loop, as Plan and Advance return it. */
@@ -35,15 +30,10 @@ export interface Turn {
   /** `done` leads to Publish. */
   readonly next: 'map' | 'reduce' | 'done';
   readonly id: string;
+  /** Counts from 1. */
+  readonly number: number;
   /** 0, 1, 2 and so on: one per task. */
   readonly items: readonly number[];
   readonly count: number;
   readonly concurrency: number;
-}
-
-/** One task of a turn. */
-export interface TaskRef {
-  readonly run: RunRef;
-  readonly turn: string;
-  readonly item: number;
 }

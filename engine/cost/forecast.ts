@@ -1,0 +1,131 @@
+import { FanjoinError } from '../errors.ts';
+import type { Stage, StageInput } from '../plan/stage.ts';
+import { kindOf, planJob, stageOf } from '../schedule/job-plan.ts';
+import { grainOf, MERGER_WEIGHT, mergingStage } from '../schedule/merging.ts';
+import { reducerWeight } from '../schedule/sizing.ts';
+import { type SplitContext, splitScans, wholeScan } from '../schedule/splits.ts';
+import type { RunState } from '../schedule/state.ts';
+import { type SourceContext, scanBytes } from '../source/index.ts';
+import { sum } from '../units.ts';
+import { formatDollars, priceOf, stageSeconds, taskSeconds } from './model.ts';
+
+/** Each task reads the halt marker and its spec (twice), and Advance its cache entry and outcome. */
+const GETS_PER_TASK = 5;
+/** Its data, its outcome and its cache entry. */
+const PUTS_PER_TASK = 3;
+/** The default quota of an established account. */
+const ASSUMED_CONCURRENCY = 1000;
+
+export interface StageForecast {
+  readonly stage: Stage;
+  readonly kind: 'map' | 'reduce';
+  readonly tasks: number;
+  /** Read by all its tasks together, broadcast copies included. */
+  readonly bytes: number;
+  /** Byte ranges that they fetch. */
+  readonly ranges: number;
+}
+
+/** What a run would do with nothing cached, from estimated sizes. `seconds` and `dollars` are a model of AWS. */
+export interface Forecast {
+  readonly stages: readonly StageForecast[];
+  /** The id of the stage that gives the result. */
+  readonly result: string;
+  readonly concurrency: number;
+  readonly seconds: number;
+  readonly dollars: number;
+}
+
+export async function forecast(state: RunState, source: SourceContext): Promise<Forecast> {
+  const { job } = state.request;
+  state.plan ??= await planJob({ ...state, job }, source.session);
+  const context: SplitContext = { ...source, job, tables: state.tables, plan: state.plan };
+  const stages: StageForecast[] = [];
+  const piecesOf = new Map<string, number>();
+  for (const stage of state.plan.stages) {
+    let last = await forecastStage(stage, piecesOf, context);
+    stages.push(last);
+    let span = stage.buckets ?? 1;
+    for (let grain = grainOf(last.tasks, span); grain > 1; grain = grainOf(last.tasks, span)) {
+      const files = Math.ceil(span / grain);
+      const tasks = Math.max(files, Math.ceil(stage.estimatedBytes / MERGER_WEIGHT));
+      last = {
+        stage: mergingStage(last.stage),
+        kind: 'reduce',
+        tasks,
+        bytes: stage.estimatedBytes,
+        ranges: last.tasks * files,
+      };
+      stages.push(last);
+      span = grain;
+    }
+    piecesOf.set(stage.id, last.tasks * span);
+  }
+  return { stages, result: state.plan.result.stage, ...model(stages, job.concurrency ?? ASSUMED_CONCURRENCY) };
+}
+
+export function refuseOverBudget({ dollars }: Forecast, maxCost: number): void {
+  if (dollars <= maxCost) return;
+  const message = `This run would cost about ${formatDollars(dollars)} on AWS, and maxCost is $${maxCost}. Raise maxCost, or read less.`;
+  throw new FanjoinError('contract', message);
+}
+
+interface InputForecast {
+  readonly spread: StageInput['spread'];
+  readonly bytes: number;
+  readonly ranges: number;
+  readonly buckets?: number;
+  readonly splits?: number;
+}
+
+async function forecastStage(
+  stage: Stage,
+  piecesOf: ReadonlyMap<string, number>,
+  context: SplitContext,
+): Promise<StageForecast> {
+  const inputs: InputForecast[] = [];
+  for (const { from, spread } of stage.inputs) {
+    if ('table' in from) {
+      const scans =
+        spread === 'whole' ? [(await wholeScan(from, context)) ?? []].flat() : await splitScans(stage, from, context);
+      inputs.push({ spread, bytes: sum(scans, scanBytes), ranges: scans.length, splits: scans.length });
+    } else {
+      const { estimatedBytes: bytes, buckets } = stageOf(context.plan, from.stage);
+      inputs.push({ spread, bytes, buckets, ranges: piecesOf.get(from.stage) ?? 1 });
+    }
+  }
+  const own = inputs.filter(({ spread }) => spread !== 'whole');
+  const tasks = Math.max(1, countTasks(own, context.job.partitions));
+  const total = (amount: 'bytes' | 'ranges'): number =>
+    sum(inputs, (input) => input[amount] * (input.spread === 'whole' ? tasks : 1));
+  return { stage, kind: kindOf(stage), tasks, bytes: total('bytes'), ranges: total('ranges') };
+}
+
+function countTasks(own: readonly InputForecast[], partitions: number | undefined): number {
+  const bySize = (bytes: number): number => Math.ceil(bytes / reducerWeight(bytes));
+  if (own.every(({ spread }) => spread === 'split')) return sum(own, ({ splits, bytes }) => splits ?? bySize(bytes));
+  const buckets = own[0]?.buckets ?? 1;
+  return partitions === undefined ? Math.min(buckets, bySize(sum(own, ({ bytes }) => bytes))) : buckets;
+}
+
+/** Takes the stages one after another, although independent ones share a turn. */
+function model(
+  stages: readonly StageForecast[],
+  concurrency: number,
+): Pick<Forecast, 'concurrency' | 'seconds' | 'dollars'> {
+  const loads = stages.map(({ kind, tasks, bytes, ranges }) => ({
+    tasks,
+    taskSeconds: taskSeconds(kind, bytes / tasks),
+    get: ranges + tasks * GETS_PER_TASK,
+  }));
+  const tasks = sum(loads, (load) => load.tasks);
+  const dollars = priceOf({
+    seconds: sum(loads, (load) => load.tasks * load.taskSeconds),
+    invocations: tasks + stages.length + 2,
+    turns: stages.length + 1,
+    get: sum(loads, (load) => load.get),
+    put: tasks * PUTS_PER_TASK,
+    list: 0,
+  });
+  return { concurrency, seconds: sum(loads, (load) => stageSeconds(load, concurrency)), dollars };
+}

@@ -1,0 +1,3 @@
+export { abandonRun, advanceRun, finishRun, startRun } from './lifecycle.ts';
+export { readProgress } from './progress.ts';
+export type { Platform, RunRequest, Turn } from './request.ts';

@@ -1,0 +1,64 @@
+import { digest } from '../digest.ts';
+import { FanjoinError } from '../errors.ts';
+import type { Job } from '../job/job.ts';
+import { checkQuery } from '../plan/index.ts';
+import { prepareOutput } from '../publish/index.ts';
+import { describeTable, type SourceContext, tableReads } from '../source/index.ts';
+import type { TableColumn } from '../source/table.ts';
+import { getJson, putJson } from '../store/json.ts';
+import type { Store } from '../store/store.ts';
+import { columnsPath, dataPath, type RunRef } from '../work-area.ts';
+import { planSettings } from './job-plan.ts';
+import type { Platform, RunRequest } from './request.ts';
+import type { RunState } from './state.ts';
+
+export function newState(run: RunRef, request: RunRequest, platform: Platform): RunState {
+  const startedAt = Date.now();
+  return {
+    run,
+    request,
+    platform,
+    startedAt,
+    settings: planSettings(request.job, platform, run.work, startedAt),
+    tables: {},
+    sizes: {},
+    stages: [],
+    outcomes: {},
+    crashes: {},
+    turns: 0,
+    halts: 0,
+    spent: { get: 0, put: 0, list: 0, bytesRead: 0, invocations: 0, milliseconds: 0 },
+    rejects: {},
+  };
+}
+
+/** Refuses what needs no data to refuse, then lists the tables and pins their versions. It writes nothing. */
+export async function prepare(state: RunState, source: SourceContext): Promise<void> {
+  const { run, request } = state;
+  const { job } = request;
+  await checkQuery(job.sql, Object.keys(job.tables), job.params, source.session);
+  const reader = tableThatReads(job, dataPath(run.work, 'task'));
+  if (reader !== undefined) {
+    throw new FanjoinError('job', `The table ${reader} would read the work area, ${run.work}. Choose another --work.`);
+  }
+  // The stamp comes before the listing, so that a later stamp always means inputs at least as new.
+  if (job.output)
+    state.destination = await prepareOutput(job.output, (path) => tableThatReads(job, path), source.store);
+  for (const [name, spec] of Object.entries(job.tables)) {
+    const ifEmpty = request.triggered
+      ? await getJson<TableColumn[]>(source.store, columnsPath(run.work, digest(spec)))
+      : undefined;
+    state.tables[name] = await describeTable(name, spec, source, { ifEmpty });
+  }
+}
+
+/** Notes each table's columns, for a later triggered run that finds it emptied. */
+export async function rememberColumns({ run, request, tables }: RunState, store: Store): Promise<void> {
+  for (const [name, { columns }] of Object.entries(tables)) {
+    await putJson(store, columnsPath(run.work, digest(request.job.tables[name])), columns);
+  }
+}
+
+function tableThatReads(job: Job, path: string): string | undefined {
+  return Object.entries(job.tables).find(([, spec]) => tableReads(spec, path))?.[0];
+}

@@ -1,0 +1,54 @@
+import { FanjoinError } from '../errors.ts';
+import type { Stage } from '../plan/stage.ts';
+import type { Resource } from '../task/outcome.ts';
+import type { Task } from '../task/spec.ts';
+import type { Share } from './share.ts';
+import type { RunState } from './state.ts';
+
+/** Turns that one task may end in a crash. The state machine has retried it within each. */
+const MAX_CRASHES = 3;
+/** A task is halved at most this many times over. */
+const MAX_DIVISIONS = 5;
+
+const REMEDIES: Record<RunState['platform']['kind'], Record<Resource, string>> = {
+  local: {
+    memory: 'Raise `memory` in the job, or `partitions`.',
+    disk: 'Free some space, or point TMPDIR at a larger disk.',
+    time: 'Raise `partitions`, or lower `splitSize`.',
+  },
+  lambda: {
+    memory: 'Raise the memory of the Fanjoin construct, or `partitions` in the job.',
+    disk: 'Raise the disk of the Fanjoin construct, or `partitions` in the job.',
+    time: 'Raise the timeout of the Fanjoin construct, or its memory, which brings more CPU.',
+  },
+};
+
+/** A stage's tasks, with each one that ran out of something, or keeps crashing, replaced by its halves. */
+export function dividedTasks(
+  shares: readonly Share[],
+  toTask: (share: Share, place: string) => Task,
+  state: RunState,
+): Task[] {
+  const expand = (share: Share, place: readonly number[]): Task[] => {
+    const task = toTask(share, place.join('.'));
+    const crash = state.crashes[task.id];
+    const divides = crash && (crash.lacking || crash.count > 1) && place.length <= MAX_DIVISIONS;
+    return (divides && share.divide()?.flatMap((half, index) => expand(half, [...place, index]))) || [task];
+  };
+  return shares.flatMap((share, index) => expand(share, [index]));
+}
+
+/** Fails the run if one of these tasks, which cannot be divided further, has had all its chances. */
+export function refuseHopeless(stage: Stage, tasks: readonly Task[], state: RunState): void {
+  for (const { id } of tasks) {
+    const crash = state.crashes[id];
+    if (!crash || crash.count < MAX_CRASHES || state.outcomes[id]) continue;
+    // A redrive gets all its chances again.
+    delete state.crashes[id];
+    const what = `A task of the stage "${stage.title}"`;
+    const message = crash.lacking
+      ? `${what} ran out of ${crash.lacking} and cannot be divided further. ${REMEDIES[state.platform.kind][crash.lacking]}`
+      : `${what} crashed every time it was tried.`;
+    throw new FanjoinError('run', `${message}\n${crash.message}`);
+  }
+}

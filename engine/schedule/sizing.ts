@@ -1,0 +1,40 @@
+import { bytesOf, type Piece, rowsOf } from '../shuffle/piece.ts';
+import { GB, KB, MB } from '../units.ts';
+
+/** The most tasks in one stage: 25 TB at the default split size. */
+export const MAX_STAGE_TASKS = 200_000;
+
+/** Memory for one of many local tasks, unless the job says otherwise. */
+export const TASK_MEMORY = 1.5 * GB;
+
+/** DuckDB's part of a task's memory. The rest is for Node, and for what DuckDB allocates without counting. */
+export function databaseMemory(taskBytes: number): number {
+  return Math.floor(Math.max((taskBytes * 2) / 3, taskBytes - 2 * GB));
+}
+
+const LARGEST_SPLIT = 128 * MB;
+const LARGEST_REDUCER = 32 * MB;
+const SMALLEST_SHARE = 512 * KB;
+const STEP = 4;
+
+/** Input bytes per mapper, for a table of this size. */
+export function defaultSplitSize(tableBytes: number): number {
+  return steppedShare(tableBytes, LARGEST_SPLIT);
+}
+
+/** Weight per reducer, for a shuffle of this weight. */
+export function reducerWeight(shuffleWeight: number): number {
+  return steppedShare(shuffleWeight, LARGEST_REDUCER);
+}
+
+/** Roughly the work in some pieces. Rows count too, since repetitive ones compress to nothing. */
+export function weightOf(pieces: readonly Piece[]): number {
+  return Math.max(bytesOf(pieces), 4 * rowsOf(pieces));
+}
+
+/** The largest share that keeps four tasks busy. It moves in large steps, so that a new file seldom changes it. */
+function steppedShare(total: number, largest: number): number {
+  let share = largest;
+  while (share > SMALLEST_SHARE && total < STEP * share) share /= STEP;
+  return share;
+}

@@ -1,0 +1,197 @@
+import pMap from 'p-map';
+import { FanjoinError, known } from '../errors.ts';
+import type { Stage, StageSize } from '../plan/stage.ts';
+import { bytesOf, piecesByBucket, rowsOf } from '../shuffle/piece.ts';
+import { learn, type Reading, type SourceContext } from '../source/index.ts';
+import { recall } from '../task/cache.ts';
+import type { DoneOutcome } from '../task/outcome.ts';
+import { type Task, type TaskOutput, tableInputs } from '../task/spec.ts';
+import { sum } from '../units.ts';
+import { SMALL_READS_AT_ONCE } from './fold.ts';
+import { isOneTask, type JobPlan, kindOf, planJob } from './job-plan.ts';
+import { coarseColumns, grainOf, mergingShares, mergingStage } from './merging.ts';
+import { dividedTasks, refuseHopeless } from './repair.ts';
+import { INDIVISIBLE, type Share } from './share.ts';
+import { type StageContext, type StageOutput, sharesOf, taskMaker } from './stage-tasks.ts';
+import type { RunState, StageRecord } from './state.ts';
+
+/** The most tasks in one turn: what one Distributed Map runs at once, and far within a state's payload. */
+export const MAX_TURN_TASKS = 10_000;
+
+export interface Survey {
+  /** The tasks that could run now, by stage. None means that the result is ready. */
+  readonly missing: readonly { readonly record: StageRecord; readonly tasks: readonly Task[] }[];
+  /** What the current plan's tasks found, by table. */
+  readonly readings: Readonly<Record<string, readonly Reading[]>>;
+}
+
+/** As `make` would: walks the plan for the tasks that are missing, planning again whenever it learns something. */
+export async function survey(state: RunState, source: SourceContext): Promise<Survey> {
+  for (;;) {
+    state.plan ??= await planJob({ ...state, job: state.request.job }, source.session);
+    const walk = new Walk(state, state.plan, source);
+    if (await walk.holds()) return walk;
+    state.plan = undefined;
+  }
+}
+
+class Walk implements Survey {
+  readonly missing: Survey['missing'][number][] = [];
+  readonly readings: Record<string, Reading[]> = Object.create(null);
+  private readonly outputs: Record<string, StageOutput> = {};
+  private readonly context: StageContext;
+  private readonly state: RunState;
+  private outdated = false;
+
+  constructor(state: RunState, plan: JobPlan, source: SourceContext) {
+    this.state = state;
+    this.context = {
+      ...source,
+      job: state.request.job,
+      tables: state.tables,
+      plan,
+      runId: state.run.id,
+      outputs: this.outputs,
+    };
+  }
+
+  /** False if the walk found that the plan must change. */
+  async holds(): Promise<boolean> {
+    const { state } = this;
+    const { stages, awaits } = this.context.plan;
+    state.stages = stages.map(recordOf);
+    let measured = false;
+    for (const stage of stages) {
+      if (![...recordOf(stage).stages, ...(stage.after ?? [])].every((id) => id in this.outputs)) continue;
+      const output = await this.visit(stage, await sharesOf(stage, this.context), stage.buckets);
+      if (this.outdated) return false;
+      if (!output) continue;
+      const isNews = awaits.includes(stage.id) && !(stage.id in state.sizes);
+      state.sizes[stage.id] = sizeOf(output);
+      if (isNews) measured = true;
+      else this.outputs[stage.id] = output;
+    }
+    return !measured;
+  }
+
+  /** The stage's output, once it and any merging stage after it are done. Each task writes to `span` buckets. */
+  private async visit(
+    stage: Stage,
+    shares: readonly Share[],
+    span: number | undefined,
+  ): Promise<StageOutput | undefined> {
+    const { state } = this;
+    const grain = span && grainOf(shares.length, span, state.platform.maxPieces);
+    const tasks = dividedTasks(shares, await taskMaker(stage, this.outputOf(stage, grain), this.context), state);
+    const record = known(state.stages.find(({ id }) => id === stage.id));
+    record.tasks = tasks.map(({ id }) => id);
+
+    await this.adopt(tasks);
+    this.outdated = this.learnFrom(tasks) || this.needsFanOut(stage, tasks);
+    if (this.outdated) return undefined;
+    refuseHopeless(stage, tasks, state);
+    const missing = this.missingOf(tasks);
+    if (missing.length > 0) {
+      this.missing.push({ record, tasks: missing });
+      return undefined;
+    }
+
+    const outcomes = tasks.map(({ id }) => state.outcomes[id] as DoneOutcome);
+    const objects = outcomes.flatMap(({ shuffle }) => shuffle ?? []);
+    if (!grain || grain === 1)
+      return { columns: outcomes[0]?.columns ?? stage.columns, buckets: stage.buckets, objects };
+
+    const merging = mergingStage(stage);
+    state.stages.splice(state.stages.indexOf(record) + 1, 0, recordOf(merging));
+    this.outputs[stage.id] = { columns: coarseColumns(stage), objects };
+    const merged = await this.visit(merging, objects.length > 0 ? mergingShares(objects) : [INDIVISIBLE], grain);
+    delete this.outputs[stage.id];
+    return merged;
+  }
+
+  private outputOf(stage: Stage, grain: number | undefined): TaskOutput {
+    const { result } = this.context.plan;
+    return result.layout && result.stage === stage.id
+      ? { kind: 'parts', layout: result.layout }
+      : { kind: 'shuffle', grain };
+  }
+
+  /** Takes over what earlier runs did, looking no further than it takes to fill a turn. */
+  private async adopt(tasks: readonly Task[]): Promise<void> {
+    const { outcomes, request, run } = this.state;
+    if (!request.cache) return;
+    let misses = 0;
+    const adoptOne = async (task: Task): Promise<void> => {
+      if (task.id in outcomes || misses >= MAX_TURN_TASKS) return;
+      const outcome = await recall(task, run.work, this.context.store);
+      if (outcome) outcomes[task.id] = { ...outcome, reused: true };
+      else misses++;
+    };
+    await pMap(tasks, adoptOne, { concurrency: SMALL_READS_AT_ONCE });
+  }
+
+  /** Holds the guesses about each table against what the tasks found. True if one was wrong. */
+  private learnFrom(tasks: readonly Task[]): boolean {
+    const { outcomes, tables } = this.state;
+    const read = new Set<string>();
+    for (const { id, spec } of tasks) {
+      for (const [position, { table, scan }] of tableInputs(spec).entries()) {
+        const report = outcomes[id]?.reports[position];
+        if (!report) continue;
+        this.readings[table] ??= [];
+        this.readings[table].push({ scan, report });
+        read.add(table);
+      }
+    }
+    let changed = false;
+    for (const name of read) {
+      const table = known(tables[name]);
+      tables[name] = learn(table, known(this.readings[name]));
+      changed ||= tables[name] !== table;
+    }
+    return changed;
+  }
+
+  /** A job that was meant to fit in one task, and did not, is planned again as many. */
+  private needsFanOut(stage: Stage, tasks: readonly Task[]): boolean {
+    const { state } = this;
+    if (state.settings.fanOut || !isOneTask(stage) || !tasks.some(({ id }) => state.crashes[id]?.lacking)) return false;
+    state.settings = { ...state.settings, fanOut: true, machineBytes: undefined };
+    return true;
+  }
+
+  /** The tasks still to run. A failure counts once the splits before it are proven, so only those are then of use. */
+  private missingOf(tasks: readonly Task[]): Task[] {
+    const missing: Task[] = [];
+    for (const task of tasks) {
+      const outcome = this.state.outcomes[task.id];
+      if (!outcome) missing.push(task);
+      if (outcome?.status !== 'failed') continue;
+      const { kind, message } = outcome.failure;
+      if (missing.length > 0 && outcome.reports.length > 0) return missing;
+      throw new FanjoinError(kind, message);
+    }
+    if (missing.length === 0 && tasks.some(({ id }) => this.state.outcomes[id]?.status === 'void')) {
+      throw new FanjoinError('run', 'A mapper refused its split, yet gave no reason. This is a fault in fanjoin.');
+    }
+    return missing;
+  }
+}
+
+function sizeOf({ objects, buckets }: StageOutput): StageSize {
+  const pieces = [...piecesByBucket(objects).values()];
+  const largestBucketRows = buckets && pieces.reduce((largest, bucket) => Math.max(largest, rowsOf(bucket)), 0);
+  return { bytes: sum(pieces, bytesOf), rows: sum(pieces, rowsOf), largestBucketRows };
+}
+
+function recordOf(stage: Stage): StageRecord {
+  return {
+    id: stage.id,
+    kind: kindOf(stage),
+    title: stage.title,
+    tables: stage.inputs.flatMap(({ from }) => ('table' in from ? from.table : [])),
+    stages: stage.inputs.flatMap(({ from }) => ('stage' in from ? from.stage : [])),
+    buckets: stage.buckets,
+    tasks: [],
+  };
+}
