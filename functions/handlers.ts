@@ -1,0 +1,79 @@
+import { FanjoinError } from '../engine/errors.ts';
+import type { Receipt } from '../engine/receipt/receipt.ts';
+import { advanceRun, finishRun, type Platform, startRun, type Turn } from '../engine/schedule/index.ts';
+import type { Resource } from '../engine/task/outcome.ts';
+import type { TaskRef } from '../engine/task/turn.ts';
+import { recordCrash, runTask } from '../engine/task/worker.ts';
+import { type RunRef, runPath } from '../engine/work-area.ts';
+import { type CrashEvent, FINAL_ERROR, type Invocation, type PlanEvent, type RunEvent } from './events.ts';
+
+const LACKING: Readonly<Record<string, Resource>> = {
+  'Runtime.OutOfMemory': 'memory',
+  'Sandbox.Timedout': 'time',
+  'States.Timeout': 'time',
+};
+
+/** What differs between a deployed stack and a laptop. */
+export interface Environment {
+  readonly work: string;
+  readonly platform: Platform;
+}
+
+export function handle({ handler, event }: Invocation, environment: Environment): Promise<unknown> {
+  switch (handler) {
+    case 'plan':
+      return plan(event, environment);
+    case 'advance':
+      return advance(event);
+    case 'publish':
+      return publish(event);
+    case 'task':
+      return task(event);
+    case 'crashed':
+      return crashed(event);
+  }
+}
+
+function plan({ id, input }: PlanEvent, { work, platform }: Environment): Promise<Turn> {
+  return withoutRowValues({ id, work }, startRun({ id, work }, input.request, platform));
+}
+
+function advance({ run }: RunEvent): Promise<Turn> {
+  return withoutRowValues(run, advanceRun(run));
+}
+
+async function publish({ run }: RunEvent): Promise<Pick<Receipt, 'status' | 'rows'>> {
+  const { status, rows } = await withoutRowValues(run, finishRun(run));
+  return { status, rows };
+}
+
+/** A mapper or a reducer. It returns 0 because a Map gathers its children's results into one payload. */
+async function task(event: TaskRef): Promise<0> {
+  await runTask(event);
+  return 0;
+}
+
+async function crashed({ error, ...ref }: CrashEvent): Promise<0> {
+  await recordCrash(ref, { lacking: LACKING[error.Error], message: `${error.Error}: ${error.Cause ?? ''}` });
+  return 0;
+}
+
+/** Stands in for an error whose message may quote rows, which logs and execution history must not hold. */
+export class StepError extends Error {
+  readonly #original: unknown;
+
+  constructor(original: unknown, run: RunRef) {
+    super(`The run failed. ${runPath(run, 'receipt.json')} says why.`);
+    this.name = original instanceof FanjoinError ? FINAL_ERROR : 'Fanjoin.Fault';
+    this.#original = original;
+  }
+
+  /** For a caller in the same process. No logger or serialiser sees it. */
+  original(): unknown {
+    return this.#original;
+  }
+}
+
+function withoutRowValues<T>(run: RunRef, step: Promise<T>): Promise<T> {
+  return step.catch((error: unknown) => Promise.reject(new StepError(error, run)));
+}

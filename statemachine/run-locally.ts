@@ -1,0 +1,83 @@
+import { randomBytes } from 'node:crypto';
+import { mkdirSync } from 'node:fs';
+import { availableParallelism, homedir, totalmem } from 'node:os';
+import { join } from 'node:path';
+import { FanjoinError, messageOf, toFailure } from '../engine/errors.ts';
+import type { Job } from '../engine/job/job.ts';
+import type { Progress } from '../engine/receipt/receipt.ts';
+import { RunFailure, RunResult } from '../engine/receipt/run-result.ts';
+import { abandonRun, type Platform, type RunRequest } from '../engine/schedule/index.ts';
+import { isS3, resolvePath } from '../engine/store/paths.ts';
+import type { Environment } from '../functions/handlers.ts';
+import { followProgress } from './follow-progress.ts';
+import { executeLocally, type RunnerOptions } from './local-runner.ts';
+
+const PROGRESS_INTERVAL_MS = 100;
+
+export interface RunOptions {
+  /** Where shuffle objects and finished tasks are kept: a folder or `s3://`. By default `~/.cache/fanjoin`. */
+  readonly work?: string;
+  /** Reuse the tasks that earlier runs finished. On by default. */
+  readonly cache?: boolean;
+  /** Count each join's unmatched rows and duplicate keys, for the receipt. */
+  readonly audit?: boolean;
+  /** Stops the workers and fails the run. Nothing is half published. */
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
+/** What triggers and tests set as well. */
+export interface LocalRunOptions extends RunOptions, RunnerOptions, Pick<RunRequest, 'triggered' | 'receiptPath'> {
+  readonly platform?: Partial<Platform>;
+}
+
+export function localEnvironment({ work, platform }: LocalRunOptions): Environment {
+  const cores = availableParallelism();
+  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  return {
+    work: resolvePath(process.cwd(), work ?? join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'fanjoin')),
+    platform: { kind: 'local', cores, memoryBytes, concurrency: cores, ...platform },
+  };
+}
+
+/** A name that sorts by time and suits a Step Functions execution. */
+export function newRunId(): string {
+  return `${new Date().toISOString().replace(/[-:]|\..*/g, '')}-${randomBytes(4).toString('hex')}`;
+}
+
+/** Runs a checked job on this machine. Throws a `RunFailure` if it fails. */
+export async function runLocally(job: Job, options: LocalRunOptions): Promise<RunResult> {
+  const { cache = true, audit = false, triggered, receiptPath, signal, onProgress } = options;
+  const environment = localEnvironment(options);
+  const run = { id: newRunId(), work: environment.work };
+  const request: RunRequest = { job, cache, audit, triggered, receiptPath };
+  if (!isS3(run.work)) makePrivateFolder(run.work);
+
+  const stopFollowing = onProgress && followProgress(run, PROGRESS_INTERVAL_MS, onProgress);
+  try {
+    await executeLocally(run.id, { request }, environment, options);
+  } catch (error) {
+    const failure = signal?.aborted ? { kind: 'run' as const, message: 'The run was stopped.' } : toFailure(error);
+    // If the work area itself is the trouble, the first error says so best.
+    const receipt = await abandonRun(run, request, environment.platform, failure).catch(() => Promise.reject(error));
+    throw new RunFailure(failure, receipt);
+  } finally {
+    await stopFollowing?.();
+  }
+  const result = await RunResult.open(run);
+  if (!result) throw new FanjoinError('run', `The receipt of run ${run.id} is no longer in ${run.work}.`);
+  return result;
+}
+
+/** Work data holds the user's rows. */
+function makePrivateFolder(folder: string): void {
+  try {
+    for (const name of ['data', 'cache', 'runs', 'columns'])
+      mkdirSync(join(folder, name), { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw new FanjoinError(
+      'job',
+      `Cannot use ${folder} as the work folder. Choose another with --work.\n${messageOf(error)}`,
+    );
+  }
+}
