@@ -91,31 +91,34 @@ async function writePartitions(
   const keys = partitionColumns(layout, columns);
   const stored = columns.filter((column) => !keys.includes(column));
   const alias = (column: Column): string => `c${columns.indexOf(column)}`;
-  const folder = keys.map((key) => `${literal(`${encodeURIComponent(key.name)}=`)}, ${folderValue(alias(key))}, '/'`);
   const values = stored.map(alias).join(', ');
+  const keyNames = keys.map(alias).join(', ');
+  // As bytes, values are equal only if their folders are, whatever their collation.
+  const keyBytes = keys.map((key) => `encode(CAST(${alias(key)} AS VARCHAR)) AS ${alias(key)}`).join(', ');
   const [setting] = await session.all(`SELECT current_setting('preserve_insertion_order') AS ordered`);
   await session.run(`
     CREATE OR REPLACE TEMP TABLE __partitioned AS
-    SELECT encode(concat(${folder.join(', ')})) AS folder, ${values}
-    FROM (${query}) AS result(${columns.map(alias).join(', ')})
-    ORDER BY folder ${setting?.ordered ? ', row_number() OVER ()' : ''}`);
-  const stretches = await session.all<{ name: string; first: bigint; last: bigint }>(`
-    SELECT decode(folder) AS name, min(rowid) AS first, max(rowid) AS last
-    FROM __partitioned GROUP BY folder ORDER BY folder`);
+    SELECT ${keyBytes}, ${values} FROM (${query}) AS result(${columns.map(alias).join(', ')})
+    ORDER BY ${keyNames} ${setting?.ordered ? ', row_number() OVER ()' : ''}`);
+  const stretches = await session.all<{ texts: (string | null)[]; first: bigint; last: bigint; rows: bigint }>(`
+    SELECT [${keys.map((key) => `decode(${alias(key)})`).join(', ')}] AS texts,
+      min(rowid) AS first, max(rowid) AS last, count(*) AS rows
+    FROM __partitioned GROUP BY ${keyNames} ORDER BY first`);
   const parts: LocalPart[] = [];
-  for (const { name, first, last } of stretches) {
-    const inStretch = `rowid BETWEEN ${first} AND ${last} AND folder = encode(${literal(name)})`;
-    const part = await writeFile(session, `SELECT ${values} FROM __partitioned WHERE ${inStretch}`, stored, layout);
-    parts.push({ ...part, folder: name });
+  for (const { texts, first, last, rows } of stretches) {
+    const stretch = `SELECT ${values} FROM __partitioned WHERE rowid BETWEEN ${first} AND ${last}`;
+    const part = await writeFile(session, stretch, stored, layout);
+    if (part.rows !== Number(rows)) throw new Error('The rows of a partition were not stored together.');
+    parts.push({ ...part, folder: keys.map(({ name }, i) => folderName(name, texts[i] ?? null)).join('') });
   }
   return parts;
 }
 
-/** Percent-encoded. Text that readers would take for NULL has its first character encoded too. */
-function folderValue(column: string): string {
-  const text = `CAST(${column} AS VARCHAR)`;
-  return `CASE
-    WHEN ${column} IS NULL THEN '${NULL_FOLDER}'
-    WHEN upper(${text}) IN ('NULL', '${NULL_FOLDER}') THEN '%' || hex(${text}[1]) || url_encode(${text}[2:])
-    ELSE url_encode(${text}) END`;
+/** Percent-encoded as by DuckDB. Text that readers would take for NULL has its first character encoded too. */
+function folderName(column: string, text: string | null): string {
+  const escaped = (character: string): string => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
+  const encode = (plain: string): string => encodeURIComponent(plain).replace(/[!'()*]/g, escaped);
+  if (text === null) return `${encode(column)}=${NULL_FOLDER}/`;
+  const looksNull = ['NULL', NULL_FOLDER].includes(text.toUpperCase());
+  return `${encode(column)}=${looksNull ? encode(text).replace(/^./, escaped) : encode(text)}/`;
 }

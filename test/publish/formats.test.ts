@@ -101,7 +101,7 @@ test.each(['parquet', 'jsonl', 'json', 'csv'])('values come back from %s unchang
   const query = `SELECT ${types.map((type, i) => `${literal(VALUES[type])}::${type} AS c${i}`)}`;
   const path = `${folderWith()}/out.${format}`;
   await write(path, query);
-  const declared = `columns = {${types.map((type, i) => `c${i}: ${literal(type.replace('BIGNUM', 'VARCHAR'))}`)}}`;
+  const declared = `columns = {${types.map((type, i) => `c${i}: ${literal(type.replace(/BIGNUM|BIT|BLOB|TIME_NS/, 'VARCHAR'))}`)}}`;
   const file = { parquet: `'${path}'`, csv: `read_csv('${path}', header = true, ${declared})` }[format];
   // DuckDB's JSON reader rounds long numbers, so they are handed to it as text.
   const quoted = (await textOf(path)).replace(/(?<=":|[[,])-?\d[\d.]*(?=[,\]}])/g, '"$&"');
