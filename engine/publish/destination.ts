@@ -5,7 +5,7 @@ import type { OutputSpec } from '../job/job.ts';
 import { isS3, joinPath, type Store } from '../store/index.ts';
 import { statOf } from '../store/local-files.ts';
 import { type PartLayout, partLayout } from './layout.ts';
-import { listOutput, notOurs, ownManifest, partPath, stampOfPart } from './manifest.ts';
+import { namesIn, notOurs, ownManifest, partPath, stampOfPart } from './manifest.ts';
 
 /** Where one run's result goes, and that run's place among all that write there. */
 export interface Destination {
@@ -62,11 +62,21 @@ async function fileStamp(store: Store, path: string): Promise<number> {
 }
 
 async function folderStamp(store: Store, folder: string, refuseInputs: (names: string[]) => void): Promise<number> {
-  const names = await listOutput(store, folder);
-  const manifest = await ownManifest(store, folder);
-  const foreign = names.find((name) => !stampOfPart(name) && !PLACEHOLDERS.has(name));
-  if (manifest.version === null && foreign !== undefined) throw notOurs(folder, foreign);
-  refuseInputs(names.filter(stampOfPart));
-  const stamps = [manifest.stamp, ...names.map((name) => stampOfPart(name) ?? '')];
-  return stamps.reduce((latest, stamp) => Math.max(latest, Number(stamp.slice(0, 13))), 0);
+  const timeOf = (stamp: string): number => Number(stamp.slice(0, 13));
+  let manifest = await ownManifest(store, folder);
+  let latest = 0;
+  const parts: string[] = [];
+  for await (const name of namesIn(store, folder)) {
+    const stamp = stampOfPart(name);
+    if (stamp) {
+      parts.push(name);
+      latest = Math.max(latest, timeOf(stamp));
+    } else if (manifest.version === null && !PLACEHOLDERS.has(name)) {
+      // Another run may have just published the first result here.
+      manifest = await ownManifest(store, folder);
+      if (manifest.version === null) throw notOurs(folder, name);
+    }
+  }
+  refuseInputs(parts);
+  return Math.max(latest, timeOf(manifest.stamp));
 }

@@ -72,9 +72,7 @@ export function notOurs(folder: string, name: string): FanjoinError {
 }
 
 /** Everything in an output folder, by relative path. */
-export async function listOutput(store: Store, folder: string): Promise<string[]> {
-  const names: string[] = [];
+export async function* namesIn(store: Store, folder: string): AsyncIterable<string> {
   const { length } = joinPath(folder, '');
-  for await (const { path } of store.list(folder)) names.push(path.slice(length));
-  return names;
+  for await (const { path } of store.list(folder)) yield path.slice(length);
 }

@@ -8,6 +8,7 @@ import { removeAbandonedFiles } from '../store/temporary-files.ts';
 import { MB } from '../units.ts';
 import type { Destination } from './destination.ts';
 import { emptyPart, type Part, type PublishContext, type Published } from './parts.ts';
+import { rounds } from './rounds.ts';
 
 /** Up to this many parts are joined in one go. */
 const PARTS_AT_ONCE = 100;
@@ -30,12 +31,13 @@ export async function publishFile(
   } else if (layout.oneTask && parts.length > 1) throw new Error(`${parts.length} Parquet parts cannot be one file.`);
 
   if (!isS3(path)) removeAbandonedFiles(dirname(path));
-  for (;;) {
+  for (const _ of rounds(path)) {
     const current = await store.head(path);
     if (current && current.stamp > stamp) return 'superseded';
     const options = { ifVersion: current?.version ?? null, stamp, durable: true };
-    if (await store.write(path, { concat }, options)) return 'published';
+    if (await store.write(path, { concat }, options)) break;
   }
+  return 'published';
 }
 
 /**

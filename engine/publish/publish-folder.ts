@@ -9,15 +9,16 @@ import { uniqueNames } from './encoding.ts';
 import { partitionColumns } from './layout.ts';
 import {
   FORMAT_VERSION,
-  listOutput,
   MANIFEST,
   type Manifest,
+  namesIn,
   ownManifest,
   partPath,
   SUCCESS,
   stampOfPart,
 } from './manifest.ts';
 import { emptyPart, type Part, type PublishContext, type Published } from './parts.ts';
+import { rounds } from './rounds.ts';
 
 const COPIES_AT_ONCE = 32;
 
@@ -49,7 +50,8 @@ export async function publishFolder(
 
   let current = await ownManifest(store, folder);
   if (current.stamp < stamp) await place(store, folder, stamp, placements);
-  while (current.stamp < stamp) {
+  for (const _ of rounds(folder)) {
+    if (current.stamp >= stamp) break;
     const options = { ifVersion: current.version, durable: true };
     await store.write(joinPath(folder, MANIFEST), `${JSON.stringify(manifest, null, 2)}\n`, options);
     current = await ownManifest(store, folder);
@@ -85,7 +87,7 @@ async function place(
  * manifest's. It looks again after each change, so of racing runs the last to act leaves the folder right.
  */
 async function settle(store: Store, folder: string, abandoned?: string): Promise<void> {
-  for (;;) {
+  for (const _ of rounds(folder)) {
     const names = await listOutput(store, folder);
     const { stamp, version } = await ownManifest(store, folder);
     const others = names.filter((name) => (stampOfPart(name) ?? stamp) !== stamp);
@@ -98,4 +100,10 @@ async function settle(store: Store, folder: string, abandoned?: string): Promise
     else await store.delete([joinPath(folder, SUCCESS)]);
   }
   if (!isS3(folder)) tidyFolder(folder);
+}
+
+async function listOutput(store: Store, folder: string): Promise<string[]> {
+  const names: string[] = [];
+  for await (const name of namesIn(store, folder)) names.push(name);
+  return names;
 }

@@ -1,8 +1,6 @@
 import {
   type BigIntStats,
-  closeSync,
   fstatSync,
-  openSync,
   read,
   readdirSync,
   readFileSync,
@@ -13,7 +11,7 @@ import {
 import { promisify } from 'node:util';
 import { KB, MB } from '../units.ts';
 import { writeAtomically } from './folder-write.ts';
-import { explain, ifPresent, stampOf, statOf, versionOf } from './local-files.ts';
+import { explain, ifPresent, openFile, stampOf, statOf, versionOf } from './local-files.ts';
 import { joinPath } from './paths.ts';
 import {
   type Body,
@@ -126,11 +124,4 @@ function* walk(folder: string, above: readonly string[]): Iterable<ObjectInfo> {
     if (stats?.isFile()) yield describe(path, stats);
     else if (stats?.isDirectory()) yield* walk(path, [...above, real]);
   }
-}
-
-function openFile(path: string): ({ descriptor: number; stats: BigIntStats } & Disposable) | undefined {
-  // Looking first is cheaper than an exception, and opening a pipe would hang.
-  const descriptor = statOf(path)?.isFile() ? ifPresent('read', path, () => openSync(path, 'r')) : undefined;
-  if (descriptor === undefined) return undefined;
-  return { descriptor, stats: fstatSync(descriptor, { bigint: true }), [Symbol.dispose]: () => closeSync(descriptor) };
 }

@@ -1,20 +1,27 @@
 import {
   chmodSync,
+  closeSync,
   constants,
   linkSync,
   mkdirSync,
+  openSync,
+  readSync,
   realpathSync,
   renameSync,
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { appendFile, copyFile, open } from 'node:fs/promises';
+import { copyFile, open } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { FanjoinError } from '../errors.ts';
-import { codeOf, secondsOfStamp, statOf, versionOf } from './local-files.ts';
+import { KB } from '../units.ts';
+import { codeOf, openFile, secondsOfStamp, statOf, versionOf } from './local-files.ts';
 import { isS3 } from './paths.ts';
 import { type Body, MissingObject, type Piece, type Store, type WriteOptions } from './store.ts';
 import { lockBeside, temporaryBeside } from './temporary-files.ts';
+
+const transfer = Buffer.allocUnsafeSlow(512 * KB);
 
 /** Fills a hidden file and gives it its name in one step. Pieces are read from `sources`. */
 export async function writeAtomically(
@@ -31,7 +38,7 @@ export async function writeAtomically(
   using temporary = temporaryBeside(target);
   const inMemory = typeof body === 'string' || body instanceof Uint8Array;
   create(temporary.path, inMemory ? body : '', mode === undefined ? 0o666 : 0o600);
-  if (!inMemory) await append(temporary.path, body.concat, sources, mode === undefined);
+  if (!inMemory) await fill(temporary.path, body.concat, sources, mode === undefined);
   if (options.stamp !== undefined) utimesSync(temporary.path, new Date(), secondsOfStamp(options.stamp));
   if (options.durable) await flush(temporary.path);
   if (mode !== undefined) chmodSync(temporary.path, mode);
@@ -52,16 +59,35 @@ function create(path: string, content: string | Uint8Array, mode: number, attemp
   }
 }
 
-/** The kernel copies a leading local file, unless the permissions that come with it could be too wide. */
-async function append(path: string, pieces: readonly Piece[], sources: Store, mayCopy: boolean): Promise<void> {
-  for (const [index, piece] of pieces.entries()) {
-    if (typeof piece !== 'string') await appendFile(path, piece);
-    else if (index > 0 || isS3(piece) || !mayCopy) await appendFile(path, sources.read(piece) as never);
-    else {
-      await copyFile(piece, path, constants.COPYFILE_FICLONE).catch((error) => {
-        throw statOf(piece)?.isFile() ? error : new MissingObject(piece);
-      });
+/** The kernel copies a lone local file, unless the permissions that come with it could be too wide. */
+async function fill(path: string, pieces: readonly Piece[], sources: Store, mayCopy: boolean): Promise<void> {
+  const [first] = pieces;
+  if (pieces.length === 1 && typeof first === 'string' && !isS3(first) && mayCopy) {
+    return copyFile(first, path, constants.COPYFILE_FICLONE).catch((error) => {
+      throw statOf(first)?.isFile() ? error : new MissingObject(first);
+    });
+  }
+  const descriptor = openSync(path, 'a');
+  try {
+    for (const piece of pieces) {
+      if (typeof piece !== 'string') writeFileSync(descriptor, piece);
+      else if (isS3(piece)) for await (const chunk of sources.read(piece)) writeFileSync(descriptor, chunk);
+      else await appendLocal(descriptor, piece);
     }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** One buffer that stays in the processor's cache is twice as fast as a stream. Signals get a turn now and then. */
+async function appendLocal(descriptor: number, path: string): Promise<void> {
+  using file = openFile(path);
+  if (!file) throw new MissingObject(path);
+  for (let reads = 1; ; reads++) {
+    const length = readSync(file.descriptor, transfer);
+    if (length === 0) return;
+    writeFileSync(descriptor, transfer.subarray(0, length));
+    if (reads % 32 === 0) await setImmediate();
   }
 }
 

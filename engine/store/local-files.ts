@@ -1,4 +1,4 @@
-import { type BigIntStats, statSync } from 'node:fs';
+import { type BigIntStats, closeSync, fstatSync, openSync, statSync } from 'node:fs';
 import { FanjoinError, messageOf } from '../errors.ts';
 
 const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'EISDIR', 'ELOOP']);
@@ -37,6 +37,13 @@ export function ifPresent<T>(verb: string, path: string, call: () => T): T | und
 
 export function statOf(path: string): BigIntStats | undefined {
   return ifPresent('read', path, () => statSync(path, { bigint: true, throwIfNoEntry: false }));
+}
+
+export function openFile(path: string): ({ descriptor: number; stats: BigIntStats } & Disposable) | undefined {
+  // Looking first is cheaper than an exception, and opening a pipe would hang.
+  const descriptor = statOf(path)?.isFile() ? ifPresent('read', path, () => openSync(path, 'r')) : undefined;
+  if (descriptor === undefined) return undefined;
+  return { descriptor, stats: fstatSync(descriptor, { bigint: true }), [Symbol.dispose]: () => closeSync(descriptor) };
 }
 
 export function versionOf(stats: BigIntStats): string {

@@ -44,10 +44,15 @@ function lacksCredentials(error: S3Error): boolean {
   return /^(Credentials|Token)ProviderError$/.test(error.name);
 }
 
+export function unreachable(why: string | undefined, action: Action, path: string, endpoint?: string): FanjoinError {
+  const advice = endpoint ? 'Check that it is running, and AWS_ENDPOINT_URL.' : 'Check the network and AWS_REGION.';
+  return new FanjoinError('run', `Cannot ${action} ${path}: ${endpoint ?? 'S3'} cannot be reached (${why}). ${advice}`);
+}
+
 /** Why S3 will never do this, in the user's terms. The SDK's error is dropped: it holds the signed request. */
 export function refusal(error: S3Error, action: Action, path: string, endpoint: string | undefined): FanjoinError {
   const cannot = `Cannot ${action} ${path}:`;
-  const detail = messageOf(error) || error.code;
+  const detail = messageOf(error);
   const fail = (reason: string): FanjoinError => new FanjoinError('run', `${cannot} ${reason}`);
   if (error.name === 'NoSuchBucket' || error.name === 'InvalidBucketName') {
     const reason = `there is no such bucket${endpoint ? ` at ${endpoint}` : ''}. Check its name, or create it.`;
@@ -59,10 +64,6 @@ export function refusal(error: S3Error, action: Action, path: string, endpoint: 
   }
   if (BAD_CREDENTIALS.test(error.name)) {
     return fail(`the AWS credentials were refused (${error.name}). Renew them, or check AWS_PROFILE and the keys.`);
-  }
-  if (isUnreachable(error)) {
-    const advice = endpoint ? 'Check that it is running, and AWS_ENDPOINT_URL.' : 'Check the network and AWS_REGION.';
-    return fail(`${endpoint ?? 'S3'} cannot be reached (${detail}). ${advice}`);
   }
   if (error.name === 'InvalidObjectState') return fail('it is archived. Restore it, or leave it out of the path.');
   if (statusOf(error) === 403) {
