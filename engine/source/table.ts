@@ -1,4 +1,8 @@
 import type { Column } from '../duckdb/sql-text.ts';
+import type { ObjectInfo } from '../store/store.ts';
+import type { Piece, Settings } from './scan.ts';
+import type { Evidence } from './values/evidence.ts';
+import type { Rule } from './values/rule.ts';
 
 /** What the planner may know of a table. */
 export interface TableSummary {
@@ -8,6 +12,32 @@ export interface TableSummary {
   /** Estimated size as uncompressed text. */
   readonly textBytes: number;
   readonly estimatedRows: number;
+}
+
+/** A table's pinned objects, and all that has been guessed or learnt about reading them. */
+export interface Table extends TableSummary {
+  readonly objects: readonly ObjectInfo[];
+  /** The folders that were listed. */
+  readonly roots: readonly string[];
+  readonly settings: Settings;
+  readonly fields: readonly Field[];
+  /** Paths that were seen not to split, whatever their names say. */
+  readonly indivisible: readonly string[];
+  /** By path, the boundaries that mappers guessed wrongly. */
+  readonly quoted: Readonly<Record<string, Piece['quoted']>>;
+}
+
+export interface Field {
+  readonly name: string;
+  /** What matches it in each file. */
+  readonly key: string;
+  /** Its values come from `key=value` folders. */
+  readonly inPath?: boolean;
+  readonly declared?: string;
+  /** The type that holds each of those that the files give it. */
+  readonly stored?: string;
+  readonly evidence: Evidence;
+  readonly rule: Rule;
 }
 
 export interface TableColumn extends Column {

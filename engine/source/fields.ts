@@ -1,0 +1,135 @@
+import { FanjoinError } from '../errors.ts';
+import { formatCount } from '../units.ts';
+import type { StoredField } from './report.ts';
+import type { Settings } from './scan.ts';
+import type { Field, TableColumn } from './table.ts';
+import type { FieldName } from './text/text-format.ts';
+import { parseType, ruleFor } from './values/rule.ts';
+import { unifyTypes } from './values/unify.ts';
+import { show } from './values/value.ts';
+
+const MAX_COLUMNS = 10_000;
+
+/** Header names match whatever their case, and whether their words are joined by spaces or underscores. */
+export function fieldKey(name: string): string {
+  return name.trim().toLowerCase().replace(/\s+/g, '_');
+}
+
+/** Names a header's blank and repeated cells as DuckDB does. */
+export function fieldNames(header: readonly string[]): FieldName[] {
+  const taken = new Set<string>();
+  return header.map((cell, index) => {
+    const name = unusedName(cell || `column${index}`, (candidate) => taken.has(fieldKey(candidate)));
+    taken.add(fieldKey(name));
+    return { name, key: fieldKey(name) };
+  });
+}
+
+function unusedName(wanted: string, isTaken: (name: string) => boolean): string {
+  let name = wanted;
+  for (let suffix = 1; isTaken(name); suffix++) name = `${wanted}_${suffix}`;
+  return name;
+}
+
+/** A table's fields while files add to them. */
+export class FieldSet {
+  readonly #settings: Settings;
+  readonly #fields: Map<string, { -readonly [Key in keyof Field]: Field[Key] }>;
+  readonly #names: Set<string>;
+
+  constructor(settings: Settings, fields: readonly Field[] = []) {
+    this.#settings = settings;
+    this.#fields = new Map(structuredClone(fields).map((field) => [`${field.inPath ? '/' : ' '}${field.key}`, field]));
+    this.#names = new Set(fields.map(({ name }) => name.toLowerCase()));
+  }
+
+  get(key: string): Field | undefined {
+    return this.#fields.get(` ${key}`);
+  }
+
+  /** Adds a file's fields, by name. */
+  addFile(path: string, fields: readonly StoredField[]): void {
+    const { table, format, columns, header } = this.#settings;
+    const known = [...this.#fields.values()].filter((field) => !field.inPath);
+    const isHeaderless = format === 'csv' && header === false && !columns;
+    const isStranger = isHeaderless
+      ? fields.length !== known.length
+      : format === 'csv' && !fields.some(({ key }) => this.get(key));
+    if (known.length > 0 && fields.length > 0 && isStranger) {
+      const names = (some: readonly FieldName[]): string => show(some.map(({ name }) => name).join(', '));
+      throw new FanjoinError(
+        'data',
+        `${path} has the columns ${names(fields)}, but the table's are ${names(known)}.\nIf it is not part of the table, narrow tables.${table}.path. If it has no header, set tables.${table}.columns.`,
+      );
+    }
+    this.addFields(format.startsWith('json') && columns ? fields.filter(({ key }) => columns.includes(key)) : fields);
+  }
+
+  addFields(fields: readonly StoredField[]): void {
+    for (const { name, key, type } of fields) {
+      // A file's own column wins over a folder of the same name.
+      const folder = this.#fields.get(`/${name.toLowerCase()}`);
+      if (folder && this.#fields.delete(`/${folder.key}`)) this.#names.delete(folder.key);
+      const field = this.#fields.get(` ${key}`) ?? this.#add(` ${key}`, { name, key, declared: folder?.declared });
+      if (type !== undefined) field.stored = unifyTypes(field.stored ?? type, type);
+    }
+  }
+
+  /** The field for a `key=value` folder, unless the files have that column themselves. */
+  addFolder(name: string): Field | undefined {
+    const key = name.toLowerCase();
+    return (
+      this.#fields.get(`/${key}`) ??
+      (this.#names.has(key) ? undefined : this.#add(`/${key}`, { name, key, inPath: true }))
+    );
+  }
+
+  /** Declares a column's type. False if there is no such column. */
+  declare(name: string, type: string): boolean {
+    const fields = [...this.#fields.values()];
+    const field =
+      fields.find((known) => known.name === name) ?? fields.find((known) => fieldKey(known.name) === fieldKey(name));
+    if (field) field.declared = type;
+    return field !== undefined;
+  }
+
+  /** The fields with the rules that now follow, those of folders last. */
+  settle(): Field[] {
+    const fields = [...this.#fields.values()].map((field) => {
+      const { stored, declared, evidence } = field;
+      if (field.inPath && declared === undefined) return field;
+      const rule =
+        stored !== undefined && declared === undefined
+          ? parseType(stored === '"NULL"' ? 'INTEGER' : stored)
+          : ruleFor(evidence, declared);
+      return { ...field, rule };
+    });
+    return this.#settings.verbatim
+      ? fields
+      : fields.sort((a, b) => Number(a.inPath ?? false) - Number(b.inPath ?? false));
+  }
+
+  #add(id: string, field: Pick<Field, 'name' | 'key' | 'inPath' | 'declared'>): { stored?: string } & Field {
+    if (this.#fields.size === MAX_COLUMNS) {
+      throw new FanjoinError(
+        'data',
+        `Table ${this.#settings.table} has more than the limit of ${formatCount(MAX_COLUMNS)} columns.`,
+      );
+    }
+    const name = unusedName(field.name.replaceAll('\0', '') || `column${this.#fields.size}`, (candidate) =>
+      this.#names.has(candidate.toLowerCase()),
+    );
+    const added = { ...field, name, evidence: {}, rule: ruleFor({}) };
+    this.#names.add(name.toLowerCase());
+    this.#fields.set(id, added);
+    return added;
+  }
+}
+
+export function columnsOf(fields: readonly Field[]): TableColumn[] {
+  return fields.map(({ name, rule, stored }) => ({
+    name,
+    type: rule.type,
+    inferred: !rule.declared && stored === undefined,
+  }));
+}

@@ -1,0 +1,57 @@
+import type { Session } from '../duckdb/session.ts';
+import type { Store } from '../store/store.ts';
+import type { Part } from './relation.ts';
+import type { Findings, StoredField } from './report.ts';
+import type { Piece, Scan, Settings } from './scan.ts';
+import type { Source } from './values/evidence.ts';
+import type { Value } from './values/value.ts';
+
+export interface SourceContext {
+  readonly store: Store;
+  readonly session: Session;
+}
+
+export interface Format {
+  /** Looks at the start of a file, or its footer. The first file settles what the others must share. */
+  sample(piece: Piece, settings: Settings, context: SourceContext, isFirst: boolean): Promise<Sample>;
+  /** Puts a scan's rows within DuckDB's reach. `carefully` is for when a result with a `check` has failed it. */
+  load(scan: Scan, context: SourceContext, findings: Findings, carefully: boolean): Promise<Loaded>;
+}
+
+export interface Sample {
+  readonly settings: Settings;
+  readonly fields: readonly StoredField[];
+  /** Some good rows, to infer types from. */
+  readonly rows: readonly (readonly Value[])[];
+  readonly source: Source;
+  readonly splittable: boolean;
+  readonly textBytes: number;
+  readonly estimatedRows: number;
+}
+
+export interface Loaded {
+  readonly parts: readonly Part[];
+  /** Each of the scan's columns, from the parts' cells `c0`, `c1` and so on. */
+  readonly values: readonly string[];
+  /** Set if the rows have not been parsed yet: the result stands only if DuckDB reads every row and each meets this. */
+  readonly check?: string;
+  /** DuckDB knows how many rows there are. */
+  readonly sized?: boolean;
+  /** The query's filters must not reach the reader. */
+  readonly opaque?: boolean;
+  discard?(): void;
+}
+
+export async function formatOf({ format }: Settings): Promise<Format> {
+  switch (format) {
+    case 'csv':
+      return (await import('./formats/csv.ts')).csv;
+    case 'json':
+    case 'jsonl':
+      return (await import('./formats/json.ts')).json;
+    case 'lines':
+      return (await import('./formats/lines.ts')).lines;
+    case 'parquet':
+      return (await import('./formats/parquet.ts')).parquet;
+  }
+}

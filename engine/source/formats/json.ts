@@ -1,0 +1,117 @@
+import { identifier } from '../../duckdb/sql-text.ts';
+import { FanjoinError, messageOf } from '../../errors.ts';
+import type { Scan, Settings } from '../scan.ts';
+import { LF } from '../text/byte-stream.ts';
+import { textFormat } from '../text/load.ts';
+import type { DirectReader, FieldName, Layout, TextRecord } from '../text/text-format.ts';
+import { isNested } from '../values/convert.ts';
+import { parseNumeral, survivesDouble } from '../values/numbers.ts';
+import { isObject, NUMBER, type Value } from '../values/value.ts';
+import { eachLine } from './lines.ts';
+
+/** JSON Lines, an array of objects, or objects printed over several lines. */
+export const json = textFormat({
+  reframe: (head, path) => (/^\s*(\[|\{\s*\n)/.test(head) ? (chunks) => oneToALine(chunks, path) : undefined),
+  layout,
+});
+
+/** Strings are matched so as to be passed over. Trailing commas and NaN are let through, as DuckDB lets them. */
+const TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?(?:(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|Infinity|NaN))|,(?=\s*[}\]])/g;
+
+function layout(_: string, { skipRows = 0, dateFormat, timestampFormat }: Settings): Layout {
+  const fields: FieldName[] = [];
+  const positions = new Map<string, number>();
+  const parse = (line: string): Pick<TextRecord, 'cells' | 'fault'> => {
+    if (line.trim() === '') return {};
+    let record: Value;
+    try {
+      record = JSON.parse(line.trim().replace(TOKENS, markNumber)) ?? {};
+    } catch (error) {
+      return {
+        fault: { reason: `it is not JSON (${messageOf(error).replace(/( in JSON)? at position.*|, .*/s, '')})` },
+      };
+    }
+    if (!isObject(record)) return { fault: { reason: 'it is not a JSON object' } };
+    const cells: Value[] = [];
+    for (const key in record) {
+      if (!positions.has(key)) positions.set(key, fields.push({ name: key, key }) - 1);
+      cells[positions.get(key) as number] = record[key] ?? null;
+    }
+    return { cells };
+  };
+  const spelling = { json: true, dateFormat, timestampFormat };
+  return { skipLines: skipRows, newline: '\n', fields, spelling, records: (text) => eachLine(text, parse), direct };
+}
+
+/** A fraction is spelled as DuckDB spells it, so that both ways of reading agree, unless that would lose digits. */
+function markNumber(token: string, number: string | undefined): string {
+  if (number === undefined) return token === ',' ? '' : token;
+  if (!/[.eE]/.test(number) || losesDigits(number)) return `"${NUMBER}${number}"`;
+  return `"${NUMBER}${String(Number(number))
+    .replace(/^-?\d+$/, '$&.0')
+    .replace('+', '')}"`;
+}
+
+function losesDigits(text: string): boolean {
+  const number = text.length > 15 ? parseNumeral(text, '.') : undefined;
+  return number !== undefined && number.fraction !== '' && !survivesDouble(number);
+}
+
+function direct({ columns, wantsAll }: Scan, skipLines: number): DirectReader | undefined {
+  if (skipLines > 0 || columns.some(({ rule, key }) => isNested(rule) || key === '')) return undefined;
+  // Read as JSON, a string keeps its quotes and so cannot pass for a number.
+  const types = columns.map(({ key, rule }) => {
+    const isQuoted = rule.declared || ['text', 'date', 'timestamp'].includes(rule.kind);
+    return `${identifier(key)}: '${isQuoted ? 'VARCHAR' : 'JSON'}'`;
+  });
+  return {
+    call: 'read_json',
+    options: `format = 'newline_delimited', records = true, compression = 'uncompressed', auto_detect = ${wantsAll === true},
+      columns = {${types.join(', ') || `"_": 'JSON'`}}`,
+    cells: [...columns.map(({ key }) => `${identifier(key)}::VARCHAR`), 'false'],
+    distrusts: hasLongFraction,
+  };
+}
+
+/** DuckDB reads a fraction through a DOUBLE. One too long for that spans 16 bytes, so most bytes can be passed over. */
+function hasLongFraction(block: Buffer): boolean {
+  const isNumeric = (byte = 0): boolean => (byte >= 48 && byte <= 57) || byte === 46;
+  for (let at = 15; at < block.length; at += 16) {
+    let start = at;
+    while (isNumeric(block[start])) start--;
+    if (start === at) continue;
+    while (isNumeric(block[at])) at++;
+    if (at - start > 16 && losesDigits(block.toString('latin1', start + 1, at))) return true;
+  }
+  return false;
+}
+
+const [QUOTE, COMMA, BACKSLASH, SPACE] = [0x22, 0x2c, 0x5c, 0x20];
+
+/** Rewrites an array's items, or a run of objects, as JSON Lines. */
+async function* oneToALine(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
+  let [depth, inArray, inString, isEscaped] = [0, false, false, false];
+  for await (const chunk of chunks) {
+    const output = Buffer.allocUnsafe(2 * chunk.length);
+    let length = 0;
+    for (let at = 0; at < chunk.length; at++) {
+      const byte = chunk[at] as number;
+      if (inString) {
+        inString = isEscaped || byte !== QUOTE;
+        isEscaped = !isEscaped && byte === BACKSLASH;
+      } else if (byte <= SPACE && (depth === 0 || byte === LF)) {
+        continue;
+      } else if (depth === 0 && (inArray ? byte === COMMA || byte === 0x5d : byte === 0x5b)) {
+        if (inArray) output[length++] = LF;
+        inArray = byte !== 0x5d;
+        continue;
+      } else if (byte === QUOTE) inString = true;
+      else if (byte === 0x5b || byte === 0x7b) depth++;
+      else if (byte === 0x5d || byte === 0x7d) depth--;
+      output[length++] = byte;
+      if (depth === 0 && !inArray && !inString && byte === 0x7d) output[length++] = LF;
+    }
+    yield output.subarray(0, length);
+  }
+  if (inArray) throw new FanjoinError('data', `${path} is cut short or is not JSON: its array is never closed.`);
+}

@@ -1,0 +1,98 @@
+import { randomUUID } from 'node:crypto';
+import { closeSync, openSync, writeFileSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import pMap from 'p-map';
+import { literal } from '../../duckdb/sql-text.ts';
+import { FanjoinError, messageOf } from '../../errors.ts';
+import type { ByteRange } from '../../store/store.ts';
+import { KB } from '../../units.ts';
+import type { SourceContext } from '../format.ts';
+import type { StoredField } from '../report.ts';
+import type { Piece } from '../scan.ts';
+
+const TAIL_BYTES = 256 * KB;
+/** A gap this small costs less to fetch than a request does. */
+const GAP_BYTES = 64 * KB;
+
+/** A Parquet object as a local file that holds its footer, and holes wherever nothing has been fetched. */
+export class ParquetFile {
+  readonly file: string;
+  /** Bytes from here on are present. */
+  presentFrom: number;
+  readonly #piece: Piece;
+  readonly #context: SourceContext;
+
+  private constructor(piece: Piece, context: SourceContext, inPlace: boolean) {
+    this.file = inPlace ? piece.path : join(context.session.scratch, `input-${randomUUID()}`);
+    this.presentFrom = inPlace ? 0 : piece.bytes;
+    this.#piece = piece;
+    this.#context = context;
+  }
+
+  static async open(piece: Piece, context: SourceContext, inPlace = false): Promise<ParquetFile> {
+    const file = new ParquetFile(piece, context, inPlace);
+    if (inPlace) return file;
+    writeFileSync(file.file, 'PAR1');
+    const tail = await file.#fetchFrom(piece.bytes - TAIL_BYTES);
+    if (tail.length < 12 || tail.toString('latin1', tail.length - 4) !== 'PAR1') {
+      throw new FanjoinError('data', `${piece.path} is not a Parquet file, or is cut short or encrypted.`);
+    }
+    await file.#fetchFrom(piece.bytes - 8 - tail.readUInt32LE(tail.length - 8));
+    return file;
+  }
+
+  /** Fills in these ranges. */
+  async fetch(ranges: readonly ByteRange[]): Promise<void> {
+    const merged: { start: number; end: number }[] = [];
+    for (const { start, end } of ranges.toSorted((a, b) => a.start - b.start)) {
+      const last = merged.at(-1);
+      if (last && start <= last.end + GAP_BYTES) last.end = Math.max(last.end, end);
+      else merged.push({ start, end });
+    }
+    await pMap(merged, ({ start, end }) => this.#copy({ start, end: Math.min(end, this.presentFrom) }), {
+      concurrency: 4,
+    });
+  }
+
+  async fields(): Promise<StoredField[]> {
+    const columns = await this.query<{ column_name: string; column_type: string }>(
+      (file) => `DESCRIBE FROM read_parquet(${file}, hive_partitioning = false)`,
+    );
+    return columns.map(({ column_name: name, column_type: type }) => ({ name, key: name.toLowerCase(), type }));
+  }
+
+  /** Runs SQL on the file, blaming the object if it cannot be read. */
+  async query<Row>(sql: (file: string) => string): Promise<Row[]> {
+    try {
+      return await this.#context.session.all<Row>(sql(literal(this.file)));
+    } catch (error) {
+      if (/^(Out of Memory|INTERRUPT)/i.test(messageOf(error))) throw error;
+      const reason = messageOf(error).split('\n')[0]?.replaceAll(this.file, this.#piece.path);
+      throw new FanjoinError('data', `${this.#piece.path} cannot be read as Parquet: ${reason}`);
+    }
+  }
+
+  /** Returns the last bytes fetched. */
+  async #fetchFrom(start: number): Promise<Buffer> {
+    const chunks: Buffer[] = [];
+    await this.#copy({ start: Math.max(0, start), end: this.presentFrom }, chunks);
+    this.presentFrom = Math.max(0, Math.min(start, this.presentFrom));
+    return Buffer.concat(chunks);
+  }
+
+  async #copy(range: ByteRange, chunks?: Buffer[]): Promise<void> {
+    if (range.start >= range.end) return;
+    const descriptor = openSync(this.file, 'r+');
+    try {
+      let position = range.start;
+      for await (const chunk of this.#context.store.read(this.#piece.path, { range, version: this.#piece.version })) {
+        for (let done = 0; done < chunk.length; )
+          done += writeSync(descriptor, chunk, done, chunk.length - done, position + done);
+        position += chunk.length;
+        chunks?.push(chunk);
+      }
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+}

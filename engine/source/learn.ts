@@ -1,0 +1,116 @@
+import { FanjoinError } from '../errors.ts';
+import type { Store } from '../store/store.ts';
+import { formatCount, plural } from '../units.ts';
+import { columnsOf, FieldSet } from './fields.ts';
+import type { BadRow, Reading } from './report.ts';
+import type { Table } from './table.ts';
+import { doubtAbout } from './values/doubt.ts';
+import { mergeEvidence } from './values/evidence.ts';
+
+interface Proven extends Reading {
+  /** Lines of the file before the range. */
+  readonly linesBefore: number;
+}
+
+/**
+ * The table as its readings show it to be: boundaries corrected, columns added and types widened, so that `planScans`
+ * gives different scans for just the tasks to do again. It is the same object if nothing changed.
+ */
+export function learn(table: Table, readings: readonly Reading[]): Table {
+  const { proven, quoted } = prove(table, readings);
+  const set = new FieldSet(table.settings, table.fields);
+  for (const { report } of proven) {
+    if (report.failure !== undefined) throw new FanjoinError('data', report.failure);
+    for (const { path, fields } of report.schemas) set.addFile(path, fields);
+    for (const [key, evidence] of report.evidence) mergeEvidence(set.get(key)?.evidence ?? {}, evidence);
+  }
+  const fields = set.settle();
+  const learnt = { ...table, fields, columns: columnsOf(fields), quoted };
+  const bad = badRows(learnt, proven);
+  const culprit = bad.find((row) => row.fatal) ?? (bad.length > (table.settings.maxBadRows ?? 0) ? bad[0] : undefined);
+  if (culprit) throw badRowError(table, culprit);
+  return JSON.stringify([fields, quoted]) === JSON.stringify([table.fields, table.quoted]) ? table : learnt;
+}
+
+/**
+ * Throws if a column that was read is still ambiguous, as when no date has shown whether its day comes first. Any later
+ * row could settle that, so call it once the table has learnt from all its scans, and before a result is used.
+ */
+export function checkSettled(table: Table, readings: readonly Reading[]): void {
+  const read = new Set(
+    readings.flatMap(({ scan }) =>
+      scan.settings.table === table.name && scan.pieces.length > 0 ? scan.columns.map(({ key }) => key) : [],
+    ),
+  );
+  const about = {
+    ...table.settings,
+    name: table.name,
+    path: table.objects.length === 1 ? (table.objects[0]?.path ?? '') : `Table ${table.name}`,
+  };
+  for (const field of table.fields) {
+    const doubt = read.has(field.key) && !field.inPath && doubtAbout(field, about);
+    if (doubt) throw new FanjoinError('data', doubt);
+  }
+}
+
+/** Writes the rows that were set aside as JSON Lines, unless there are none, and says how many there are. */
+export async function writeRejects(
+  table: Table,
+  readings: readonly Reading[],
+  path: string,
+  store: Store,
+): Promise<number> {
+  const rows = badRows(table, prove(table, readings).proven);
+  const lines = rows.map(
+    ({ path: object, line, column, value, reason, row }) =>
+      `${JSON.stringify({ object, line, column, value, reason, row })}\n`,
+  );
+  if (rows.length > 0) await store.write(path, lines.join(''));
+  return rows.length;
+}
+
+/** Follows each file's ranges from its start, keeping the readings that guessed their start rightly. */
+function prove(table: Table, readings: readonly Reading[]): { proven: Proven[]; quoted: Table['quoted'] } {
+  const proven: Proven[] = [];
+  const quoted = structuredClone(table.quoted) as Record<string, Record<number, boolean>>;
+  const known = new Map<string, { isQuoted: boolean; lines: number }>();
+  const own = readings.filter(({ scan }) => scan.settings.table === table.name);
+  for (const reading of own.sort((a, b) => (a.scan.pieces[0]?.start ?? 0) - (b.scan.pieces[0]?.start ?? 0))) {
+    const [{ boundary }, [piece]] = [reading.report, reading.scan.pieces];
+    if (!boundary || !piece) {
+      proven.push({ ...reading, linesBefore: 0 });
+      continue;
+    }
+    const start = piece.start === 0 ? { isQuoted: false, lines: 0 } : known.get(`${piece.start} ${piece.path}`);
+    if (!start) continue;
+    known.set(`${piece.end} ${piece.path}`, {
+      isQuoted: boundary.endsQuoted[start.isQuoted ? 1 : 0],
+      lines: start.lines + boundary.lines,
+    });
+    if (boundary.startsQuoted === start.isQuoted) proven.push({ ...reading, linesBefore: start.lines });
+    else quoted[piece.path] = Object.assign(quoted[piece.path] ?? {}, { [piece.start]: start.isQuoted });
+  }
+  return { proven, quoted };
+}
+
+/** Each bad row once, in order. A value counts only if it was judged by its column's present rule. */
+function badRows({ fields }: Table, proven: readonly Proven[]): BadRow[] {
+  const rules = new Map(fields.map(({ name, rule }) => [name, JSON.stringify(rule)]));
+  const rows = new Map<string, BadRow>();
+  for (const { scan, report, linesBefore } of proven) {
+    if (report.badRows.length === 0 || scan.columns.some(({ name, rule }) => rules.get(name) !== JSON.stringify(rule)))
+      continue;
+    for (const row of report.badRows)
+      rows.set(`${row.line + linesBefore} ${row.path}`, { ...row, line: row.line + linesBefore });
+  }
+  return [...rows.values()].sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
+}
+
+function badRowError({ name, settings }: Table, { path, line, column, reason, hint, fatal }: BadRow): FanjoinError {
+  const { format, maxBadRows } = settings;
+  const place = `${path}, ${format === 'parquet' ? 'row' : 'line'} ${formatCount(line)}${column === undefined ? '' : `, column ${column}`}`;
+  const limit = maxBadRows
+    ? `There are more bad rows than the ${plural(maxBadRows, 'row')} that tables.${name}.maxBadRows allows.`
+    : `To set bad rows aside, set tables.${name}.maxBadRows.`;
+  return new FanjoinError('data', [`${place}: ${reason}.`, hint, fatal ? '' : limit].filter(Boolean).join('\n'));
+}

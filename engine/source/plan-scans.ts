@@ -1,0 +1,124 @@
+import { digest } from '../digest.ts';
+import { identifier } from '../duckdb/sql-text.ts';
+import { sum } from '../units.ts';
+import { folderValues } from './folders.ts';
+import type { SourceContext } from './format.ts';
+import { COMPRESSION_RATIO, type Piece, rangeOf, type Scan } from './scan.ts';
+import type { Field, Table, TableRead } from './table.ts';
+import { convert } from './values/convert.ts';
+import { parseType } from './values/rule.ts';
+
+const FILENAME: Field = { name: 'filename', key: 'filename', inPath: true, evidence: {}, rule: parseType('VARCHAR') };
+const COMPRESSED = /\.(gz|gzip|zst|zstd)$/i;
+/** A file larger than this share of a split gets a mapper of its own. */
+const PACKED_SHARE = 1 / 8;
+const MAX_PACKED_FILES = 2500;
+
+/** A scan for each mapper. A `splitSize` of Infinity gives exactly one, of everything in order. */
+export async function planScans(
+  table: Table,
+  read: TableRead,
+  splitSize: number,
+  context: SourceContext,
+): Promise<Scan[]> {
+  const { settings } = table;
+  const fields = read.columns.map((name) => fieldNamed(table, name));
+  const columns = fields.filter((field) => !field.inPath).map(({ name, key, rule }) => ({ name, key, rule }));
+  const inPath = fields.filter((field) => field.inPath);
+  const bounds = read.filters.flatMap(({ comparison, columns: [name = ''] }) => {
+    const column = columns.findIndex(({ key }) => key === fieldNamed(table, name).key);
+    return comparison && column >= 0 && settings.format === 'parquet' ? { ...comparison, column } : [];
+  });
+  const wantsAll = settings.format.startsWith('json') && table.fields.every((field) => fields.includes(field));
+  const scan = {
+    settings,
+    columns,
+    constants: inPath.map(({ name, rule }) => ({ name, type: rule.type })),
+    view: fields.map(({ name }) => name),
+    ...(bounds.length > 0 && { bounds }),
+    ...(wantsAll && !settings.verbatim && !settings.columns && { wantsAll }),
+    ...(read.irregular && { irregular: true }),
+  };
+  const indivisible = new Set(table.indivisible);
+  const files = (await prune(table, read, context)).map(({ path, version, bytes }) => {
+    const isIndivisible = settings.format !== 'parquet' && (COMPRESSED.test(path) || indivisible.has(path));
+    const constants = inPath.length > 0 && { constants: constantsOf(table, inPath, path) };
+    return { path, version, bytes, start: 0, end: bytes, ...(isIndivisible && { indivisible: true }), ...constants };
+  });
+  const shares = splitSize === Infinity ? [files] : share(files, splitSize, table.quoted);
+  return shares.map((pieces) => ({ ...scan, pieces }));
+}
+
+function fieldNamed({ fields }: Table, name: string): Field {
+  return (
+    fields.find((field) => field.name === name) ??
+    fields.find((field) => field.name.toLowerCase() === name.toLowerCase()) ??
+    FILENAME
+  );
+}
+
+function constantsOf({ roots }: Table, fields: readonly Field[], path: string): (string | null)[] {
+  const values = folderValues(path, roots);
+  return fields.map((field) => {
+    const value = field === FILENAME ? path : (values.get(field.key)?.value ?? null);
+    return convert(field.rule, value, {}) ?? value;
+  });
+}
+
+/** The objects whose paths the filters do not rule out. */
+async function prune(table: Table, read: TableRead, { session }: SourceContext): Promise<Table['objects']> {
+  const filters = read.filters.filter(
+    ({ columns }) => columns.length > 0 && columns.every((name) => fieldNamed(table, name).inPath),
+  );
+  if (filters.length === 0) return table.objects;
+  const fields = [...new Set(filters.flatMap(({ columns }) => columns.map((name) => fieldNamed(table, name))))];
+  const keys = table.objects.map(({ path }) => JSON.stringify(constantsOf(table, fields, path)));
+  const values = fields.map(
+    ({ name, rule }, index) => `CAST((k::JSON ->> ${index}) AS ${rule.type}) AS ${identifier(name)}`,
+  );
+  try {
+    const rows = await session.all<{ __key: string }>(
+      `SELECT __key FROM (SELECT k AS __key, ${values.join(', ')} FROM unnest($1::JSON::VARCHAR[]) t(k))
+       WHERE ${filters.map(({ sql }) => `(${sql})`).join(' AND ')}`,
+      [JSON.stringify([...new Set(keys)])],
+    );
+    const wanted = new Set(rows.map((row) => row.__key));
+    return table.objects.filter((_, index) => wanted.has(keys[index] as string));
+  } catch {
+    // A filter that fails on some folder is left to the query, which may never apply it there.
+    return table.objects;
+  }
+}
+
+/** Cuts large files into even ranges, and packs small ones. */
+function share(files: readonly Piece[], splitSize: number, quoted: Table['quoted']): Piece[][] {
+  const isSmall = (file: Piece): boolean => weightOf(file) <= splitSize * PACKED_SHARE;
+  const small = files.filter(isSmall).map((file) => ({ file, hash: digest(file.path) }));
+  const packs = new Map(pack(small, splitSize, 0).map((pieces) => [pieces[0], pieces]));
+  return files.flatMap((file) => {
+    if (isSmall(file)) return packs.has(file) ? [packs.get(file) as Piece[]] : [];
+    const count = file.indivisible ? 1 : Math.ceil(file.bytes / splitSize);
+    const offset = (index: number): number => (index === count ? file.bytes : Math.floor((file.bytes / count) * index));
+    const known = { ...file, quoted: count > 1 ? quoted[file.path] : undefined };
+    return Array.from({ length: count }, (_, index) => [rangeOf(known, offset(index), offset(index + 1))]);
+  });
+}
+
+function weightOf({ bytes, indivisible }: Piece): number {
+  return indivisible ? bytes * COMPRESSION_RATIO : bytes;
+}
+
+/** Halves the files by one more bit of their paths' hashes until they fit, so that a new file disturbs only its own pack. */
+function pack(files: readonly { file: Piece; hash: string }[], splitSize: number, bit: number): Piece[][] {
+  if (files.length === 0) return [];
+  if (files.length <= MAX_PACKED_FILES && sum(files, ({ file }) => weightOf(file)) <= splitSize)
+    return [files.map(({ file }) => file)];
+  const side = (hash: string): number => (Number.parseInt(hash[bit >> 2] ?? '0', 16) >> (bit & 3)) & 1;
+  return [0, 1].flatMap((wanted) =>
+    pack(
+      files.filter(({ hash }) => side(hash) === wanted),
+      splitSize,
+      bit + 1,
+    ),
+  );
+}

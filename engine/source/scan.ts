@@ -1,0 +1,94 @@
+import type { TableSpec } from '../job/job.ts';
+import { isS3 } from '../store/paths.ts';
+import { MB, sum } from '../units.ts';
+import type { Filter } from './table.ts';
+import type { Pinned } from './text/byte-stream.ts';
+import type { Rule } from './values/rule.ts';
+
+/** How a table's files are read. */
+export interface Settings extends Omit<TableSpec, 'path' | 'types'> {
+  readonly table: string;
+  readonly format: NonNullable<TableSpec['format']>;
+  /** Keys of the fields that are declared to be text. */
+  readonly declared?: readonly string[];
+  /** fanjoin wrote the files, so nothing in them is untidiness. */
+  readonly verbatim?: boolean;
+}
+
+/** One mapper's share of a table: whole files, or one range of one file. It holds nothing of any other file. */
+export interface Scan {
+  readonly settings: Settings;
+  readonly pieces: readonly Piece[];
+  /** What is read from the files' contents. */
+  readonly columns: readonly ScanColumn[];
+  /** What is read from their paths. */
+  readonly constants: readonly { readonly name: string; readonly type: string }[];
+  /** The names of both, in the view's order. */
+  readonly view: readonly string[];
+  /** Comparisons that every wanted row meets, by index in `columns`. */
+  readonly bounds?: readonly (NonNullable<Filter['comparison']> & { readonly column: number })[];
+  /** The query may have meant every column, so one that the sample lacked has to be noticed. */
+  readonly wantsAll?: boolean;
+  readonly irregular?: boolean;
+}
+
+export interface ScanColumn {
+  readonly name: string;
+  readonly key: string;
+  readonly rule: Rule;
+}
+
+export interface Piece extends Pinned {
+  readonly start: number;
+  readonly end: number;
+  /** It is known not to split, as when it is compressed. */
+  readonly indivisible?: boolean;
+  /** Offsets in the range where a guess was wrong, and whether the line there really starts inside quotes. */
+  readonly quoted?: Readonly<Record<number, boolean>>;
+  /** The values of the scan's constants. */
+  readonly constants?: readonly (string | null)[];
+}
+
+/** What compressed text is taken to expand by. */
+export const COMPRESSION_RATIO = 4;
+/** Below this, a copy costs less than the new DuckDB instance that reading in place needs. */
+const IN_PLACE_BYTES = 16 * MB;
+
+export function isWhole({ start, end, bytes }: Piece): boolean {
+  return start === 0 && end === bytes;
+}
+
+export function scanBytes({ pieces }: Scan): number {
+  return sum(pieces, ({ start, end }) => end - start);
+}
+
+/** Two smaller scans, for when a task ran out of memory or time. */
+export function divideScan(scan: Scan): Scan[] | undefined {
+  const { pieces } = scan;
+  const [piece] = pieces;
+  if (pieces.length > 1) {
+    return [pieces.slice(0, pieces.length >> 1), pieces.slice(pieces.length >> 1)].map((half) => ({
+      ...scan,
+      pieces: half,
+    }));
+  }
+  if (!piece || piece.indivisible || piece.end - piece.start < 2) return undefined;
+  const middle = Math.floor((piece.start + piece.end) / 2);
+  return [rangeOf(piece, piece.start, middle), rangeOf(piece, middle, piece.end)].map((half) => ({
+    ...scan,
+    pieces: [half],
+  }));
+}
+
+export function rangeOf({ quoted = {}, ...piece }: Piece, start: number, end: number): Piece {
+  const within = Object.entries(quoted).filter(([offset]) => start <= Number(offset) && Number(offset) < end);
+  return { ...piece, start, end, ...(within.length > 0 && { quoted: Object.fromEntries(within) }) };
+}
+
+/** Large local files that DuckDB should be allowed to read without a copy. It would take some names for globs. */
+export function inPlacePaths({ pieces }: Scan): string[] {
+  const isLarge = (piece: Piece): boolean => isWhole(piece) && !piece.indivisible && piece.bytes >= IN_PLACE_BYTES;
+  return pieces
+    .filter((piece) => isLarge(piece) && !isS3(piece.path) && !/[*?[\\]/.test(piece.path))
+    .map(({ path }) => path);
+}

@@ -1,0 +1,109 @@
+import { LF } from './byte-stream.ts';
+
+/** The marks of delimited text. `quote` and `escape` are one ASCII character, or empty. */
+export interface Grammar {
+  readonly delimiter: string;
+  readonly quote: string;
+  readonly escape: string;
+}
+
+export const WHITESPACE = 'whitespace';
+
+const [TAB, CR, SPACE] = [9, 13, 32];
+/** Quotes closer than this are found sooner by a loop than by a call to `indexOf`. */
+const NEARBY = 48;
+
+/** Whether spaces around a quoted field are padding, as they are unless they delimit. */
+export function allowsPadding({ delimiter }: Grammar): boolean {
+  return delimiter !== WHITESPACE && !delimiter.startsWith(' ');
+}
+
+/**
+ * Follows whether lines end inside quotes, by the tokenizer's grammar but without making fields. A quote opens only at
+ * the start of a field; anywhere else outside quotes it is an ordinary character.
+ */
+export class QuoteScanner {
+  quoted: boolean;
+  /** Line feeds inside quotes. */
+  breaks = 0;
+  /** Quotes that DuckDB may read otherwise: padded ones, and closing ones that the field goes on after. */
+  irregular = 0;
+  /** Quotes inside unquoted fields. */
+  stray = 0;
+  readonly #grammar: Grammar;
+  readonly #delimiter: Buffer;
+
+  constructor(grammar: Grammar, quoted: boolean) {
+    this.quoted = quoted;
+    this.#grammar = grammar;
+    this.#delimiter = Buffer.from(grammar.delimiter === WHITESPACE ? ' ' : grammar.delimiter);
+  }
+
+  /** Takes the next whole lines. */
+  scan(block: Buffer): void {
+    const { length } = block;
+    const quote = this.#grammar.quote.charCodeAt(0);
+    const escaper = this.#grammar.escape === '' ? -1 : this.#grammar.escape.charCodeAt(0);
+    const separator = this.#delimiter.length === 1 ? this.#delimiter[0] : LF;
+    let closed = 0;
+    for (let at = 0; at < length; at++) {
+      if (!this.quoted) {
+        const near = Math.min(length, at + NEARBY);
+        while (at < near && block[at] !== quote) at++;
+        if (at === near) at = block.indexOf(quote, at);
+        if (at < 0) return;
+        this.quoted = at === 0 || block[at - 1] === separator || block[at - 1] === LF || this.#opens(block, at, closed);
+        continue;
+      }
+      for (; at < length; at++) {
+        const byte = block[at];
+        if (byte === LF) this.breaks++;
+        else if (byte === escaper && (block[at + 1] === quote || block[at + 1] === escaper)) at++;
+        else if (byte === quote) break;
+      }
+      if (at >= length) return;
+      this.quoted = false;
+      closed = at + 1;
+      const next = block[closed];
+      if (next !== separator && next !== LF && next !== CR && !this.#delimits(block, closed)) this.irregular++;
+    }
+  }
+
+  /** Takes lines for as long as they end inside quotes, and says how many bytes that was. */
+  finishRecord(block: Buffer): number {
+    let end = 0;
+    while (this.quoted && end < block.length) {
+      const start = end;
+      end = block.indexOf(LF, start) + 1 || block.length;
+      this.scan(block.subarray(start, end));
+    }
+    return end;
+  }
+
+  #delimits(block: Buffer, at: number): boolean {
+    return this.#delimiter.every((byte, index) => block[at + index] === byte);
+  }
+
+  #opens(block: Buffer, quote: number, closed: number): boolean {
+    const { length } = this.#delimiter;
+    let start = quote;
+    if (allowsPadding(this.#grammar)) while (block[start - 1] === SPACE) start--;
+    let opens =
+      start === 0 || block[start - 1] === LF || (this.#grammar.delimiter === WHITESPACE && block[start - 1] === TAB);
+    opens ||=
+      block[start - 1] === 0xbf &&
+      block[start - 3] === 0xef &&
+      block[start - 2] === 0xbb &&
+      (start === 3 || block[start - 4] === LF);
+    for (let end = start; !opens && end <= quote; end++) {
+      if (!this.#delimits(block, end - length)) continue;
+      // A delimiter such as `||` can overlap itself, so count from a place known to be between delimiters.
+      let at = length === 1 ? end : Math.max(closed, block.lastIndexOf(LF, end - 1) + 1);
+      while (at < end) at = block.indexOf(this.#delimiter, at) + length;
+      opens = at === end;
+    }
+    if (!opens) this.stray++;
+    if (opens ? start < quote || length === 1 : length > 1) this.irregular++;
+    return opens;
+  }
+}

@@ -1,0 +1,158 @@
+import { FanjoinError } from '../../errors.ts';
+import type { Store } from '../../store/store.ts';
+import { KB } from '../../units.ts';
+import type { Boundary } from '../report.ts';
+import type { Piece, Settings } from '../scan.ts';
+import { ByteStream, countLines, LF, MAX_RECORD_BYTES, readOnward } from './byte-stream.ts';
+import { BOM, HEAD_BYTES, textOfLines, transcoder, unwrap } from './decode.ts';
+import { QuoteScanner } from './quotes.ts';
+import type { Layout, TextFormat } from './text-format.ts';
+
+/** Read past a range's end in the same request, since its last record usually ends there. */
+const OVERRUN_BYTES = 16 * KB;
+
+/** A text file, open at its start. */
+export interface OpenFile {
+  readonly stream: ByteStream;
+  readonly encoding: string;
+  /** The stream is the object's own bytes, so a range of the object is a range of the text. */
+  readonly splittable: boolean;
+  readonly head: string;
+}
+
+export async function openText(piece: Piece, format: TextFormat, settings: Settings, store: Store): Promise<OpenFile> {
+  const end = Math.max(piece.start <= HEAD_BYTES ? piece.end : 0, HEAD_BYTES) + OVERRUN_BYTES;
+  const raw = new ByteStream(piece.path, readOnward(piece, 0, end, store));
+  try {
+    let { stream, encoding } = await unwrap(raw, settings.encoding ?? 'utf-8');
+    if ((await stream.peek(3)).toString() === BOM) await stream.skip(3);
+    const start = await stream.peek(HEAD_BYTES);
+    if (start.subarray(0, Math.min(start.indexOf(LF) + 1 || 64, 64)).filter((byte) => byte === 0).length > 1) {
+      throw new FanjoinError(
+        'data',
+        `${piece.path} is not text: it starts with NUL bytes.\nIf it is UTF-16, set tables.${settings.table}.encoding: utf-16le. A workbook must be saved as CSV, and an archive unpacked.`,
+      );
+    }
+    const reframe = format.reframe?.(start.toString(), piece.path);
+    if (reframe) stream = stream.through(reframe);
+    const head = textOfLines(transcoder(encoding, piece.path)(await stream.peekLines(HEAD_BYTES)));
+    return { stream, encoding, splittable: stream === raw, head: head.endsWith('\n') || !head ? head : `${head}\n` };
+  } catch (error) {
+    await raw.close();
+    throw error;
+  }
+}
+
+/**
+ * The records that start in a piece's range. Its lines are those that start in the range, and whether the first of them
+ * continues a quoted field is guessed; `boundary` says what is needed to prove the guess.
+ */
+export class Split {
+  readonly piece: Piece;
+  readonly file: OpenFile;
+  readonly layout: Layout;
+  /** Follows the records given so far. */
+  quotes: QuoteScanner | undefined;
+  /** Lines of the range before its first record, and lines given so far. */
+  linesSkipped = 0;
+  linesGiven = 0;
+  boundary: Boundary = { startsQuoted: false, endsQuoted: [false, false], lines: 0 };
+  readonly #store: Store;
+  #stream: ByteStream;
+
+  constructor(piece: Piece, file: OpenFile, layout: Layout, store: Store) {
+    this.piece = piece;
+    this.file = file;
+    this.layout = layout;
+    this.#store = store;
+    this.#stream = file.stream;
+  }
+
+  /** Blocks of whole lines in UTF-8. */
+  async *blocks(): AsyncGenerator<Buffer> {
+    const { piece, file, layout } = this;
+    if (!file.splittable && piece.start > 0) return;
+    const end = file.splittable ? piece.end : Infinity;
+    const isFirst = await this.#seek();
+    const stream = this.#stream;
+    const toUtf8 = transcoder(file.encoding, piece.path);
+    const take = async (limit?: number): Promise<Buffer | undefined> => {
+      const block = await stream.lines(limit);
+      return block && toUtf8(block.at(-1) === LF ? block : Buffer.concat([block, Buffer.from(layout.newline)]));
+    };
+
+    const startsQuoted = !isFirst && (piece.quoted?.[piece.start] ?? (await this.#looksQuoted()));
+    const quotes = layout.grammar && new QuoteScanner(layout.grammar, startsQuoted);
+    let otherwise = isFirst || !layout.grammar ? undefined : new QuoteScanner(layout.grammar, !startsQuoted);
+    let isSkipping = startsQuoted;
+    this.quotes = quotes;
+    for (let block = await take(end); block; block = await take(end)) {
+      otherwise?.scan(block);
+      if (quotes && isSkipping) {
+        const skipped = quotes.finishRecord(block);
+        this.linesSkipped += countLines(block.subarray(0, skipped));
+        block = block.subarray(skipped);
+        [isSkipping, quotes.breaks, quotes.irregular] = [quotes.quoted, 0, 0];
+      }
+      quotes?.scan(block);
+      // Two readings that agree at a line end agree from there on.
+      if (otherwise?.quoted === quotes?.quoted) otherwise = undefined;
+      this.linesGiven += countLines(block);
+      if (block.length > 0) yield block;
+    }
+    const ends = [quotes?.quoted ?? false, (otherwise ?? quotes)?.quoted ?? false] as const;
+    const lines = this.linesSkipped + this.linesGiven;
+    this.boundary = { startsQuoted, endsQuoted: startsQuoted ? [ends[1], ends[0]] : ends, lines };
+
+    for (const limit = stream.position + MAX_RECORD_BYTES; quotes?.quoted && !isSkipping; ) {
+      const block = await take(limit);
+      if (!block) return;
+      const length = quotes.finishRecord(block);
+      stream.putBack(block.subarray(length));
+      this.linesGiven += countLines(block.subarray(0, length));
+      yield block.subarray(0, length);
+    }
+  }
+
+  /** After the blocks: whether only blank lines follow. */
+  async isAtEnd(): Promise<boolean> {
+    return (await this.#stream.peek(KB)).toString().trim() === '';
+  }
+
+  async close(): Promise<void> {
+    await this.#stream.close();
+  }
+
+  /** Moves to the range's first line that is not above the rows. True if that is the first row, or there is none. */
+  async #seek(): Promise<boolean> {
+    const { piece, file, layout } = this;
+    let skipped = 0;
+    while (skipped < layout.skipLines && (await file.stream.lines(file.stream.position + 1))) skipped++;
+    if (piece.start === 0) this.linesSkipped = skipped;
+    if (piece.start <= file.stream.position) return true;
+    if (piece.start > HEAD_BYTES) {
+      await file.stream.close();
+      const start = piece.start - 1;
+      this.#stream = new ByteStream(
+        piece.path,
+        readOnward(piece, start, piece.end + OVERRUN_BYTES, this.#store),
+        start,
+      );
+    }
+    while (await this.#stream.lines(piece.start));
+    return false;
+  }
+
+  /** Guesses that the range starts inside quotes if its first quotes make more sense that way. */
+  async #looksQuoted(): Promise<boolean> {
+    const { grammar } = this.layout;
+    if (!grammar) return false;
+    const lines = await this.#stream.peek(OVERRUN_BYTES);
+    const [outside = 0, inside = 0] = [false, true].map((quoted) => {
+      const scanner = new QuoteScanner(grammar, quoted);
+      scanner.scan(lines);
+      return scanner.stray + 2 * scanner.irregular + (scanner.quoted ? 0.5 : 0);
+    });
+    return inside < outside;
+  }
+}

@@ -1,0 +1,85 @@
+import { randomUUID } from 'node:crypto';
+import { closeSync, openSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Session } from '../../duckdb/session.ts';
+import { literal } from '../../duckdb/sql-text.ts';
+import { MB } from '../../units.ts';
+import { type Part, partsSql, type Reader } from '../relation.ts';
+
+const CHECK_EVERY_BYTES = 64 * MB;
+
+/**
+ * Scratch files for DuckDB to read. Text that is read alike shares a file, and when the disk runs short the text so far
+ * is replaced by just its wanted cells, compressed, so that a file may expand to more than the disk holds.
+ */
+export class Spool {
+  parts: Part[] = [];
+  readonly #session: Session;
+  readonly #written = new Set<string>();
+  #descriptor: number | undefined;
+  #bytes = 0;
+  #checkedAt = 0;
+  #compacted = 0;
+
+  constructor(session: Session) {
+    this.#session = session;
+  }
+
+  /** Says how what is written next is to be read. */
+  begin(reader: Reader, constants: Part['constants']): void {
+    const last = this.parts.at(-1);
+    const isSame = JSON.stringify([last?.reader, last?.constants]) === JSON.stringify([reader, constants]);
+    if (isSame && this.#descriptor !== undefined) return;
+    const file = this.#newFile();
+    this.add({ file, reader, constants });
+    this.#descriptor = openSync(file, 'w');
+  }
+
+  add(part: Part): void {
+    this.close();
+    this.parts.push(part);
+  }
+
+  write(data: Buffer | string): void {
+    writeFileSync(this.#descriptor as number, data);
+    this.#bytes += data.length;
+  }
+
+  /** Call between records. */
+  async compactIfShort(): Promise<void> {
+    const last = this.parts.at(-1);
+    if (!last || this.#bytes < this.#checkedAt + CHECK_EVERY_BYTES) return;
+    this.#checkedAt = this.#bytes;
+    const { bavail, bsize } = statfsSync(this.#session.scratch);
+    if (this.#bytes < (bavail * bsize) / 4) return;
+    this.close();
+    const text = this.parts.splice(this.#compacted);
+    const file = this.#newFile();
+    await this.#session.run(`COPY (${partsSql(text)}) TO ${literal(file)} (FORMAT parquet, COMPRESSION zstd)`);
+    this.#remove(text.map((part) => part.file));
+    const cells = [...last.reader.cells, ...last.constants].map((_, index) => `c${index}`);
+    this.#compacted = this.parts.push({ file, reader: { call: 'read_parquet', options: '', cells }, constants: [] });
+    this.#bytes = this.#checkedAt = 0;
+    this.begin(last.reader, last.constants);
+  }
+
+  close(): void {
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    this.#descriptor = undefined;
+  }
+
+  discard(): void {
+    this.close();
+    this.#remove([...this.#written]);
+  }
+
+  #newFile(): string {
+    const file = join(this.#session.scratch, `input-${randomUUID()}`);
+    this.#written.add(file);
+    return file;
+  }
+
+  #remove(files: readonly string[]): void {
+    for (const file of files) if (this.#written.delete(file)) rmSync(file, { force: true });
+  }
+}

@@ -1,0 +1,67 @@
+import type { TableSpec } from '../../job/job.ts';
+import {
+  DAY_FIRST_DATES,
+  formatPattern,
+  ISO_DATES,
+  MONTH_FIRST_DATES,
+  type Moment,
+  parseMoment,
+  UNAMBIGUOUS_DATES,
+} from './dates.ts';
+import { type Numeral, parseNumeral } from './numbers.ts';
+
+/** The ways to read a column, most likely first. `anyNumber` and `anyDate` admit a mixture, so as to report it. */
+export const NUMBER_NOTATIONS = ['point', 'comma', 'anyNumber'] as const;
+export const DATE_NOTATIONS = ['dayFirst', 'monthFirst', 'anyDate'] as const;
+export const NOTATIONS = ['boolean', ...DATE_NOTATIONS, ...NUMBER_NOTATIONS, 'struct', 'map', 'list'] as const;
+
+export type Notation = (typeof NOTATIONS)[number];
+
+/** What is known of how a file spells its values. */
+export interface Spelling
+  extends Pick<TableSpec, 'nulls' | 'delimiter' | 'decimalSeparator' | 'dateFormat' | 'timestampFormat'> {
+  /** Values have JSON's types, so a string is never a number. */
+  readonly json?: boolean;
+  /** Numbers are quoted too, so `""` among them is a missing number and not a piece of text. */
+  readonly quotesAll?: boolean;
+}
+
+export function isNumberNotation(notation: Notation | undefined): boolean {
+  return NUMBER_NOTATIONS.some((known) => known === notation);
+}
+
+export function isDateNotation(notation: Notation | undefined): boolean {
+  return DATE_NOTATIONS.some((known) => known === notation);
+}
+
+export function readNumeral(text: string, notation: Notation | undefined, spelling: Spelling): Numeral | undefined {
+  if (notation === 'anyNumber') return readNumeral(text, 'point', spelling) ?? readNumeral(text, 'comma', spelling);
+  const point = notation === undefined ? (spelling.decimalSeparator ?? '.') : notation === 'comma' ? ',' : '.';
+  return (spelling.decimalSeparator ?? point) === point ? parseNumeral(text, point) : undefined;
+}
+
+const formats = new Map<string, RegExp | undefined>();
+
+export function readMoment(text: string, notation: Notation | undefined, spelling: Spelling): Moment | undefined {
+  if (spelling.dateFormat !== undefined || spelling.timestampFormat !== undefined) {
+    const given = [spelling.timestampFormat, spelling.dateFormat].flatMap((format = '') => {
+      if (!formats.has(format)) formats.set(format, formatPattern(format));
+      return formats.get(format) ?? [];
+    });
+    const moment = parseMoment(text, given);
+    if (moment) return { ...moment, shortYear: false };
+  }
+  if (spelling.json) return parseMoment(text, ISO_DATES);
+  if (notation === 'anyDate') return parseMoment(text, DAY_FIRST_DATES) ?? parseMoment(text, MONTH_FIRST_DATES);
+  if (notation === undefined) return parseMoment(text, UNAMBIGUOUS_DATES);
+  return parseMoment(text, notation === 'monthFirst' ? MONTH_FIRST_DATES : DAY_FIRST_DATES);
+}
+
+/** Whether the text, in a column that is not text, is just a missing value. */
+export function isBlank(text: string, { nulls = [''], quotesAll = false, json }: Spelling): boolean {
+  if (json) return false;
+  return text === '' ? quotesAll || !nulls.includes('') : text.trim() === '' || nulls.includes(text.trim());
+}
+
+/** What people write for "no value". */
+export const NULL_MARKER = /^(#?n\/?a|<na>|na[nt]|null|\(null\)|none|nil|\\N|--?|[?.]|0000-00-00( 00:00:00)?)$/i;
