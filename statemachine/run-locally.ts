@@ -1,13 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { availableParallelism, homedir, totalmem } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { FanjoinError, messageOf, toFailure } from '../engine/errors.ts';
 import type { Job } from '../engine/job/job.ts';
 import type { Progress } from '../engine/receipt/receipt.ts';
 import { RunFailure, RunResult } from '../engine/receipt/run-result.ts';
 import { abandonRun, type Platform, type RunRequest } from '../engine/schedule/index.ts';
+import { pruneWork } from '../engine/schedule/prune.ts';
 import { isS3, resolvePath } from '../engine/store/paths.ts';
+import { cachePath, columnsPath, dataPath, type RunRef, runPath } from '../engine/work-area.ts';
 import type { Environment } from '../functions/handlers.ts';
 import { followProgress } from './follow-progress.ts';
 import { executeLocally, type RunnerOptions } from './local-runner.ts';
@@ -51,7 +53,7 @@ export async function runLocally(job: Job, options: LocalRunOptions): Promise<Ru
   const environment = localEnvironment(options);
   const run = { id: newRunId(), work: environment.work };
   const request: RunRequest = { job, cache, audit, triggered, receiptPath };
-  if (!isS3(run.work)) makePrivateFolder(run.work);
+  if (!isS3(run.work)) makePrivateFolders(run);
 
   const stopFollowing = onProgress && followProgress(run, PROGRESS_INTERVAL_MS, onProgress);
   try {
@@ -63,6 +65,7 @@ export async function runLocally(job: Job, options: LocalRunOptions): Promise<Ru
     throw new RunFailure(failure, receipt);
   } finally {
     await stopFollowing?.();
+    await pruneWork(run.work);
   }
   const result = await RunResult.open(run);
   if (!result) throw new FanjoinError('run', `The receipt of run ${run.id} is no longer in ${run.work}.`);
@@ -70,14 +73,20 @@ export async function runLocally(job: Job, options: LocalRunOptions): Promise<Ru
 }
 
 /** Work data holds the user's rows. */
-function makePrivateFolder(folder: string): void {
+function makePrivateFolders(run: RunRef): void {
   try {
-    for (const name of ['data', 'cache', 'runs', 'columns'])
-      mkdirSync(join(folder, name), { recursive: true, mode: 0o700 });
+    for (const folder of [
+      dataPath(run.work, ''),
+      dirname(cachePath(run.work, '')),
+      dirname(columnsPath(run.work, '')),
+      runPath(run),
+    ]) {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+    }
   } catch (error) {
     throw new FanjoinError(
       'job',
-      `Cannot use ${folder} as the work folder. Choose another with --work.\n${messageOf(error)}`,
+      `Cannot use ${run.work} as the work folder. Choose another with --work.\n${messageOf(error)}`,
     );
   }
 }

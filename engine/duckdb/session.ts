@@ -104,7 +104,6 @@ async function start({ threads, memoryBytes, ordered = true, readable = [] }: Se
     SET GLOBAL Calendar = 'gregorian';
     SET allowed_directories = [${literal(scratchRoot())}];
     SET allowed_paths = ${literalList(readable)};
-    SET allowed_configs = ['enable_profiling', 'profiling_output', 'disabled_optimizers'];
     SET enable_external_access = false;
     SET lock_configuration = true`);
   connection.closeSync();

@@ -59,6 +59,24 @@ export interface JoinReceipt {
   /** Keys that occur more than once in the joined table. */
   readonly duplicateKeys: number;
   readonly rowsOut: number;
+  /** Keys that occur more than once on the left. */
+  readonly leftDuplicateKeys: number;
+  /** Distinct keys, none of them NULL, that have no match. */
+  readonly unmatchedKeys: number;
+  /** How many of those would match if both sides were changed so. Absent unless a key is text. */
+  readonly nearMisses?: Readonly<Record<NearMiss, number>>;
+  /** The most frequent keys of each kind. `hot` counts the rows that a key pairs up. */
+  readonly examples: Readonly<Record<ExampleKind, readonly KeyExample[]>>;
+}
+
+export type NearMiss = 'trimmed' | 'ignoringCase' | 'ignoringLeadingZeros';
+
+export type ExampleKind = 'unmatched' | 'duplicated' | 'leftDuplicated' | 'hot';
+
+export interface KeyExample {
+  /** Each part of the key as text. */
+  readonly key: readonly string[];
+  readonly rows: number;
 }
 
 export interface Progress {

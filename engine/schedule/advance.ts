@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { SMALL_SESSION } from '../duckdb/session.ts';
 import { FanjoinError } from '../errors.ts';
-import { type SourceContext, writeRejects } from '../source/index.ts';
+import { checkSettled, type SourceContext, writeRejects } from '../source/index.ts';
 import type { Store } from '../store/store.ts';
 import { remember } from '../task/cache.ts';
 import { executeTask, type TaskLimits } from '../task/execute.ts';
@@ -36,7 +36,7 @@ export async function advance(state: RunState, source: SourceContext): Promise<T
       for (const task of missing.flatMap(({ tasks }) => tasks)) await runHere(task, deadline, state, source.store);
       continue;
     }
-    if (missing.length === 0) await setRejectsAside(state, readings, source.store);
+    if (missing.length === 0) await settleTables(state, readings, source.store);
     return nextTurn(state, missing, source.store);
   }
 }
@@ -53,8 +53,10 @@ async function runHere(task: Task, deadline: number, state: RunState, store: Sto
   await remember(task, outcome, state.run.work, store);
 }
 
-async function setRejectsAside(state: RunState, readings: Survey['readings'], store: Store): Promise<void> {
+/** With every row read, refuses what is still ambiguous, and sets the bad rows aside. */
+async function settleTables(state: RunState, readings: Survey['readings'], store: Store): Promise<void> {
   for (const [position, table] of Object.values(state.tables).entries()) {
+    checkSettled(table, readings[table.name] ?? []);
     const rejects = runPath(state.run, 'rejects', `${position + 1}-${table.name.replace(/\W/g, '_')}.csv`);
     const badRows = await writeRejects(table, readings[table.name] ?? [], rejects, store);
     if (badRows > 0) state.rejects[table.name] = { badRows, rejects };

@@ -1,0 +1,100 @@
+import type { Command } from 'commander';
+import { FanjoinError } from '../engine/errors.ts';
+import { checkJob } from '../engine/job/check.ts';
+import type { Job } from '../engine/job/job.ts';
+import { type JobDraft, parseYaml, readJobFile } from '../engine/job/job-file.ts';
+import { createStore, resolvePath } from '../engine/store/index.ts';
+
+/** The flags that make or change a job, as commander gives them. */
+export interface JobFlags {
+  readonly sql?: string;
+  readonly table?: readonly string[];
+  readonly set?: readonly string[];
+  readonly param?: readonly string[];
+  readonly output?: string;
+  readonly strategy?: string;
+  readonly splitSize?: string;
+  readonly partitions?: string;
+  readonly concurrency?: string;
+  readonly memory?: string;
+  readonly maxCost?: string;
+}
+
+type Mapping = Record<string, unknown>;
+
+/** Keys whose values are text however they look: `--set tables.t.delimiter='|'` is not a YAML block. */
+const TEXT_KEY = /^(sql|tables\.[^.]+\.(delimiter|quote|escape|dateFormat|timestampFormat|decimalSeparator))$/;
+
+export function repeatable(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function withJobFlags(command: Command): Command {
+  return command
+    .option('--sql <sql>', 'the SELECT to run')
+    .option('--table <name=path>', 'add a table, or replace the path of one', repeatable)
+    .option('--set <key=value>', "set any key, as in 'tables.users.columns=[id, city]'", repeatable)
+    .option('--param <name=value>', 'a value for $name in the SQL', repeatable)
+    .option('-o, --output <path>', 'a file or folder to write, instead of standard output')
+    .option('--strategy <strategy>', 'auto, broadcast (map-side join) or shuffle (reduce-side join)')
+    .option('--split-size <size>', 'input per mapper, such as 128MB')
+    .option('--partitions <count>', 'reducers per shuffle')
+    .option('--concurrency <count>', 'most tasks at once')
+    .option('--memory <size>', 'memory for one task on this machine, such as 2GB')
+    .option('--max-cost <dollars>', 'do not start a run that would cost more on AWS');
+}
+
+/** The job file, if any, with the flags laid over it. Paths in flags start at the current folder. */
+export async function jobFromFlags(file: string | undefined, flags: JobFlags): Promise<Job> {
+  if (file === undefined && flags.sql === undefined && flags.set === undefined) {
+    throw new FanjoinError(
+      'job',
+      "Give a job file, or a query: fanjoin run --sql 'SELECT * FROM t' --table t=data.csv",
+    );
+  }
+  const draft: JobDraft =
+    file === undefined ? { input: {}, folder: process.cwd() } : await readJobFile(here(file), createStore());
+  let job = draft.input;
+  const set = (keys: readonly string[], value: unknown): void => {
+    if (value !== undefined) job = withValue(job, keys, value);
+  };
+  for (const [name, path] of pairs(flags.table, '--table', 'users=users.csv'))
+    set(['tables', name, 'path'], here(path));
+  for (const [name, value] of pairs(flags.param, '--param', 'day=2026-12-01')) set(['params', name], value);
+  for (const key of ['sql', 'strategy', 'splitSize', 'memory', 'maxCost'] as const) set([key], flags[key]);
+  for (const key of ['partitions', 'concurrency'] as const)
+    set([key], /^\d+$/.test(flags[key] ?? '') ? Number(flags[key]) : flags[key]);
+  set(['output', 'path'], flags.output && here(flags.output));
+  return checkJob(await withSettings(job, flags.set), draft.folder);
+}
+
+/** Applies `--set KEY=VALUE`, where the value is YAML. */
+export async function withSettings(input: unknown, settings: readonly string[] | undefined): Promise<unknown> {
+  let result = input;
+  for (const [key, text] of pairs(settings, '--set', 'partitions=8')) {
+    const isText = TEXT_KEY.test(key) && !/^".*"$|^'.*'$/.test(text);
+    const value = isText ? text : await parseYaml(text, `The value of --set ${key}`);
+    const isPath = typeof value === 'string' && /^(output|tables\.[^.]+)(\.path)?$/.test(key);
+    result = withValue(result, key.split('.'), isPath ? here(value) : value);
+  }
+  return result;
+}
+
+function here(path: string): string {
+  return path && resolvePath(process.cwd(), path);
+}
+
+function pairs(values: readonly string[] = [], flag: string, example: string): [string, string][] {
+  return values.map((pair) => {
+    const at = pair.indexOf('=');
+    if (at < 1)
+      throw new FanjoinError('job', `${flag} takes a name and a value, as in ${flag} ${example}, not "${pair}".`);
+    return [pair.slice(0, at), pair.slice(at + 1)];
+  });
+}
+
+function withValue(target: unknown, [key, ...rest]: readonly string[], value: unknown): unknown {
+  if (key === undefined) return value;
+  const mapping = (typeof target === 'string' || Array.isArray(target) ? { path: target } : (target ?? {})) as Mapping;
+  return { ...mapping, [key]: withValue(Object.hasOwn(mapping, key) ? mapping[key] : undefined, rest, value) };
+}

@@ -1,0 +1,31 @@
+import type { Progress, StageProgress } from '../engine/receipt/receipt.ts';
+import { formatCount } from '../engine/units.ts';
+import { clip, printable } from './terminal.ts';
+
+const BAR_WIDTH = 20;
+
+/** A listener that redraws a bar per stage on standard error, or undefined when that is not a terminal. */
+export function progressBars(): ((progress: Progress) => void) | undefined {
+  const { stderr } = process;
+  if (!stderr.isTTY) return undefined;
+  let drawn = 0;
+  return ({ stages }) => {
+    // Lines that have scrolled away cannot be redrawn, so a long plan shows the part that is running.
+    const room = Math.max(1, (stderr.rows || 24) - 1);
+    const running = stages.findIndex(({ tasks, done }) => tasks === 0 || done < tasks);
+    const first = Math.max(0, Math.min(running < 0 ? stages.length : running, stages.length - room));
+    const lines = stages.slice(first, first + room).map((stage) => clip(barOf(stage), (stderr.columns || 80) - 1));
+    stderr.moveCursor(0, -drawn);
+    stderr.clearScreenDown();
+    stderr.write(lines.map((line) => `${line}\n`).join(''));
+    drawn = lines.length;
+  };
+}
+
+function barOf({ number, kind, title, tasks, done, reused }: StageProgress): string {
+  const filled = tasks === 0 ? 0 : Math.floor((BAR_WIDTH * done) / tasks);
+  const count = tasks === 0 ? '' : `${formatCount(done)}/${formatCount(tasks)}`;
+  const bar = '█'.repeat(filled).padEnd(BAR_WIDTH, '░');
+  const note = reused > 0 ? `(${formatCount(reused)} reused) ` : '';
+  return `${String(number).padStart(2)} ${kind.padEnd(6)} ${bar} ${count.padStart(7)}  ${note}${printable(title)}`;
+}
