@@ -131,7 +131,9 @@ export class Upload {
     const { PartNumber } = target;
     if ('copy' in part) {
       const { source, start, end } = part.copy;
-      const input = { ...target, ...copyOf(source), CopySourceRange: `bytes=${start}-${end - 1}` };
+      // S3 takes a range only of an object that is over 5 MB.
+      const CopySourceRange = end - start < source.bytes ? `bytes=${start}-${end - 1}` : undefined;
+      const input = { ...target, ...copyOf(source), CopySourceRange };
       const { CopyPartResult } = await this.#request((end - start) / BYTES_PER_MS.copy, ({ client, options }) =>
         client.send(new UploadPartCopyCommand(input), options).catch(ifGone(source)),
       );
