@@ -47,6 +47,14 @@ export class FieldSet {
     return this.#fields.get(` ${key}`);
   }
 
+  /** Adds a column that no file has shown. */
+  addNamed(name: string): void {
+    const { format } = this.#settings;
+    this.#addFields([
+      { name, key: format === 'csv' ? fieldKey(name) : format === 'parquet' ? name.toLowerCase() : name },
+    ]);
+  }
+
   /** Adds a file's fields, by name. */
   addFile(path: string, fields: readonly StoredField[]): void {
     const { table, format, columns, header } = this.#settings;
@@ -62,10 +70,10 @@ export class FieldSet {
         `${path} has the columns ${names(fields)}, but the table's are ${names(known)}.\nIf it is not part of the table, narrow tables.${table}.path. If it has no header, set tables.${table}.columns.`,
       );
     }
-    this.addFields(format.startsWith('json') && columns ? fields.filter(({ key }) => columns.includes(key)) : fields);
+    this.#addFields(format.startsWith('json') && columns ? fields.filter(({ key }) => columns.includes(key)) : fields);
   }
 
-  addFields(fields: readonly StoredField[]): void {
+  #addFields(fields: readonly StoredField[]): void {
     for (const { name, key, type } of fields) {
       // A file's own column wins over a folder of the same name.
       const folder = this.#fields.get(`/${name.toLowerCase()}`);
@@ -126,10 +134,13 @@ export class FieldSet {
   }
 }
 
+export function isInferred({ declared, stored }: Field): boolean {
+  return declared === undefined && stored === undefined;
+}
+
 export function columnsOf(fields: readonly Field[]): TableColumn[] {
-  return fields.map(({ name, rule, stored }) => ({
-    name,
-    type: rule.type,
-    inferred: !rule.declared && stored === undefined,
-  }));
+  return fields.map((field) => {
+    const { name, rule, width, distinct } = field;
+    return { name, type: rule.type, inferred: isInferred(field), width, distinct };
+  });
 }

@@ -16,6 +16,7 @@ export interface Format {
   sample(piece: Piece, settings: Settings, context: SourceContext, isFirst: boolean): Promise<Sample>;
   /** Puts a scan's rows within DuckDB's reach. `carefully` is for when a result with a `check` has failed it. */
   load(scan: Scan, context: SourceContext, findings: Findings, carefully: boolean): Promise<Loaded>;
+  placeOfRow(scan: Scan, row: number, context: SourceContext): Promise<string>;
 }
 
 export interface Sample {
@@ -40,6 +41,11 @@ export interface Loaded {
   /** The query's filters must not reach the reader. */
   readonly opaque?: boolean;
   discard?(): void;
+}
+
+/** Where a view's row, counted from 0, is in its file. It reads the scan again, so it is only for messages. */
+export async function placeOfRow(scan: Scan, row: number, context: SourceContext): Promise<string> {
+  return (await formatOf(scan.settings)).placeOfRow(scan, row, context);
 }
 
 export async function formatOf({ format }: Settings): Promise<Format> {

@@ -1,5 +1,5 @@
 export { describeTable } from './describe.ts';
-export type { SourceContext } from './format.ts';
+export { placeOfRow, type SourceContext } from './format.ts';
 export { checkSettled, learn, writeRejects } from './learn.ts';
 export { listTable, tableFolders, tableReads } from './listing.ts';
 export { planScans } from './plan-scans.ts';

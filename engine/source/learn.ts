@@ -39,7 +39,9 @@ export function learn(table: Table, readings: readonly Reading[]): Table {
 export function checkSettled(table: Table, readings: readonly Reading[]): void {
   const read = new Set(
     readings.flatMap(({ scan }) =>
-      scan.settings.table === table.name && scan.pieces.length > 0 ? scan.columns.map(({ key }) => key) : [],
+      scan.settings.table === table.name && scan.pieces.length > 0
+        ? scan.columns.flatMap(({ key, rule }) => (rule.kind === 'text' ? [] : key))
+        : [],
     ),
   );
   const about = {
@@ -98,7 +100,10 @@ function badRows({ fields }: Table, proven: readonly Proven[]): BadRow[] {
   const rules = new Map(fields.map(({ name, rule }) => [name, JSON.stringify(rule)]));
   const rows = new Map<string, BadRow>();
   for (const { scan, report, linesBefore } of proven) {
-    if (report.badRows.length === 0 || scan.columns.some(({ name, rule }) => rules.get(name) !== JSON.stringify(rule)))
+    if (
+      report.badRows.length === 0 ||
+      scan.columns.some(({ name, rule }) => rule.kind !== 'text' && rules.get(name) !== JSON.stringify(rule))
+    )
       continue;
     for (const row of report.badRows)
       rows.set(`${row.line + linesBefore} ${row.path}`, { ...row, line: row.line + linesBefore });

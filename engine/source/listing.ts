@@ -1,8 +1,8 @@
 import pMap from 'p-map';
 import picomatch from 'picomatch';
-import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError } from '../errors.ts';
-import type { OutputSpec, TableSpec } from '../job/job.ts';
+import type { TableSpec } from '../job/job.ts';
+import { MANIFEST, type Manifest, readManifest } from '../publish/manifest.ts';
 import type { ObjectInfo, Store } from '../store/store.ts';
 import { formatCount } from '../units.ts';
 import { show } from './values/value.ts';
@@ -19,15 +19,7 @@ export interface Listing {
   readonly missing?: string;
 }
 
-export interface Manifest {
-  readonly files: readonly { readonly path: string }[];
-  readonly format: NonNullable<OutputSpec['format']>;
-  readonly columns: readonly Column[];
-  readonly partitionBy?: readonly string[];
-}
-
 const MAX_OBJECTS = 2_000_000;
-const MANIFEST = '_manifest.json';
 const GLOB = /[*?[{]/;
 
 const folderOf = (path: string): string => path.slice(0, path.lastIndexOf('/') + 1);
@@ -135,7 +127,7 @@ async function followManifests(
 ): Promise<Listing> {
   const found = await pMap(
     folders.sort(),
-    async (folder) => ({ folder, manifest: await readManifest(folder, store) }),
+    async (folder) => ({ folder, manifest: (await readManifest(store, folder))?.manifest }),
     { concurrency: 16 },
   );
   const outputs = new Map(found.flatMap(({ folder, manifest }) => (manifest ? [[folder, manifest]] : [])));
@@ -160,20 +152,6 @@ async function followManifests(
   const strays = [...unclaimed.keys()].filter(isInOutput).map((path) => ({ path, reason: 'not in the manifest' }));
   const manifest = others.length === 0 ? sharedManifest([...outputs.values()]) : undefined;
   return { ...listing, objects: [...parts, ...others], skipped: [...listing.skipped, ...strays], manifest };
-}
-
-/** Undefined for some other program's file of the same name. */
-async function readManifest(folder: string, store: Store): Promise<Manifest | undefined> {
-  const text = (await store.get(folder + MANIFEST))?.body.toString() ?? '';
-  try {
-    const manifest = JSON.parse(text) as Manifest;
-    const isOurs =
-      manifest.files.every((file) => typeof file.path === 'string') &&
-      manifest.columns.every(({ name, type }) => typeof name === 'string' && typeof type === 'string');
-    return isOurs && /^(csv|tsv|jsonl?|parquet)$/.test(manifest.format) ? manifest : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** The error for a path that matches nothing, with what the nearest folder does hold. */

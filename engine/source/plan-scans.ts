@@ -1,15 +1,15 @@
 import { digest } from '../digest.ts';
 import { identifier } from '../duckdb/sql-text.ts';
 import { sum } from '../units.ts';
+import { isInferred } from './fields.ts';
 import { folderValues } from './folders.ts';
 import type { SourceContext } from './format.ts';
-import { COMPRESSION_RATIO, type Piece, rangeOf, type Scan } from './scan.ts';
+import { COMPRESSED, COMPRESSION_RATIO, type Piece, rangeOf, type Scan } from './scan.ts';
 import type { Field, Table, TableRead } from './table.ts';
 import { convert } from './values/convert.ts';
 import { parseType } from './values/rule.ts';
 
-const FILENAME: Field = { name: 'filename', key: 'filename', inPath: true, evidence: {}, rule: parseType('VARCHAR') };
-const COMPRESSED = /\.(gz|gzip|zst|zstd)$/i;
+const FILENAME: Field = { name: 'filename', key: '/', inPath: true, evidence: {}, rule: parseType('VARCHAR') };
 /** A file larger than this share of a split gets a mapper of its own. */
 const PACKED_SHARE = 1 / 8;
 const MAX_PACKED_FILES = 2500;
@@ -22,14 +22,17 @@ export async function planScans(
   context: SourceContext,
 ): Promise<Scan[]> {
   const { settings } = table;
-  const fields = read.columns.map((name) => fieldNamed(table, name));
+  const fields = read.columns
+    .map((name) => fieldNamed(table, name))
+    .map((field) => (read.asWritten && isInferred(field) ? { ...field, rule: FILENAME.rule } : field));
   const columns = fields.filter((field) => !field.inPath).map(({ name, key, rule }) => ({ name, key, rule }));
   const inPath = fields.filter((field) => field.inPath);
   const bounds = read.filters.flatMap(({ comparison, columns: [name = ''] }) => {
     const column = columns.findIndex(({ key }) => key === fieldNamed(table, name).key);
     return comparison && column >= 0 && settings.format === 'parquet' ? { ...comparison, column } : [];
   });
-  const wantsAll = settings.format.startsWith('json') && table.fields.every((field) => fields.includes(field));
+  const wantsAll =
+    settings.format.startsWith('json') && table.fields.every(({ name }) => fields.some((field) => field.name === name));
   const scan = {
     settings,
     columns,
@@ -39,9 +42,8 @@ export async function planScans(
     ...(wantsAll && !settings.verbatim && !settings.columns && { wantsAll }),
     ...(read.irregular && { irregular: true }),
   };
-  const indivisible = new Set(table.indivisible);
   const files = (await prune(table, read, context)).map(({ path, version, bytes }) => {
-    const isIndivisible = settings.format !== 'parquet' && (COMPRESSED.test(path) || indivisible.has(path));
+    const isIndivisible = settings.format !== 'parquet' && (COMPRESSED.test(path) || table.indivisible);
     const constants = inPath.length > 0 && { constants: constantsOf(table, inPath, path) };
     return { path, version, bytes, start: 0, end: bytes, ...(isIndivisible && { indivisible: true }), ...constants };
   });
@@ -60,7 +62,7 @@ function fieldNamed({ fields }: Table, name: string): Field {
 function constantsOf({ roots }: Table, fields: readonly Field[], path: string): (string | null)[] {
   const values = folderValues(path, roots);
   return fields.map((field) => {
-    const value = field === FILENAME ? path : (values.get(field.key)?.value ?? null);
+    const value = field.key === FILENAME.key ? path : (values.get(field.key)?.value ?? null);
     return convert(field.rule, value, {}) ?? value;
   });
 }

@@ -4,6 +4,8 @@ import { literal, literalList } from '../duckdb/sql-text.ts';
 export interface Reader {
   readonly call: string;
   readonly options: string;
+  /** New names for the file's columns, so that none hides one of DuckDB's own, such as `file_index`. */
+  readonly aliases?: readonly string[];
   readonly cells: readonly string[];
   readonly where?: string;
 }
@@ -48,7 +50,8 @@ export function partsSql(parts: readonly Part[]): string {
       const options = [literalList(group.map((part) => part.file)), 'hive_partitioning = false', reader.options].filter(
         Boolean,
       );
-      return `SELECT ${cells.join(', ') || 'NULL AS c0'} FROM ${reader.call}(${options.join(', ')}) WHERE ${reader.where || 'true'}`;
+      const aliases = reader.aliases?.length ? ` AS file(${reader.aliases.join(', ')})` : '';
+      return `SELECT ${cells.join(', ') || 'NULL AS c0'} FROM ${reader.call}(${options.join(', ')})${aliases} WHERE ${reader.where || 'true'}`;
     }),
   );
 }

@@ -49,6 +49,7 @@ export interface Piece extends Pinned {
   readonly constants?: readonly (string | null)[];
 }
 
+export const COMPRESSED = /\.(gz|gzip|zst|zstd)$/i;
 /** What compressed text is taken to expand by. */
 export const COMPRESSION_RATIO = 4;
 /** Below this, a copy costs less than the new DuckDB instance that reading in place needs. */

@@ -1,3 +1,4 @@
+import { extname } from 'node:path';
 import type { Session } from '../duckdb/session.ts';
 import { FanjoinError, messageOf } from '../errors.ts';
 import type { TableSpec } from '../job/job.ts';
@@ -5,7 +6,7 @@ import type { Store } from '../store/store.ts';
 import { KB } from '../units.ts';
 import { fieldKey } from './fields.ts';
 import type { Listing } from './listing.ts';
-import type { Settings } from './scan.ts';
+import { COMPRESSED, type Settings } from './scan.ts';
 import { ByteStream, readOnward } from './text/byte-stream.ts';
 import { unwrap } from './text/decode.ts';
 import { formatPattern } from './values/dates.ts';
@@ -73,7 +74,7 @@ async function detectFormat(
 ): Promise<Settings['format']> {
   const named = new Map<Settings['format'], string>();
   for (const { path } of objects) {
-    const format = EXTENSIONS[/\.(\w+?)(\.(gz|gzip|zst|zstd))?$/.exec(path.toLowerCase())?.[1] ?? ''];
+    const format = EXTENSIONS[extname(path.replace(COMPRESSED, '')).slice(1).toLowerCase()];
     if (typeof format === 'string' && !named.has(format)) named.set(format, path);
   }
   if (named.size > 1) {

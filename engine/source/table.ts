@@ -21,13 +21,13 @@ export interface Table extends TableSummary {
   readonly roots: readonly string[];
   readonly settings: Settings;
   readonly fields: readonly Field[];
-  /** Paths that were seen not to split, whatever their names say. */
-  readonly indivisible: readonly string[];
+  /** The files were seen not to split, although their names do not say so. */
+  readonly indivisible: boolean;
   /** By path, the boundaries that mappers guessed wrongly. */
   readonly quoted: Readonly<Record<string, Piece['quoted']>>;
 }
 
-export interface Field {
+export interface Field extends Estimates {
   readonly name: string;
   /** What matches it in each file. */
   readonly key: string;
@@ -40,7 +40,15 @@ export interface Field {
   readonly rule: Rule;
 }
 
-export interface TableColumn extends Column {
+/** From the sample, where there is one. */
+export interface Estimates {
+  /** Mean bytes of a value as text. */
+  readonly width?: number;
+  /** Distinct values in the whole table, roughly. */
+  readonly distinct?: number;
+}
+
+export interface TableColumn extends Column, Estimates {
   /** The type comes from the values, not from the job or the file's own schema. */
   readonly inferred: boolean;
 }
@@ -54,6 +62,8 @@ export interface TableRead {
   readonly filters: readonly Filter[];
   /** The query may scan the view more than once, or stop before its end. */
   readonly irregular?: boolean;
+  /** Columns whose type is `inferred` come as VARCHAR, with the text that is in the file. */
+  readonly asWritten?: boolean;
 }
 
 export interface Filter {

@@ -3,7 +3,7 @@ import { FanjoinError } from '../../errors.ts';
 import { MB, plural } from '../../units.ts';
 import { fieldNames } from '../fields.ts';
 import type { Scan, Settings } from '../scan.ts';
-import { UNDECODABLE } from '../text/decode.ts';
+import { isUndecodable } from '../text/decode.ts';
 import { textFormat } from '../text/load.ts';
 import { WHITESPACE } from '../text/quotes.ts';
 import type { DirectReader, Fault, FieldName, Layout, TextRecord } from '../text/text-format.ts';
@@ -50,7 +50,7 @@ class CsvLayout implements Layout {
     const rows = all.slice(Math.max(0, at)).filter((row) => row === header || row.filled > 0);
     const body = rows.slice(header ? 1 : 0);
     const written = headerNames(rows);
-    if (header && written.some((name) => name.includes(UNDECODABLE))) {
+    if (header && written.some(isUndecodable)) {
       throw new FanjoinError(
         'data',
         `${path}, line ${header.lastLine}: it has bytes that are not UTF-8.\nSet tables.${table}.encoding to the file's, such as windows-1252.`,

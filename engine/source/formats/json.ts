@@ -1,4 +1,4 @@
-import { identifier } from '../../duckdb/sql-text.ts';
+import { literal, literalList } from '../../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../../errors.ts';
 import type { Scan, Settings } from '../scan.ts';
 import { LF } from '../text/byte-stream.ts';
@@ -47,9 +47,8 @@ function layout(_: string, { skipRows = 0, dateFormat, timestampFormat }: Settin
 function markNumber(token: string, number: string | undefined): string {
   if (number === undefined) return token === ',' ? '' : token;
   if (!/[.eE]/.test(number) || losesDigits(number)) return `"${NUMBER}${number}"`;
-  return `"${NUMBER}${String(Number(number))
-    .replace(/^-?\d+$/, '$&.0')
-    .replace('+', '')}"`;
+  const shortest = String(Number(number)).replace('+', '');
+  return `"${NUMBER}${/^-?\d+$/.test(shortest) ? `${shortest}.0` : shortest}"`;
 }
 
 function losesDigits(text: string): boolean {
@@ -58,17 +57,28 @@ function losesDigits(text: string): boolean {
 }
 
 function direct({ columns, wantsAll }: Scan, skipLines: number): DirectReader | undefined {
-  if (skipLines > 0 || columns.some(({ rule, key }) => isNested(rule) || key === '')) return undefined;
+  if (skipLines > 0 || columns.some(({ key }) => key === '')) return undefined;
   // Read as JSON, a string keeps its quotes and so cannot pass for a number.
   const types = columns.map(({ key, rule }) => {
-    const isQuoted = rule.declared || ['text', 'date', 'timestamp'].includes(rule.kind);
-    return `${identifier(key)}: '${isQuoted ? 'VARCHAR' : 'JSON'}'`;
+    const isText = (rule.declared && !isNested(rule)) || ['text', 'date', 'timestamp'].includes(rule.kind);
+    return [key, isText ? 'VARCHAR' : 'JSON'] as const;
   });
+  const options = `format = 'newline_delimited', compression = 'uncompressed'`;
+  if (wantsAll) {
+    // Only from the whole object can DuckDB tell that it has another key.
+    const record = `json_transform(json, ${literal(JSON.stringify(Object.fromEntries(types)))})`;
+    const keys = types.map(([key]) => key);
+    const isOdd = `NOT (prefix(json, '{') AND list_has_all(${literalList(keys)}, json_keys(json)))`;
+    const cells = keys.map((key) => `struct_extract(${record}, ${literal(key)})::VARCHAR`);
+    return { call: 'read_json_objects', options, cells: [...cells, isOdd], distrusts: hasLongFraction };
+  }
+  const aliases = columns.map((_, index) => `f${index}`);
+  const struct = types.map(([key, type]) => `${literal(key)}: '${type}'`).join(', ') || `'_': 'JSON'`;
   return {
     call: 'read_json',
-    options: `format = 'newline_delimited', records = true, compression = 'uncompressed', auto_detect = ${wantsAll === true},
-      columns = {${types.join(', ') || `"_": 'JSON'`}}`,
-    cells: [...columns.map(({ key }) => `${identifier(key)}::VARCHAR`), 'false'],
+    options: `${options}, records = true, columns = {${struct}}`,
+    aliases,
+    cells: [...aliases.map((alias) => `${alias}::VARCHAR`), 'false'],
     distrusts: hasLongFraction,
   };
 }

@@ -1,37 +1,28 @@
 import { rmSync } from 'node:fs';
 import pMap from 'p-map';
-import { identifier, literal } from '../../duckdb/sql-text.ts';
+import { formatCount } from '../../units.ts';
 import type { Format, SourceContext } from '../format.ts';
-import type { Part } from '../relation.ts';
-import { type Findings, noteFields, type StoredField } from '../report.ts';
+import { type Part, partsSql } from '../relation.ts';
+import { type BadRow, type Findings, noFindings, noteFields, type StoredField } from '../report.ts';
 import { inPlacePaths, type Piece, type Scan, type ScanColumn } from '../scan.ts';
 import { parseType } from '../values/rule.ts';
 import { unifyTypes } from '../values/unify.ts';
 import { show } from '../values/value.ts';
 import { ParquetFile } from './parquet-file.ts';
-
-interface Chunk {
-  readonly rowGroup: number;
-  readonly rows: number;
-  readonly path: string;
-  readonly start: number;
-  readonly bytes: number;
-  /** Its statistics show that no row of the group is wanted. */
-  readonly excludes: boolean | null;
-}
+import { fetchRowGroups } from './parquet-groups.ts';
 
 const TEXT_BYTES_PER_VALUE = 8;
-/** Some old writers leave a dictionary page's header out of the chunk's size. */
-const SLACK_BYTES = 100;
+/** For text that is declared to be of a kind, a type that shows whether the cast rounded. */
+const FINER_TYPES: Record<string, string> = { integer: 'DOUBLE', decimal: 'DOUBLE', date: 'TIMESTAMP' };
 
 /** A split owns the row groups that start in it, and fetches only the column chunks that it needs. */
 export const parquet: Format = {
   async sample(piece, settings, context) {
     const file = await ParquetFile.open(piece, context);
     const fields = await file.fields();
-    const [{ rows = 0, bytes = 0 } = {}] = await file.query<{ rows?: number; bytes?: number }>(
-      (path) => `SELECT coalesce(sum(row_group_num_rows) FILTER (column_id = 0), 0)::DOUBLE AS rows,
-        coalesce(sum(greatest(total_uncompressed_size, num_values * ${TEXT_BYTES_PER_VALUE})), 0)::DOUBLE AS bytes
+    const [size] = await file.query<{ textBytes: number; estimatedRows: number }>(
+      (path) => `SELECT coalesce(sum(row_group_num_rows) FILTER (column_id = 0), 0)::DOUBLE AS "estimatedRows",
+        coalesce(sum(greatest(total_uncompressed_size, num_values * ${TEXT_BYTES_PER_VALUE})), 1)::DOUBLE AS "textBytes"
         FROM parquet_metadata(${path})`,
     );
     rmSync(file.file);
@@ -41,20 +32,14 @@ export const parquet: Format = {
       rows: [],
       source: { path: piece.path },
       splittable: true,
-      textBytes: bytes,
-      estimatedRows: rows,
+      textBytes: 0,
+      estimatedRows: 0,
+      ...size,
     };
   },
 
   async load(scan, context, findings) {
-    const inPlace = new Set(inPlacePaths(scan));
-    const loads = await pMap(
-      scan.pieces,
-      (piece) => loadPiece(piece, scan, inPlace.has(piece.path), context, findings),
-      {
-        concurrency: 8,
-      },
-    );
+    const loads = await pMap(scan.pieces, (piece) => loadPiece(piece, scan, context, findings), { concurrency: 8 });
     for (const { path, fields } of loads) noteFields(findings, path, fields);
     if (findings.badRows.length > (scan.settings.maxBadRows ?? 0)) findings.usable = false;
     return {
@@ -65,129 +50,91 @@ export const parquet: Format = {
       opaque: loads.some(({ hasHoles }) => hasHoles),
     };
   },
+
+  async placeOfRow(scan, row, context) {
+    for (const piece of scan.pieces) {
+      const findings = noFindings();
+      const { parts } = await loadPiece(piece, scan, context, findings);
+      row -= findings.rows;
+      if (row >= 0) continue;
+      const numbers = parts.map((part) => ({ ...part, reader: { ...part.reader, cells: ['file_row_number'] } }));
+      const [found] = await context.session.all(
+        `FROM (${partsSql(numbers)}) ORDER BY c0 LIMIT 1 OFFSET ${row + findings.rows}`,
+      );
+      return `${piece.path}, row ${formatCount(Number(found?.c0) + 1)}`;
+    }
+    return scan.pieces[0]?.path ?? '';
+  },
 };
+
+/** A scan's column, and what one file has of it. */
+interface Match extends ScanColumn {
+  readonly cell: string;
+  readonly stored: string;
+}
 
 async function loadPiece(
   piece: Piece,
   scan: Scan,
-  inPlace: boolean,
   context: SourceContext,
   findings: Findings,
 ): Promise<{ path: string; fields: StoredField[]; parts: Part[]; hasHoles: boolean }> {
-  const file = await ParquetFile.open(piece, context, inPlace);
+  const file = await ParquetFile.open(piece, context, inPlacePaths({ ...scan, pieces: [piece] }).length > 0);
   const fields = await file.fields();
-  const loaded = { path: piece.path, fields, parts: [], hasHoles: file.presentFrom > 0 };
-  const stored = scan.columns.map(({ key }) => fields.find((field) => field.key === key));
-  const fits = ({ rule }: ScanColumn, index: number): boolean =>
-    rule.declared || unifyTypes(rule.type, stored[index]?.type ?? rule.type) === rule.type;
-  if (!scan.columns.every(fits)) {
+  const loaded = { path: piece.path, fields, parts: [] as Part[], hasHoles: file.presentFrom > 0 };
+  const matches = scan.columns.map((column): Match => {
+    const index = fields.findIndex(({ key }) => key === column.key);
+    const stored = fields[index]?.type ?? '"NULL"';
+    return { ...column, cell: index < 0 ? 'NULL' : `f${index}`, stored };
+  });
+  if (matches.some(({ rule, stored }) => !rule.declared && unifyTypes(rule.type, stored) !== rule.type)) {
     findings.usable = false;
     return loaded;
   }
 
-  const chunks = await file.query<Chunk>(
-    (path) => `SELECT row_group_id::INTEGER AS "rowGroup", row_group_num_rows::DOUBLE AS rows, path_in_schema AS path,
-      least(nullif(dictionary_page_offset, 0), nullif(data_page_offset, 0))::DOUBLE AS start, total_compressed_size::DOUBLE AS bytes,
-      ${excludesSql(scan, stored)} AS excludes FROM parquet_metadata(${path}) ORDER BY row_group_id, column_id`,
+  const { runs, isAll } = await fetchRowGroups(file, piece, scan, fields);
+  const aliases = fields.map((_, index) => `f${index}`);
+  const cells = matches.map(({ cell, stored, rule }) =>
+    stored === rule.type ? cell : `CAST(${cell} AS ${rule.type})`,
   );
-  const { runs, wanted } = selectRowGroups(chunks, piece);
-  const isOf = ({ path }: Chunk, { name }: StoredField): boolean => path === name || path.startsWith(`${name}, `);
-  const isUnused = (chunk: Chunk): boolean =>
-    fields.some((field) => isOf(chunk, field)) && !stored.some((field) => field && isOf(chunk, field));
-  await file.fetch(
-    wanted.filter((chunk) => !isUnused(chunk)).map(({ start, bytes }) => ({ start, end: start + bytes + SLACK_BYTES })),
-  );
-
-  const cells = scan.columns.map(({ rule: { type } }, index) => {
-    const field = stored[index];
-    return !field
-      ? `NULL::${type}`
-      : field.type === type
-        ? identifier(field.name)
-        : `CAST(${identifier(field.name)} AS ${type})`;
-  });
-  const parts: Part[] = [];
   for (const { start, end } of runs) {
-    const conditions =
-      wanted.length < chunks.length ? [`file_row_number >= ${start} AND file_row_number < ${end}`] : [];
-    const bad = await findMisfits(file, scan, stored, conditions);
-    findings.badRows.push(...bad.map((row) => ({ ...row, path: piece.path })));
+    const where = isAll ? 'true' : `file_row_number >= ${start} AND file_row_number < ${end}`;
+    // With its schema, since DuckDB casts the files of one call to the first one's types.
+    const reader = { call: 'read_parquet', options: '', aliases, cells, where, schema: fields };
+    const part = { file: file.file, reader, constants: piece.constants ?? [] };
+    const bad = await findMisfits(file, part, matches, scan);
+    for (const row of bad) findings.badRows.push({ ...row, path: piece.path });
     findings.rows += end - start - bad.length;
-    if (bad.length > 0) conditions.push(`file_row_number + 1 NOT IN (${bad.map(({ line }) => line).join(', ')})`);
-    const reader = { call: 'read_parquet', options: '', cells, where: conditions.join(' AND '), schema: fields };
-    parts.push({ file: file.file, reader, constants: piece.constants ?? [] });
+    if (bad.length > 0) reader.where += ` AND file_row_number + 1 NOT IN (${bad.map(({ line }) => line).join(', ')})`;
+    loaded.parts.push(part);
   }
-  return { ...loaded, parts };
-}
-
-/** The chunks of the row groups to read, and the runs of row numbers that they make. */
-function selectRowGroups(
-  chunks: readonly Chunk[],
-  piece: Piece,
-): { runs: { start: number; end: number }[]; wanted: Chunk[] } {
-  const groups: Chunk[][] = [];
-  for (const chunk of chunks) {
-    groups[chunk.rowGroup] ??= [];
-    groups[chunk.rowGroup]?.push(chunk);
-  }
-  const runs: { start: number; end: number }[] = [];
-  let row = 0;
-  const wanted = groups.flatMap((group) => {
-    const { start, rows } = group[0] as Chunk;
-    row += rows;
-    if (start < piece.start || start >= piece.end || group.some((chunk) => chunk.excludes)) return [];
-    const last = runs.at(-1);
-    if (last?.end === row - rows) last.end = row;
-    else runs.push({ start: row - rows, end: row });
-    return group;
-  });
-  return { runs, wanted };
-}
-
-/** Floating-point statistics leave out NaN, so they exclude nothing. */
-function excludesSql({ columns, bounds = [] }: Scan, stored: readonly (StoredField | undefined)[]): string {
-  const conditions = bounds.flatMap(({ column, operator, values }) => {
-    const [field, { rule }] = [stored[column], columns[column] as ScanColumn];
-    if (field?.type !== rule.type || !['text', 'integer', 'decimal', 'date', 'timestamp'].includes(rule.kind))
-      return [];
-    const [least, greatest] = ['min', 'max'].map((end) => `TRY_CAST(stats_${end}_value AS ${rule.type})`);
-    const mayHold = values.map((value) =>
-      operator === '='
-        ? `${least} <= (${value}) AND ${greatest} >= (${value})`
-        : `${operator[0] === '<' ? least : greatest} ${operator} (${value})`,
-    );
-    return `(path_in_schema = ${literal(field.name)} AND TRY(NOT (${mayHold.join(' OR ') || 'true'})))`;
-  });
-  return conditions.join(' OR ') || 'false';
+  return loaded;
 }
 
 /** The rows with a value that its column's type would change, up to one more than may be set aside. */
 async function findMisfits(
   file: ParquetFile,
-  { columns, settings }: Scan,
-  stored: readonly (StoredField | undefined)[],
-  conditions: readonly string[],
-): Promise<{ line: number; column: string; value: string; reason: string; hint: string }[]> {
-  const cases = columns.flatMap(({ rule }, index) => {
-    const field = stored[index];
-    if (!field?.type || field.type === rule.type || field.type === '"NULL"' || rule.kind === 'text') return [];
-    const cell = identifier(field.name);
+  part: Part,
+  matches: readonly Match[],
+  { settings }: Scan,
+): Promise<Omit<BadRow, 'path'>[]> {
+  const cases = matches.flatMap(({ rule, cell, stored }, index) => {
+    if (stored === rule.type || stored === '"NULL"' || rule.kind === 'text') return [];
     const cast = `TRY_CAST(${cell} AS ${rule.type})`;
-    const wide = { integer: 'DECIMAL(38,9)', decimal: 'DOUBLE', date: 'TIMESTAMP' }[rule.kind as string] ?? rule.type;
     const isSame =
-      parseType(field.type).kind === 'text'
-        ? `${cast} = TRY_CAST(${cell} AS ${wide})`
-        : `TRY_CAST(${cast} AS ${field.type}) = ${cell}`;
+      parseType(stored).kind === 'text'
+        ? `${cast} = TRY_CAST(${cell} AS ${FINER_TYPES[rule.kind] ?? rule.type})`
+        : `TRY_CAST(${cast} AS ${stored}) = ${cell}`;
     return `WHEN ${cell} IS NOT NULL AND (${isSame}) IS NOT TRUE THEN {at: ${index}, value: ${cell}::VARCHAR}`;
   });
   if (cases.length === 0) return [];
-  const rows = await file.query<{ line: number; misfit: { at: number; value: string } }>(
-    (path) => `SELECT file_row_number::DOUBLE + 1 AS line, CASE ${cases.join(' ')} END AS misfit
-      FROM read_parquet(${path}, hive_partitioning = false) WHERE ${[...conditions, 'misfit IS NOT NULL'].join(' AND ')}
-      ORDER BY line LIMIT ${(settings.maxBadRows ?? 0) + 1}`,
+  const cells = ['file_row_number::DOUBLE + 1', `CASE ${cases.join(' ')} END`];
+  const rows = await file.query<{ c0: number; c1: { at: number; value: string } }>(
+    () => `FROM (${partsSql([{ ...part, reader: { ...part.reader, cells } }])}) WHERE c1 IS NOT NULL
+      ORDER BY c0 LIMIT ${(settings.maxBadRows ?? 0) + 1}`,
   );
-  return rows.map(({ line, misfit: { at, value } }) => {
-    const { name, rule } = columns[at] as ScanColumn;
+  return rows.map(({ c0: line, c1: { at, value } }) => {
+    const { name, rule } = matches[at] as Match;
     const hint = `Nothing is rounded or dropped to make it fit: set tables.${settings.table}.types to a type that holds every value.`;
     return { line, column: name, value, reason: `${show(value)} is not a ${rule.type}`, hint };
   });

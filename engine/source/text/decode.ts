@@ -7,8 +7,8 @@ import { type ByteStream, LF } from './byte-stream.ts';
 
 export const HEAD_BYTES = 64 * KB;
 export const BOM = '\ufeff';
-/** Put in a line that is not UTF-8. No decoded text holds it. */
-export const UNDECODABLE = '\udffe';
+/** Put in a line that is not UTF-8: half a surrogate pair, which decoded text never holds alone. */
+const UNDECODABLE = '\udffe';
 
 const CR = 13;
 
@@ -87,6 +87,10 @@ async function* transcode(chunks: AsyncIterable<Buffer>, encoding: string, path:
 
 async function* returnsToFeeds(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   for await (const chunk of chunks) yield Buffer.from(chunk.toString('latin1').replaceAll('\r', '\n'), 'latin1');
+}
+
+export function isUndecodable(text: string): boolean {
+  return text.includes(UNDECODABLE) && /\p{Cs}/u.test(text);
 }
 
 /** Whole lines as text, with those that are not UTF-8 marked and shown byte for byte. */

@@ -1,45 +1,45 @@
-import { FanjoinError } from '../../errors.ts';
+import { pMapIterable } from 'p-map';
 import type { Store } from '../../store/store.ts';
-import { KB } from '../../units.ts';
-import type { Boundary } from '../report.ts';
-import type { Piece, Settings } from '../scan.ts';
+import { KB, MB } from '../../units.ts';
+import { type Boundary, type Findings, noteFields } from '../report.ts';
+import { isWhole, type Piece, type Scan } from '../scan.ts';
 import { ByteStream, countLines, LF, MAX_RECORD_BYTES, readOnward } from './byte-stream.ts';
-import { BOM, HEAD_BYTES, textOfLines, transcoder, unwrap } from './decode.ts';
+import { HEAD_BYTES, transcoder } from './decode.ts';
+import { type OpenFile, OVERRUN_BYTES, openText } from './open.ts';
 import { QuoteScanner } from './quotes.ts';
 import type { Layout, TextFormat } from './text-format.ts';
 
-/** Read past a range's end in the same request, since its last record usually ends there. */
-const OVERRUN_BYTES = 16 * KB;
+const FETCHES = 16;
+const PREFETCH_BYTES = 4 * MB;
 
-/** A text file, open at its start. */
-export interface OpenFile {
-  readonly stream: ByteStream;
-  readonly encoding: string;
-  /** The stream is the object's own bytes, so a range of the object is a range of the text. */
-  readonly splittable: boolean;
-  readonly head: string;
-}
-
-export async function openText(piece: Piece, format: TextFormat, settings: Settings, store: Store): Promise<OpenFile> {
-  const end = Math.max(piece.start <= HEAD_BYTES ? piece.end : 0, HEAD_BYTES) + OVERRUN_BYTES;
-  const raw = new ByteStream(piece.path, readOnward(piece, 0, end, store));
-  try {
-    let { stream, encoding } = await unwrap(raw, settings.encoding ?? 'utf-8');
-    if ((await stream.peek(3)).toString() === BOM) await stream.skip(3);
-    const start = await stream.peek(HEAD_BYTES);
-    if (start.subarray(0, Math.min(start.indexOf(LF) + 1 || 64, 64)).filter((byte) => byte === 0).length > 1) {
-      throw new FanjoinError(
-        'data',
-        `${piece.path} is not text: it starts with NUL bytes.\nIf it is UTF-16, set tables.${settings.table}.encoding: utf-16le. A workbook must be saved as CSV, and an archive unpacked.`,
-      );
+/** The scan's splits in order, the small ones fetched ahead. */
+export async function* splitsOf(
+  format: TextFormat,
+  scan: Scan,
+  store: Store,
+  findings: Findings,
+): AsyncGenerator<Split> {
+  const open = async (piece: Piece): Promise<Split> => {
+    const file = await openText(piece, format, scan.settings, store);
+    try {
+      if (piece.bytes <= PREFETCH_BYTES && isWhole(piece)) await file.stream.peek(PREFETCH_BYTES + 1);
+      return new Split(piece, file, format.layout(file.head, scan.settings, piece.path), store);
+    } catch (error) {
+      await file.stream.close();
+      throw error;
     }
-    const reframe = format.reframe?.(start.toString(), piece.path);
-    if (reframe) stream = stream.through(reframe);
-    const head = textOfLines(transcoder(encoding, piece.path)(await stream.peekLines(HEAD_BYTES)));
-    return { stream, encoding, splittable: stream === raw, head: head.endsWith('\n') || !head ? head : `${head}\n` };
-  } catch (error) {
-    await raw.close();
-    throw error;
+  };
+  const prefetch = async (piece: Piece): Promise<Split | Piece> =>
+    piece.bytes <= PREFETCH_BYTES ? open(piece) : piece;
+  for await (const next of pMapIterable(scan.pieces, prefetch, { concurrency: FETCHES })) {
+    const split = next instanceof Split ? next : await open(next);
+    try {
+      yield split;
+    } finally {
+      await split.close();
+    }
+    noteFields(findings, split.piece.path, split.layout.fields);
+    if (!isWhole(split.piece)) findings.boundary = split.boundary;
   }
 }
 

@@ -12,7 +12,7 @@ const CHECK_EVERY_BYTES = 64 * MB;
  * Scratch files for DuckDB to read. Text that is read alike shares a file, and when the disk runs short the text so far
  * is replaced by just its wanted cells, compressed, so that a file may expand to more than the disk holds.
  */
-export class Spool {
+export class Spool implements Disposable {
   parts: Part[] = [];
   readonly #session: Session;
   readonly #written = new Set<string>();
@@ -20,6 +20,7 @@ export class Spool {
   #bytes = 0;
   #checkedAt = 0;
   #compacted = 0;
+  #isFinished = false;
 
   constructor(session: Session) {
     this.#session = session;
@@ -36,7 +37,7 @@ export class Spool {
   }
 
   add(part: Part): void {
-    this.close();
+    this.#close();
     this.parts.push(part);
   }
 
@@ -52,7 +53,7 @@ export class Spool {
     this.#checkedAt = this.#bytes;
     const { bavail, bsize } = statfsSync(this.#session.scratch);
     if (this.#bytes < (bavail * bsize) / 4) return;
-    this.close();
+    this.#close();
     const text = this.parts.splice(this.#compacted);
     const file = this.#newFile();
     await this.#session.run(`COPY (${partsSql(text)}) TO ${literal(file)} (FORMAT parquet, COMPRESSION zstd)`);
@@ -63,14 +64,20 @@ export class Spool {
     this.begin(last.reader, last.constants);
   }
 
-  close(): void {
-    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
-    this.#descriptor = undefined;
+  /** Keeps the files until `discard` is called. */
+  finish(): { parts: Part[]; discard(): void } {
+    this.#isFinished = true;
+    return { parts: this.parts, discard: () => this.#remove([...this.#written]) };
   }
 
-  discard(): void {
-    this.close();
-    this.#remove([...this.#written]);
+  [Symbol.dispose](): void {
+    this.#close();
+    if (!this.#isFinished) this.#remove([...this.#written]);
+  }
+
+  #close(): void {
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    this.#descriptor = undefined;
   }
 
   #newFile(): string {

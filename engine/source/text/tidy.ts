@@ -2,14 +2,14 @@ import type { Session } from '../../duckdb/session.ts';
 import { formatBytes, MB } from '../../units.ts';
 import type { Reader } from '../relation.ts';
 import type { BadRow, Findings } from '../report.ts';
-import type { Scan, ScanColumn } from '../scan.ts';
-import { convert, isNested } from '../values/convert.ts';
-import { type Evidence, observe, type Source } from '../values/evidence.ts';
+import type { Piece, Scan, ScanColumn } from '../scan.ts';
+import { castSql, convert, isNested } from '../values/convert.ts';
+import { type Evidence, hasNotations, observe, type Source } from '../values/evidence.ts';
 import { NULL_MARKER } from '../values/notation.ts';
-import { castSql } from '../values/sql.ts';
+import { plainReader } from '../values/plain.ts';
 import { show, textOf, type Value } from '../values/value.ts';
 import { MAX_RECORD_BYTES } from './byte-stream.ts';
-import { textOfLines, UNDECODABLE } from './decode.ts';
+import { isUndecodable, textOfLines } from './decode.ts';
 import type { Split } from './split.ts';
 import type { Spool } from './spool.ts';
 import type { Fault, TextRecord } from './text-format.ts';
@@ -35,6 +35,8 @@ function tidyReader(columns: readonly ScanColumn[], longestLine: number): Reader
 
 /** Parses a split with our own tokenizer and writes its good rows as plain CSV, noting bad rows and evidence of types. */
 export class Tidier {
+  /** Told where each good row is, its line counted as a bad row's would be. */
+  onRow?: (piece: Piece, line: number) => void;
   readonly #scan: Scan;
   readonly #findings: Findings;
   readonly #spool: Spool;
@@ -90,13 +92,13 @@ export class Tidier {
 
     const positions = columns.map(({ key }) => layout.fields.findIndex((field) => field.key === key));
     const refused = await this.#refusedByDuckDB(records, positions, split);
-    const isUndecodable = text.includes(UNDECODABLE);
+    const hasBadBytes = isUndecodable(text);
     let [output, longest] = ['', 0];
     for (const record of records) {
       const line = split.linesSkipped + place.lines + 1;
       place.lines += record.lines;
       let fault: (Fault & Partial<BadRow>) | undefined = record.fault;
-      if (isUndecodable && text.slice(record.start, record.end).includes(UNDECODABLE)) fault = this.#undecodable();
+      if (hasBadBytes && isUndecodable(text.slice(record.start, record.end))) fault = this.#undecodable();
       if (record.end - record.start > MAX_RECORD_BYTES) fault = this.#tooLong();
       if (!fault && !record.cells) continue;
       let row = '';
@@ -112,13 +114,14 @@ export class Tidier {
       }
       if (fault) {
         const raw = text.slice(record.start, Math.min(record.end, record.start + MAX_REJECT_CHARACTERS));
-        const row = raw.replace(/\r?\n$/, '').replaceAll(UNDECODABLE, '');
+        const row = raw.replace(/\r?\n$/, '').replace(/\p{Cs}/gu, '');
         this.#findings.badRows.push({ path: piece.path, line, ...fault, row });
         if (this.hasFailed) return '';
       } else {
         output += `${row || '""'}\n`;
         longest = Math.max(longest, row.length);
         this.#findings.rows++;
+        this.onRow?.(piece, line);
       }
     }
     this.#spool.begin(tidyReader(columns, longest), piece.constants ?? []);
@@ -127,12 +130,12 @@ export class Tidier {
   }
 
   #converter({ key, rule }: ScanColumn, source: Source): (value: Value) => Cell {
-    const isSettled = rule.declared && (source.json || rule.kind === 'boolean' || isNested(rule));
-    if (rule.kind === 'text' || isSettled) return (value) => convert(rule, value, source);
+    if (!hasNotations(rule, source)) return (value) => convert(rule, value, source);
     const evidence = this.#evidence(key);
+    const readPlain = plainReader(rule, source);
     const remembered = new Map<Value, Cell>();
     return (value) => {
-      let cell = remembered.get(value);
+      let cell = typeof value === 'string' ? (readPlain(value) ?? remembered.get(value)) : undefined;
       if (cell !== undefined) return cell;
       observe(evidence, value, source, rule);
       cell = convert(rule, value, source);

@@ -29,6 +29,12 @@ export function convert(
     : convertNumber(rule, text, spelling);
 }
 
+/** Text, as `convert` gives it, to the rule's type. */
+export function castSql(rule: Rule, text: string, { json }: Spelling, cast = 'CAST'): string {
+  if (rule.type === 'VARCHAR') return text;
+  return `${cast}(${json && isNested(rule) ? `${cast}(${text} AS JSON)` : text} AS ${rule.type})`;
+}
+
 /** Whether DuckDB's cast takes the value apart, from JSON if that is what the file holds. */
 export function isNested({ kind }: Rule): boolean {
   return kind === 'struct' || kind === 'list' || kind === 'other';

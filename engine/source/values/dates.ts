@@ -40,7 +40,7 @@ export function formatPattern(format: string): RegExp | undefined {
   );
   if (!['<year>', '<month', '<day>'].every((group) => source.includes(group))) return undefined;
   try {
-    return new RegExp(`^${source}$`, 'i');
+    return new RegExp(`^${source}${source.includes('<hour>') ? '' : TIME}$`, 'i');
   } catch {
     return undefined;
   }

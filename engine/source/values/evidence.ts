@@ -82,6 +82,11 @@ export function observe(evidence: Evidence, value: Value, source: Source, rule?:
   }
 }
 
+/** Whether a column's values are evidence. Those of a declared type can only show how it is spelled. */
+export function hasNotations({ kind, declared }: Rule, { json }: Spelling): boolean {
+  return declared ? !json && ['integer', 'decimal', 'double', 'date', 'timestamp'].includes(kind) : kind !== 'text';
+}
+
 export function isText({ fits }: Evidence): boolean {
   for (const _ in fits) return false;
   return fits !== undefined;

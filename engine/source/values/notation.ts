@@ -49,7 +49,7 @@ export function readMoment(text: string, notation: Notation | undefined, spellin
       return formats.get(format) ?? [];
     });
     const moment = parseMoment(text, given);
-    if (moment) return { ...moment, shortYear: false };
+    return moment ? { ...moment, shortYear: false } : parseMoment(text, spelling.json ? ISO_DATES : UNAMBIGUOUS_DATES);
   }
   if (spelling.json) return parseMoment(text, ISO_DATES);
   if (notation === 'anyDate') return parseMoment(text, DAY_FIRST_DATES) ?? parseMoment(text, MONTH_FIRST_DATES);

@@ -1,0 +1,76 @@
+import pMap from 'p-map';
+import type { ObjectInfo } from '../store/store.ts';
+import { sum } from '../units.ts';
+import type { FieldSet } from './fields.ts';
+import { formatOf, type Sample, type SourceContext } from './format.ts';
+import type { Settings } from './scan.ts';
+import type { Estimates } from './table.ts';
+import { hasNotations, observe } from './values/evidence.ts';
+import { ruleFor } from './values/rule.ts';
+import { textOf, type Value } from './values/value.ts';
+
+const SAMPLED_FILES = 12;
+const SAMPLED_VALUES = 20_000;
+
+/** Evenly spaced files, the first and the last among them. */
+export async function sampleFiles(
+  objects: readonly ObjectInfo[],
+  given: Settings,
+  context: SourceContext,
+): Promise<(Sample & { bytes: number })[]> {
+  const format = await formatOf(given);
+  const count = Math.min(objects.length, SAMPLED_FILES);
+  const chosen = Array.from(
+    { length: count },
+    (_, index) => objects[Math.round((index * (objects.length - 1)) / (count - 1 || 1))] as ObjectInfo,
+  );
+  const sample = async (
+    { path, version, bytes }: ObjectInfo,
+    settings: Settings,
+    isFirst: boolean,
+  ): Promise<Sample & { bytes: number }> => ({
+    ...(await format.sample({ path, version, bytes, start: 0, end: bytes }, settings, context, isFirst)),
+    bytes,
+  });
+  for (let object = chosen.shift(); object; object = chosen.shift()) {
+    const first = await sample(object, given, true);
+    if (first.textBytes === 0 && chosen.length > 0) continue;
+    return [first, ...(await pMap(chosen, (other) => sample(other, first.settings, false)))];
+  }
+  return [];
+}
+
+/** Adds the samples' values to the fields' evidence, and returns what they suggest of each field's size, by key. */
+export function observeSamples(
+  fields: FieldSet,
+  samples: readonly Sample[],
+  tableRows: number,
+): Map<string, Estimates> {
+  const counts = new Map<string, Map<Value, number>>();
+  for (const { fields: stored, rows, source } of samples) {
+    const some = rows.slice(0, Math.max(20, SAMPLED_VALUES / samples.length / stored.length));
+    for (const [index, { key }] of stored.entries()) {
+      const field = fields.get(key);
+      if (!field || some.length === 0) continue;
+      const rule = field.declared === undefined ? undefined : ruleFor({}, field.declared);
+      const seen = counts.get(key) ?? new Map<Value, number>();
+      counts.set(key, seen);
+      for (const { [index]: value = null } of some) {
+        if (!seen.has(value) && (!rule || hasNotations(rule, source))) observe(field.evidence, value, source, rule);
+        seen.set(value, (seen.get(value) ?? 0) + 1);
+      }
+    }
+  }
+  return new Map([...counts].map(([key, seen]) => [key, estimate(seen, tableRows)]));
+}
+
+/** Chao's estimate: the more values were seen once rather than twice, the more were not seen at all. */
+function estimate(seen: ReadonlyMap<Value, number>, tableRows: number): Estimates {
+  const rows = sum(seen.values(), Number);
+  const [once = 0, twice = 0] = [1, 2].map((times) => sum(seen.values(), (count) => Number(count === times)));
+  const distinct = once === rows ? tableRows : seen.size + (once * (once - 1)) / (2 * (twice + 1));
+  return {
+    width: Math.ceil(sum(seen, ([value, count]) => (value === null ? 0 : textOf(value).length * count)) / rows),
+    distinct: Math.round(Math.min(distinct, seen.size * Math.max(1, tableRows / rows))),
+  };
+}

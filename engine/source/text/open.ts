@@ -1,0 +1,42 @@
+import { FanjoinError } from '../../errors.ts';
+import type { Store } from '../../store/store.ts';
+import { KB } from '../../units.ts';
+import type { Piece, Settings } from '../scan.ts';
+import { ByteStream, LF, readOnward } from './byte-stream.ts';
+import { BOM, HEAD_BYTES, textOfLines, transcoder, unwrap } from './decode.ts';
+import type { TextFormat } from './text-format.ts';
+
+/** Read past a range's end in the same request, since its last record usually ends there. */
+export const OVERRUN_BYTES = 16 * KB;
+
+/** A text file, open at its start. */
+export interface OpenFile {
+  readonly stream: ByteStream;
+  readonly encoding: string;
+  /** The stream is the object's own bytes, so a range of the object is a range of the text. */
+  readonly splittable: boolean;
+  readonly head: string;
+}
+
+export async function openText(piece: Piece, format: TextFormat, settings: Settings, store: Store): Promise<OpenFile> {
+  const end = Math.max(piece.start <= HEAD_BYTES ? piece.end : 0, HEAD_BYTES) + OVERRUN_BYTES;
+  const raw = new ByteStream(piece.path, readOnward(piece, 0, end, store));
+  try {
+    let { stream, encoding } = await unwrap(raw, settings.encoding ?? 'utf-8');
+    if ((await stream.peek(3)).toString() === BOM) await stream.skip(3);
+    const start = await stream.peek(HEAD_BYTES);
+    if (start.subarray(0, Math.min(start.indexOf(LF) + 1 || 64, 64)).filter((byte) => byte === 0).length > 1) {
+      throw new FanjoinError(
+        'data',
+        `${piece.path} is not text: it starts with NUL bytes.\nIf it is UTF-16, set tables.${settings.table}.encoding: utf-16le. A workbook must be saved as CSV, and an archive unpacked.`,
+      );
+    }
+    const reframe = format.reframe?.(start.toString(), piece.path);
+    if (reframe) stream = stream.through(reframe);
+    const head = textOfLines(transcoder(encoding, piece.path)(await stream.peekLines(HEAD_BYTES)));
+    return { stream, encoding, splittable: stream === raw, head: head.endsWith('\n') || !head ? head : `${head}\n` };
+  } catch (error) {
+    await raw.close();
+    throw error;
+  }
+}

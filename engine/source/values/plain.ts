@@ -1,0 +1,108 @@
+import { literal } from '../../duckdb/sql-text.ts';
+import { castSql, isNested } from './convert.ts';
+import type { Spelling } from './notation.ts';
+import { integerRange } from './numbers.ts';
+import { type Rule, structType, TIMESTAMP_SCALES, ZONED } from './rule.ts';
+
+// A value is plain if DuckDB's cast gives what `convert` would, and it could not change its column's rule. Plain values
+// need no closer look. The tests here may fail a value that is plain, which only costs time.
+
+const LEAP_YEAR = '[1-9]\\d(?:0[48]|[2468][048]|[13579][26])|2000';
+const DAY_OF_YEAR = '(?:0[1-9]|1[0-2])-(?:0[1-9]|1\\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31';
+const DATE = `(?:[1-9]\\d{3}-(?:${DAY_OF_YEAR})|(?:${LEAP_YEAR})-02-29)`;
+const NOTHING = '[^\\s\\S]';
+const DOUBLE_DIGITS = 15;
+
+/** A condition on a cell that is not NULL, or undefined if every cell is plain. */
+export function plainSql(rule: Rule, cell: string, spelling: Spelling): string | undefined {
+  const matches = (pattern: string): string => `regexp_full_match(${cell}, ${literal(pattern)})`;
+  const cast = castSql(rule, cell, spelling, 'TRY_CAST');
+  // DuckDB prints a nested value in its own way.
+  if (rule.kind === 'text') return spelling.json ? `NOT (prefix(${cell}, '{') OR prefix(${cell}, '['))` : undefined;
+  if (isNested(rule)) return spelling.json ? matches(jsonPattern(rule, spelling)) : `${cast} IS NOT NULL`;
+  const plain = matches(patternOf(rule, spelling));
+  if (rule.kind === 'integer') return `CASE WHEN ${cast}::VARCHAR = ${cell} THEN true ELSE ${plain} END`;
+  if (rule.kind !== 'double' || rule.declared) return plain;
+  return `${plain} AND (strlen(${cell}) <= ${DOUBLE_DIGITS} OR ${cast}::VARCHAR = ${cell} OR contains(${cell}, 'e'))`;
+}
+
+/** A plain cell as the rule's type. */
+export function plainCastSql(rule: Rule, cell: string, spelling: Spelling): string {
+  if (spelling.json && isNested(rule)) {
+    // Through text, since JSON's own cast goes through a DOUBLE and wants every key.
+    return `CAST(json_transform(${cell}, ${literal(JSON.stringify(textTypeOf(rule)))}) AS ${rule.type})`;
+  }
+  return castSql(rule, hasDecimalComma(rule, spelling) ? `replace(${cell}, ',', '.')` : cell, spelling);
+}
+
+/** The same in JavaScript: gives a plain cell as `convert` might, and undefined for any other. */
+export function plainReader(rule: Rule, spelling: Spelling): (cell: string) => string | undefined {
+  if (spelling.json || rule.careful) return () => undefined;
+  const pattern = new RegExp(`^(?:${patternOf(rule, spelling)})$`);
+  const longest = rule.kind === 'double' ? DOUBLE_DIGITS : Infinity;
+  const hasComma = hasDecimalComma(rule, spelling);
+  return (cell) =>
+    cell.length > longest || !pattern.test(cell) ? undefined : hasComma ? cell.replace(',', '.') : cell;
+}
+
+function hasDecimalComma({ kind, notation }: Rule, { decimalSeparator, json }: Spelling): boolean {
+  const isNumber = kind === 'integer' || kind === 'decimal' || kind === 'double';
+  return isNumber && !json && (decimalSeparator === ',' || notation === 'comma');
+}
+
+function patternOf(rule: Rule, spelling: Spelling): string {
+  const point = hasDecimalComma(rule, spelling) ? ',' : '[.]';
+  const whole = (digits = 0): string => (digits > 0 ? `(?:0|[1-9]\\d{0,${digits - 1}})` : '0');
+  switch (rule.kind) {
+    case 'boolean':
+      return 'true|false|True|False|TRUE|FALSE';
+    case 'integer': {
+      const [least, greatest] = integerRange(rule.type) ?? [];
+      return `${least ? '-?' : ''}${whole(String(greatest).length - 1)}(?:${point}0)?`;
+    }
+    case 'decimal':
+      return `-?${whole(rule.digits)}${fractionPattern(rule, point)}`;
+    case 'double':
+      return `-?(?:${whole(DOUBLE_DIGITS)}(?:${point}\\d+)?|\\d(?:${point}\\d+)?e(?:-\\d\\d?|[+][0-2]?\\d))`;
+    case 'date':
+    case 'timestamp': {
+      if ([spelling.dateFormat, spelling.timestampFormat].some((format) => format?.startsWith('%Y-%d'))) return NOTHING;
+      if (rule.kind === 'date') return DATE;
+      const scale = TIMESTAMP_SCALES[rule.type];
+      const offset = rule.type === ZONED ? '(?:Z|[+-][01]\\d(?::[0-5]\\d)?)?' : '';
+      return `${DATE}(?:[T ](?:[01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d${scale ? `(?:[.]\\d{1,${scale}})?` : ''}${offset})?`;
+    }
+    default:
+      return NOTHING;
+  }
+}
+
+/** Of an inferred DECIMAL, only fractions padded as those before were, so that `1.1` after `1.10` is noticed. */
+function fractionPattern({ scale = 0, padded = 0, declared }: Rule, point: string): string {
+  if (scale === 0) return '';
+  if (declared) return `(?:${point}\\d{1,${scale}})?`;
+  const fractions = [`0{1,${scale}}`];
+  if (padded > 0) fractions.push(`\\d{${padded}}`);
+  if (padded < scale) fractions.push(`\\d{${padded},${scale - 1}}[1-9]`);
+  return `(?:${point}(?:${fractions.join('|')}))?`;
+}
+
+/** Matches a value as DuckDB prints JSON, with no key that the rule lacks. */
+function jsonPattern(rule: Rule, spelling: Spelling): string {
+  const { kind, items, members } = rule;
+  const keyOf = (key: string): string => JSON.stringify(key).replace(/[!#-/:-@[-^`{-~]/g, '\\$&');
+  const pairs = members?.map(([key, member]) => `${keyOf(key)}:${jsonPattern(member, spelling)}`);
+  if (pairs) return `(?:null|\\{(?:(?:${pairs.join('|')}),?)*\\})`;
+  if (items) return `(?:null|\\[(?:${jsonPattern(items, spelling)},?)*\\])`;
+  if (kind === 'text') return '(?:null|"(?:[^"\\\\]|\\\\.)*")';
+  const quote = kind === 'date' || kind === 'timestamp' ? '"' : '';
+  // The boundary keeps a long number in a list from passing as two short ones.
+  return `(?:null|${quote}(?:${patternOf(rule, spelling)})${quote || '\\b'})`;
+}
+
+function textTypeOf({ items, members }: Rule): string {
+  if (items) return `${textTypeOf(items)}[]`;
+  return members
+    ? structType(members.map(([key, member]) => [key, { ...member, type: textTypeOf(member) }]))
+    : 'VARCHAR';
+}
