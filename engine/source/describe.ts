@@ -23,7 +23,17 @@ export async function describeTable(
   context: SourceContext,
   { ifEmpty }: { readonly ifEmpty?: readonly TableColumn[] } = {},
 ): Promise<Table> {
-  const listing = await listTable(name, spec, context.store);
+  return describeListing(name, spec, await listTable(name, spec, context.store), context, ifEmpty);
+}
+
+/** With `ifEmpty`, a listing with no files is an empty table of those columns. */
+export async function describeListing(
+  name: string,
+  spec: TableSpec,
+  listing: Listing,
+  context: SourceContext,
+  ifEmpty?: readonly TableColumn[],
+): Promise<Table> {
   if (listing.missing !== undefined && !ifEmpty) throw await nothingAt(name, listing.missing, context.store);
   const { objects, roots, manifest } = listing;
   const given = await settingsOf(name, spec, listing, context.store);

@@ -1,4 +1,5 @@
 import type { Session } from '../duckdb/session.ts';
+import { FanjoinError } from '../errors.ts';
 import type { Store } from '../store/store.ts';
 import type { Part } from './relation.ts';
 import type { Findings, StoredField } from './report.ts';
@@ -10,6 +11,9 @@ export interface SourceContext {
   readonly store: Store;
   readonly session: Session;
 }
+
+/** From a sample whose first row may be a header or data. */
+export class DoubtfulHeader extends FanjoinError {}
 
 export interface Format {
   /** Looks at the start of a file, or its footer. The first file settles what the others must share. */

@@ -1,8 +1,9 @@
-export { describeTable } from './describe.ts';
-export { placeOfRow, type SourceContext } from './format.ts';
-export { checkSettled, learn, writeRejects } from './learn.ts';
-export { listTable, tableFolders, tableReads } from './listing.ts';
+export { describeListing, describeTable } from './describe.ts';
+export { DoubtfulHeader, placeOfRow, type SourceContext } from './format.ts';
+export { checkSettled, doubtsOf, learn, writeRejects } from './learn.ts';
+export { type Listing, listTable, tableFolders, tableReads } from './listing.ts';
 export { planScans } from './plan-scans.ts';
+export { firstRows } from './preview.ts';
 export type { Reading, ScanReport } from './report.ts';
 export { divideScan, inPlacePaths, type Scan, scanBytes } from './scan.ts';
 export type { Filter, Table, TableColumn, TableRead, TableSummary } from './table.ts';

@@ -37,22 +37,19 @@ export function learn(table: Table, readings: readonly Reading[]): Table {
  * row could settle that, so call it once the table has learnt from all its scans, and before a result is used.
  */
 export function checkSettled(table: Table, readings: readonly Reading[]): void {
-  const read = new Set(
-    readings.flatMap(({ scan }) =>
-      scan.settings.table === table.name && scan.pieces.length > 0
-        ? scan.columns.flatMap(({ key, rule }) => (rule.kind === 'text' ? [] : key))
-        : [],
-    ),
-  );
-  const about = {
-    ...table.settings,
-    name: table.name,
-    path: table.objects.length === 1 ? (table.objects[0]?.path ?? '') : `Table ${table.name}`,
-  };
-  for (const field of table.fields) {
-    const doubt = read.has(field.key) && !field.inPath && doubtAbout(field, about);
-    if (doubt) throw new FanjoinError('data', doubt);
+  const doubts = doubtsOf(table);
+  for (const { scan } of readings) {
+    if (scan.settings.table !== table.name || scan.pieces.length === 0) continue;
+    const doubtful = scan.columns.find(({ key, rule }) => rule.kind !== 'text' && doubts.has(key));
+    if (doubtful) throw new FanjoinError('data', doubts.get(doubtful.key) ?? '');
   }
+}
+
+/** What is ambiguous in the values seen so far, by field key. */
+export function doubtsOf({ name, settings, objects, fields }: Table): Map<string, string> {
+  const place = objects.length === 1 ? (objects[0]?.path ?? '') : `Table ${name}`;
+  const doubts = fields.map((field) => [field.key, doubtAbout(field, settings, place) ?? ''] as const);
+  return new Map(doubts.filter(([, doubt]) => doubt));
 }
 
 /** Writes the rows that were set aside as JSON Lines, unless there are none, and says how many there are. */

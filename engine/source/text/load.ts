@@ -1,7 +1,6 @@
-import { FanjoinError } from '../../errors.ts';
 import type { Store } from '../../store/store.ts';
 import { formatCount, GB } from '../../units.ts';
-import type { Format, Loaded, Sample, SourceContext } from '../format.ts';
+import { DoubtfulHeader, type Format, type Loaded, type Sample, type SourceContext } from '../format.ts';
 import { type Findings, noFindings } from '../report.ts';
 import { COMPRESSION_RATIO, type Piece, type Scan, type Settings } from '../scan.ts';
 import { castSql } from '../values/convert.ts';
@@ -39,7 +38,7 @@ async function sample(
   const settings = (isFirst && format.sniff?.(head, given)) || given;
   const layout = format.layout(head, settings, piece.path);
   const doubt = isFirst && layout.doubt?.();
-  if (doubt) throw new FanjoinError('data', `${piece.path}: ${doubt.reason}.\n${doubt.hint}`);
+  if (doubt) throw new DoubtfulHeader('data', `${piece.path}: ${doubt.reason}.\n${doubt.hint}`);
   const text = head.split('\n').slice(layout.skipLines).join('\n');
   const rows = [];
   let length = 0;

@@ -1,33 +1,25 @@
-import { type Evidence, type Example, MAX_SPELLINGS, notationsOf } from './evidence.ts';
+import type { Settings } from '../scan.ts';
+import type { Field } from '../table.ts';
+import { type Example, MAX_SPELLINGS, notationsOf } from './evidence.ts';
 import { isDateNotation } from './notation.ts';
-import type { Rule } from './rule.ts';
 import { show } from './value.ts';
 
 /** Why a column cannot be read without guessing, once all its values have been seen, and the key that settles it. */
-export function doubtAbout(
-  column: { readonly name: string; readonly rule: Rule; readonly evidence: Evidence },
-  table: {
-    readonly name: string;
-    readonly path: string;
-    readonly delimiter?: string;
-    readonly nulls?: readonly string[];
-  },
-): string | undefined {
-  const { name, rule, evidence } = column;
+export function doubtAbout({ name, rule, evidence }: Field, settings: Settings, place: string): string | undefined {
   if (rule.kind === 'text' || rule.kind === 'unseen') return undefined;
   const { marker, twoWays, shortYear, comma, anyNumber, dayFirst, monthFirst } = evidence.examples ?? {};
   const [notation, alternative] = notationsOf(evidence);
-  const key = `tables.${table.name}`;
+  const key = `tables.${settings.table}`;
   const asText = rule.declared ? '' : ` To keep it as written, set ${key}.types: { ${name}: VARCHAR }.`;
   const about = (example: Example | undefined, what: string, how: string): string =>
-    `${example?.path ?? table.path}, column ${name}: ${example ? `${show(example.value)} ` : ''}${what}.\n${how}.${asText}`;
+    `${example?.path ?? place}, column ${name}: ${example ? `${show(example.value)} ` : ''}${what}.\n${how}.${asText}`;
   const setSeparator = `Set ${key}.decimalSeparator to "." or ","`;
   const [formatKey, time] = rule.kind === 'date' ? ['dateFormat', ''] : ['timestampFormat', ' %H:%M:%S'];
   const setFormat = (year: string): string =>
     `Set ${key}.${formatKey}, such as "%d/%m/${year}${time}" or "%m/%d/${year}${time}"`;
 
   if (marker) {
-    const nulls = [...(table.nulls ?? ['']), marker.value].map(show).join(', ');
+    const nulls = [...(settings.nulls ?? ['']), marker.value].map(show).join(', ');
     return about(marker, `stands among ${rule.type} values`, `If it means "no value", set ${key}.nulls: [${nulls}]`);
   }
   if (isDateNotation(notation)) {
@@ -49,7 +41,7 @@ export function doubtAbout(
   if (notation === 'anyNumber') {
     return about(comma ?? anyNumber, 'has a decimal comma, but other values have a decimal point', setSeparator);
   }
-  if (notation === 'comma' && comma && table.delimiter === ',') {
+  if (notation === 'comma' && comma && settings.delimiter === ',') {
     return about(
       comma,
       'may be a number with a decimal comma, or a list',

@@ -1,0 +1,114 @@
+import { stringify } from 'yaml';
+import { openSession } from '../engine/duckdb/session.ts';
+import type { TableSpec } from '../engine/job/job.ts';
+import {
+  DoubtfulHeader,
+  describeListing,
+  doubtsOf,
+  firstRows,
+  type Listing,
+  listTable,
+  type SourceContext,
+  type Table,
+} from '../engine/source/index.ts';
+import { createStore } from '../engine/store/index.ts';
+import { formatBytes, formatCount, plural, sum } from '../engine/units.ts';
+import { formatTable } from './table.ts';
+import { printable } from './terminal.ts';
+
+const NAME = 'data';
+const SHOWN_FILES = 8;
+const SHOWN_ROWS = 5;
+const WIDTH = 120;
+
+/** What a job would find at a path, and the job file entry for it. `path` is as the user typed it. */
+export async function inspect(path: string, given: Partial<TableSpec>): Promise<string> {
+  using session = await openSession();
+  const context = { store: createStore(), session };
+  const spec = { path: [path], ...given };
+  const listing = await listTable(NAME, spec, context.store);
+  const { table, notes } = await describe(spec, listing, context);
+  const doubts = doubtsOf(table);
+  const inFiles = table.columns.filter((_, index) => !table.fields[index]?.inPath);
+  const sections = [
+    filesOf(listing),
+    [dialectOf(table)],
+    formatTable(
+      ['column', 'type', 'from'].map((name) => ({ name, type: 'VARCHAR' })),
+      table.fields.map((field) => [field.name, field.rule.type, originOf(field)]),
+      WIDTH,
+    ).split('\n'),
+    formatTable(inFiles, await firstRows(table, SHOWN_ROWS, context), WIDTH).split('\n'),
+    ...[...notes, ...doubts.values()].map((note) => note.split('\n')),
+    ['In a job file:', '', ...entryOf(path, spec, table, doubts).trimEnd().split('\n')],
+  ];
+  return `${sections.map((lines) => lines.map(printable).join('\n')).join('\n\n')}\n`;
+}
+
+/** A job stops at a first row that may be data. Here it is shown as data, with the same message. */
+async function describe(
+  spec: TableSpec,
+  listing: Listing,
+  context: SourceContext,
+): Promise<{ table: Table; notes: string[] }> {
+  try {
+    return { table: await describeListing(NAME, spec, listing, context), notes: [] };
+  } catch (error) {
+    if (!(error instanceof DoubtfulHeader)) throw error;
+    return { table: await describeListing(NAME, { ...spec, header: false }, listing, context), notes: [error.message] };
+  }
+}
+
+function filesOf({ objects, skipped }: Listing): string[] {
+  const some = (lines: readonly string[]): string[] =>
+    [
+      ...lines.slice(0, SHOWN_FILES),
+      ...(lines.length > SHOWN_FILES ? [`and ${formatCount(lines.length - SHOWN_FILES)} more`] : []),
+    ].map((line) => `  ${line}`);
+  return [
+    `${plural(objects.length, 'file')}, ${formatBytes(sum(objects, ({ bytes }) => bytes))}`,
+    ...some(objects.map(({ path, bytes }) => `${path}  ${formatBytes(bytes)}`)),
+    ...(skipped.length > 0 ? [`${formatCount(skipped.length)} skipped`] : []),
+    ...some(skipped.map(({ path, reason }) => `${path}  (${reason})`)),
+  ];
+}
+
+function dialectOf({ settings, estimatedRows }: Table): string {
+  const { format, delimiter, quote = '"', encoding, columns, header = columns === undefined } = settings;
+  const dialect = [
+    `delimiter ${JSON.stringify(delimiter)}`,
+    quote ? `quote ${quote}` : 'no quotes',
+    header ? 'header' : 'no header',
+    encoding,
+  ];
+  return [format, ...(format === 'csv' ? dialect : []), `about ${plural(estimatedRows, 'row')}`].join(', ');
+}
+
+function originOf({ inPath, declared, stored, rule }: Table['fields'][number]): string {
+  if (inPath) return 'folder names';
+  if (declared !== undefined) return 'declared';
+  if (stored !== undefined) return 'the schema';
+  return rule.kind === 'unseen' ? 'no value in the sample' : 'a sample';
+}
+
+/** It declares the types that the sample showed. A column in doubt is left for the run to settle. */
+function entryOf(
+  path: string,
+  spec: TableSpec,
+  { settings, fields }: Table,
+  doubts: ReadonlyMap<string, string>,
+): string {
+  const { format, delimiter, header, verbatim } = settings;
+  const isSure = ({ key, rule, stored, declared }: (typeof fields)[number]): boolean =>
+    !verbatim && rule.kind !== 'unseen' && !doubts.has(key) && (stored === undefined || declared !== undefined);
+  const types = fields.filter(isSure).map(({ name, rule }) => [name, rule.type]);
+  const names = fields.filter((field) => !field.inPath).map(({ name }) => name);
+  const entry = {
+    ...spec,
+    path,
+    format,
+    ...(format === 'csv' && !verbatim && { delimiter, ...(header === false && { columns: names }) }),
+    types: types.length > 0 ? Object.fromEntries(types) : spec.types,
+  };
+  return stringify({ tables: { [NAME]: entry } }, { lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true });
+}

@@ -1,0 +1,28 @@
+import { formatOf, type SourceContext } from './format.ts';
+import { planScans } from './plan-scans.ts';
+import type { Table } from './table.ts';
+import { textOf } from './values/value.ts';
+import { withScans } from './views.ts';
+
+/** Parquet's first row group starts after four bytes. */
+const FIRST_GROUP_END = 5;
+
+/** The first rows of the first object, with a cell for each column that is in the files. Text is as it was written. */
+export async function firstRows(table: Table, count: number, context: SourceContext): Promise<(string | null)[][]> {
+  const [object] = table.objects;
+  const fields = table.fields.filter((field) => !field.inPath);
+  if (!object) return [];
+  const piece = { ...object, start: 0, end: FIRST_GROUP_END };
+  if (table.settings.format !== 'parquet') {
+    const sample = await (await formatOf(table.settings)).sample(piece, table.settings, context, false);
+    const positions = fields.map(({ key }) => sample.fields.findIndex((field) => field.key === key));
+    return sample.rows.slice(0, count).map((row) => positions.map((at) => (row[at] == null ? null : textOf(row[at]))));
+  }
+  const read = { table: table.name, columns: fields.map(({ name }) => name), filters: [] };
+  const scans = await planScans({ ...table, objects: [object] }, read, Infinity, context);
+  const views = scans.map((scan) => ({ name: 'first', scan: { ...scan, pieces: [piece] } }));
+  const { result } = await withScans(views, context, () =>
+    context.session.connection.runAndReadAll(`SELECT COLUMNS(*)::VARCHAR FROM first LIMIT ${count}`),
+  );
+  return (result?.getRows() ?? []) as (string | null)[][];
+}
