@@ -1,5 +1,6 @@
 import type { Column } from '../duckdb/sql-text.ts';
 import type { TableRead } from '../source/table.ts';
+import type { CodeWork } from '../steps/work.ts';
 
 /**
  * One query that many tasks run, each over its share of the inputs. Their rows together are the stage's result.
@@ -35,7 +36,7 @@ export interface Stage {
 
 export const BUCKET = '__bucket';
 
-export type Work = SqlWork;
+export type Work = SqlWork | CodeWork;
 
 export interface SqlWork {
   readonly kind: 'sql';
