@@ -2,11 +2,9 @@ import type { RunRequest } from '../engine/schedule/index.ts';
 import type { TaskRef } from '../engine/task/turn.ts';
 import type { RunRef } from '../engine/work-area.ts';
 
-/** What an execution is started with. */
+/** What a local execution is started with, and what a deployed one's input becomes once it is admitted. */
 export interface ExecutionInput {
   readonly request: RunRequest;
-  /** ISO 8601. The inputs are listed only after this, so that one run can stand for a burst of uploads. */
-  readonly notBefore?: string;
 }
 
 export interface PlanEvent {
@@ -26,6 +24,8 @@ export interface CrashEvent extends TaskRef {
 
 /** The name of the error that the state machine does not retry. */
 export const FINAL_ERROR = 'Fanjoin.Failed';
+/** The name of any other error in Plan, Advance or Publish. */
+export const FAULT_ERROR = 'Fanjoin.Fault';
 
 /** What a Task state passes to its function. */
 export type Invocation =

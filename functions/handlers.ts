@@ -5,7 +5,7 @@ import type { Resource } from '../engine/task/outcome.ts';
 import type { TaskRef } from '../engine/task/turn.ts';
 import { recordCrash, runTask } from '../engine/task/worker.ts';
 import { type RunRef, runPath } from '../engine/work-area.ts';
-import { type CrashEvent, FINAL_ERROR, type Invocation, type PlanEvent, type RunEvent } from './events.ts';
+import { type CrashEvent, FAULT_ERROR, FINAL_ERROR, type Invocation, type PlanEvent, type RunEvent } from './events.ts';
 
 const LACKING: Readonly<Record<string, Resource>> = {
   'Runtime.OutOfMemory': 'memory',
@@ -54,7 +54,10 @@ async function task(event: TaskRef): Promise<0> {
 }
 
 async function crashed({ error, ...ref }: CrashEvent): Promise<0> {
-  await recordCrash(ref, { lacking: LACKING[error.Error], message: `${error.Error}: ${error.Cause ?? ''}` });
+  const message = `${error.Error}: ${error.Cause ?? ''}`;
+  // Lambda reports some kills for memory as a plain exit.
+  const lacking = LACKING[error.Error] ?? (message.includes('signal: killed') ? 'memory' : undefined);
+  await recordCrash(ref, { lacking, message });
   return 0;
 }
 
@@ -64,7 +67,7 @@ export class StepError extends Error {
 
   constructor(original: unknown, run: RunRef) {
     super(`The run failed. ${runPath(run, 'receipt.json')} says why.`);
-    this.name = original instanceof FanjoinError ? FINAL_ERROR : 'Fanjoin.Fault';
+    this.name = original instanceof FanjoinError ? FINAL_ERROR : FAULT_ERROR;
     this.#original = original;
   }
 

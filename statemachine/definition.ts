@@ -17,7 +17,8 @@ export interface Definition {
 
 /** An inline Map starts at once, but runs at most 40 iterations at a time and writes them all to the history. */
 const MOST_INLINE_TASKS = 40;
-const MOST_INLINE_TURNS = 40;
+/** A history holds 25,000 events: some 300 for each such turn, and several times that when Lambda throttles. */
+const MOST_INLINE_TURNS = 12;
 
 const JITTERED = { BackoffRate: 2, JitterStrategy: 'FULL' };
 
@@ -98,6 +99,7 @@ export function definition({ resource, timeoutSeconds }: DefinitionOptions): Def
         Choices: [{ Variable: '$.notBefore', IsPresent: true, Next: 'Let uploads settle' }],
         Default: 'Plan',
       },
+      // The inputs are listed only after this, so that one run can stand for a burst of uploads.
       'Let uploads settle': { Type: 'Wait', TimestampPath: '$.notBefore', Next: 'Plan' },
       Plan: call('plan', { event: { 'id.$': '$$.Execution.Name', 'input.$': '$' } }, { Next: 'Next?' }),
       'Next?': {

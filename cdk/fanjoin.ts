@@ -1,0 +1,185 @@
+import { CfnOutput, Duration, Size, Stack } from 'aws-cdk-lib';
+import { type Alarm, MathExpression } from 'aws-cdk-lib/aws-cloudwatch';
+import { type OnEventOptions, Rule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
+import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
+import { Architecture, type Function as Lambda } from 'aws-cdk-lib/aws-lambda';
+import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import { Construct } from 'constructs';
+import { BUILD } from '../engine/build.ts';
+import { isS3, joinPath } from '../engine/store/paths.ts';
+import { DEPLOYMENT_FILE, type Deployment } from '../functions/deployment.ts';
+import manifest from '../package.json' with { type: 'json' };
+import { SENT_JOBS, STACK_OUTPUT_DESCRIPTION, type StackOutput } from '../statemachine/stack-output.ts';
+import { compileJobs, jobSource } from './compiled.ts';
+import { alarmOnAny, deadLetterQueue, onChanges, runEnded } from './events.ts';
+import { functionCode } from './function-code.ts';
+import { lambdaFunction } from './lambda-function.ts';
+import { LateValues } from './late-values.ts';
+import { executionArn, stateMachine } from './machine.ts';
+import type { FanjoinProps } from './props.ts';
+import { EXPIRING_FOLDERS, Places, privateBucket } from './storage.ts';
+
+const OWN_BUCKET_DEFAULTS = { read: [''], write: ['results/'], jobsFolder: 'jobs/' };
+const DEFAULT_CONCURRENCY = 8;
+
+/**
+ * fanjoin on AWS: a state machine, the function that runs its tasks, a work bucket, and triggers that keep each named
+ * job's output current.
+ *
+ * @example
+ * new Fanjoin(stack, 'Joins', {
+ *   jobs: {
+ *     totals: {
+ *       sql: 'SELECT shop, sum(amount) AS total FROM sales GROUP BY shop',
+ *       tables: { sales: 'sales/' },
+ *       output: 'results/totals.csv',
+ *     },
+ *   },
+ * });
+ */
+export class Fanjoin extends Construct {
+  /** The bucket that relative paths start at. */
+  readonly bucket: IBucket;
+  /** Shuffle data, finished tasks and receipts, which expire after a week. */
+  readonly workBucket: IBucket;
+  readonly stateMachine: StateMachine;
+  /** Runs every task. Grant it whatever a TypeScript job's own code calls. */
+  readonly worker: Lambda;
+  /** For failed runs, and for events that started no run. They notify no one until they are given an action. */
+  readonly alarms: readonly Alarm[];
+  readonly #places: Places;
+  readonly #work: string;
+
+  constructor(scope: Construct, id: string, props: FanjoinProps = {}) {
+    super(scope, id);
+    const { memorySize, timeout, concurrency } = checkedLimits(props);
+    this.bucket = props.bucket ?? privateBucket(this, 'Data', props.encryptionKey);
+    this.workBucket = privateBucket(this, 'Work', props.encryptionKey, EXPIRING_FOLDERS);
+
+    const late = new LateValues();
+    const places = new Places(this, late, this.bucket);
+    const home = late.hide(`s3://${this.bucket.bucketName}`);
+    const work = late.hide(`s3://${this.workBucket.bucketName}`);
+    const defaults: FanjoinProps = props.bucket ? {} : OWN_BUCKET_DEFAULTS;
+    const {
+      read = defaults.read ?? [],
+      write = defaults.write ?? [],
+      jobsFolder: uploads = defaults.jobsFolder,
+    } = props;
+    const absolute = (path: string): string => locate(home, late.hide(path));
+    const jobsFolder = uploads ? joinPath(absolute(uploads), '') : undefined;
+    const [readable, writable] = [read.map(absolute), write.map(absolute)];
+    const jobsFolders = jobsFolder ? [jobsFolder] : [];
+    this.#places = places;
+    this.#work = work;
+
+    const sources = Object.entries(props.jobs ?? {}).map(([name, job]) => [name, jobSource(name, job)]);
+    const compiled = compileJobs({ home, work, jobsFolder, jobs: late.hide(Object.fromEntries(sources)) });
+    if ('error' in compiled) throw new Error(`${this.node.path}: ${late.restore(compiled.error)}`);
+    const deployment: Deployment = { work, concurrency, jobsFolder, jobs: compiled.jobs };
+
+    const architecture = props.architecture ?? Architecture.X86_64;
+    const undelivered = deadLetterQueue(this);
+    const shared = {
+      code: functionCode({ ...compiled.files, [DEPLOYMENT_FILE]: JSON.stringify(deployment) }, architecture),
+      architecture,
+      retention: props.logRetention,
+      deadLetterQueue: undelivered,
+    };
+    this.worker = lambdaFunction(this, 'Worker', {
+      ...shared,
+      description: 'fanjoin: plans runs, and runs mappers and reducers',
+      handler: 'worker.handler',
+      memorySize,
+      ephemeralStorageSize: props.diskSize ?? Size.gibibytes(10),
+      timeout,
+      environment: { ...late.environment, HOME: '/tmp' },
+    });
+    places.grant(this.worker, 'read', [...readable, ...compiled.read]);
+    places.grant(this.worker, 'write', [...writable, ...compiled.written, ...jobsFolders, work]);
+    for (const key of props.dataKeys ?? []) key.grant(this.worker, 'kms:Decrypt', 'kms:GenerateDataKey');
+    this.stateMachine = stateMachine(this, this.worker, timeout);
+    this.onRunEnded('RunEnded', { target: new LambdaFunction(this.worker, { deadLetterQueue: undelivered }) });
+
+    const watched = places.of([...compiled.watched, ...jobsFolders]);
+    if (watched.length > 0) {
+      const trigger = lambdaFunction(this, 'Trigger', {
+        ...shared,
+        description: 'fanjoin: starts a run when objects change',
+        handler: 'trigger.handler',
+        memorySize: 512,
+        timeout: Duration.minutes(1),
+        environment: { ...late.environment, FANJOIN_STATE_MACHINE: this.stateMachine.stateMachineArn },
+      });
+      this.stateMachine.grantStartExecution(trigger);
+      places.grant(trigger, 'read', jobsFolders);
+      onChanges(this, watched, trigger, undelivered);
+    }
+
+    const failures = new MathExpression({
+      expression: 'FILL(failed, 0) + FILL(timedOut, 0)',
+      usingMetrics: { failed: this.stateMachine.metricFailed(), timedOut: this.stateMachine.metricTimedOut() },
+    });
+    const waiting = undelivered.metricApproximateNumberOfMessagesVisible();
+    this.alarms = [
+      alarmOnAny(this, 'FailedRuns', failures, 'A fanjoin run failed. `fanjoin status RUN --stack NAME` says why.'),
+      alarmOnAny(this, 'UndeliveredEvents', waiting, 'An event did not reach fanjoin, so an output may be stale.'),
+    ];
+
+    const output: StackOutput = {
+      fanjoin: manifest.version,
+      build: BUILD,
+      id,
+      stateMachine: this.stateMachine.stateMachineArn,
+      work: late.restore(work),
+    };
+    new CfnOutput(this, 'Connection', { description: STACK_OUTPUT_DESCRIPTION, value: JSON.stringify(output) });
+  }
+
+  /**
+   * Allows `fanjoin run`, `status` and `cancel` with `--stack`, and redrive. Through a job, the grantee can then read
+   * and write whatever the stack can.
+   */
+  grantRun(grantee: IGrantable): Grant {
+    const allow = (actions: string[], resource: string): Grant =>
+      Grant.addToPrincipal({ grantee, actions, resourceArns: [resource] });
+    this.#places.grant(grantee, 'read', [this.#work]);
+    this.#places.grant(grantee, 'add', [joinPath(this.#work, SENT_JOBS, '')]);
+    allow(['cloudformation:DescribeStacks'], Stack.of(this).stackId);
+    allow(
+      ['states:DescribeExecution', 'states:StopExecution', 'states:RedriveExecution'],
+      `${executionArn(this.stateMachine)}:*`,
+    );
+    return allow(['states:StartExecution', 'states:ListExecutions'], this.stateMachine.stateMachineArn);
+  }
+
+  /** A rule for the event that Step Functions sends when a run ends, whatever the end unless `detail.status` says. */
+  onRunEnded(id: string, { target, eventPattern, ...options }: OnEventOptions = {}): Rule {
+    const rule = new Rule(this, id, { ...options, eventPattern: runEnded(this.stateMachine, eventPattern) });
+    rule.addTarget(target);
+    return rule;
+  }
+}
+
+function checkedLimits(props: FanjoinProps): { memorySize: number; timeout: Duration; concurrency: number } {
+  const { timeout = Duration.minutes(15), concurrency = DEFAULT_CONCURRENCY } = props;
+  const memorySize = props.memorySize?.toMebibytes() ?? 3008;
+  const within = (what: string, value: number, least: number, most: number): void => {
+    if (Number.isInteger(value) && value >= least && value <= most) return;
+    throw new Error(`Fanjoin's ${what} must be a whole number from ${least} to ${most}, not ${value}.`);
+  };
+  // Plans assume that a task has 1.5 GB.
+  within('memorySize, in MiB,', memorySize, 1536, 10_240);
+  within('timeout, in seconds,', timeout.toSeconds(), 30, 900);
+  within('concurrency', concurrency, 1, 10_000);
+  return { memorySize, timeout, concurrency };
+}
+
+function locate(home: string, path: string): string {
+  if (/^\/|^(?!s3:\/\/[^/])\w+:|[*?]/.test(path)) {
+    throw new Error(`Fanjoin takes a folder as s3://bucket/folder/ or folder/, with no wildcard, not "${path}".`);
+  }
+  return isS3(path) ? path : joinPath(home, path);
+}

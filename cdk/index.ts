@@ -1,0 +1,2 @@
+export { Fanjoin } from './fanjoin.ts';
+export type { FanjoinProps, NamedJob } from './props.ts';

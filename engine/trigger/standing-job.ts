@@ -1,0 +1,89 @@
+import { basename } from 'node:path/posix';
+import { FanjoinError } from '../errors.ts';
+import type { Job, OutputSpec, TableSpec } from '../job/job.ts';
+import { partLayout } from '../publish/layout.ts';
+import { MANIFEST, partPath, SUCCESS } from '../publish/manifest.ts';
+import { tableFolders, tableReads } from '../source/listing.ts';
+import { joinPath } from '../store/paths.ts';
+import { suggest } from '../suggest.ts';
+
+/** An object that arrived, was replaced or left. */
+export interface Change {
+  readonly path: string;
+  readonly kind: 'created' | 'removed';
+}
+
+/** A job whose output is kept current. */
+export interface StandingJob {
+  readonly job: Job;
+  /** By table: the name of a file whose arrival says that the table is complete. Other changes to it start nothing. */
+  readonly markers: Readonly<Record<string, string>>;
+}
+
+/** One marker for every table, or one each for some. */
+export type WaitFor = string | Readonly<Record<string, string>>;
+
+export function standingJob(job: Job, waitFor: WaitFor = {}): StandingJob {
+  const tables = Object.keys(job.tables);
+  const markers = typeof waitFor === 'string' ? Object.fromEntries(tables.map((name) => [name, waitFor])) : waitFor;
+  for (const [table, marker] of Object.entries(markers)) {
+    if (!tables.includes(table)) {
+      throw new FanjoinError('job', `There is no table "${table}" to wait for. ${suggest(table, tables)}`);
+    }
+    if (!/^[^/*?]+$/.test(marker)) {
+      throw new FanjoinError('job', `The marker to wait for is a file name such as _SUCCESS, not "${marker}".`);
+    }
+  }
+  return { job, markers };
+}
+
+/** Whether a change calls for a new run. What the job itself writes never does. */
+export function callsForRun({ job, markers }: StandingJob, { path, kind }: Change): boolean {
+  if (path.endsWith('/') || (job.output && isOwnFile(job.output, path))) return false;
+  return Object.entries(job.tables).some(([name, table]) =>
+    Object.hasOwn(markers, name)
+      ? kind === 'created' && basename(path) === markers[name] && isBeside(table, path)
+      : tableReads(table, path) || (basename(path) === MANIFEST && readsPartsOf(table, path)),
+  );
+}
+
+/** Every folder in which a change can call for a run. A path that may be a file stands for itself too. */
+export function watchedPaths({ job, markers }: StandingJob): string[] {
+  const paths = Object.entries(job.tables).flatMap(([name, table]) =>
+    tableFolders(table).flatMap((path) =>
+      Object.hasOwn(markers, name) && !path.endsWith('/') ? [path, `${folderOf(path)}${markers[name]}`] : [path],
+    ),
+  );
+  return [...new Set(paths)];
+}
+
+/** One file of each kind that publishing an output writes. */
+export function outputSamples(output: OutputSpec): string[] {
+  const { single, partitionBy, format } = partLayout(output);
+  if (single) return [output.path];
+  const partitions = partitionBy.map((name) => `${encodeURIComponent(name)}=value/`).join('');
+  const part = partPath(`${'0'.repeat(13)}-00000000`, partitions, 0, format);
+  return [part, MANIFEST, SUCCESS].map((name) => joinPath(output.path, name));
+}
+
+function isOwnFile(output: OutputSpec, path: string): boolean {
+  const own = partLayout(output).single ? [output.path] : [MANIFEST, SUCCESS].map((n) => joinPath(output.path, n));
+  return own.includes(path);
+}
+
+/** In or below a table's folder, or next to its one file. */
+function isBeside(table: TableSpec, marker: string): boolean {
+  return tableFolders(table).some(
+    (path) => marker.startsWith(joinPath(path, '')) || (/\.\w+$/.test(path) && folderOf(path) === folderOf(marker)),
+  );
+}
+
+/** A table that is another job's output changes when the manifest does, which is after the parts arrive. */
+function readsPartsOf(table: TableSpec, manifest: string): boolean {
+  const folder = folderOf(manifest);
+  return tableFolders(table).includes(folder) || tableReads(table, `${folder}part`);
+}
+
+function folderOf(path: string): string {
+  return path.slice(0, path.lastIndexOf('/') + 1);
+}

@@ -1,0 +1,31 @@
+import { readFileSync } from 'node:fs';
+import type { StandingJob } from '../engine/trigger/standing-job.ts';
+
+/** What the construct tells its functions, in a file beside their code. */
+export interface Deployment {
+  readonly work: string;
+  /** Most tasks of one run at once. */
+  readonly concurrency: number;
+  /** Where an uploaded job file is run, with a trailing slash. */
+  readonly jobsFolder?: string;
+  readonly jobs: Readonly<Record<string, DeployedJob>>;
+}
+
+export interface DeployedJob extends StandingJob {
+  /** Absent for a job that runs only when asked. */
+  readonly windowSeconds?: number;
+}
+
+export const DEPLOYMENT_FILE = 'deployment.json';
+
+/** Names the variable that holds a value, such as a bucket's name, which is not known until the stack is deployed. */
+export function lateName(position: number): string {
+  return `FANJOIN_LATE_${position}_`;
+}
+
+export const LATE_NAME = /FANJOIN_LATE_(\d+)_/g;
+
+export function readDeployment(): Deployment {
+  const text = readFileSync(new URL(DEPLOYMENT_FILE, import.meta.url), 'utf8');
+  return JSON.parse(text.replace(LATE_NAME, (name) => JSON.stringify(process.env[name]).slice(1, -1))) as Deployment;
+}

@@ -1,0 +1,94 @@
+import * as z from 'zod/mini';
+import { FanjoinError } from '../engine/errors.ts';
+import { checkJob } from '../engine/job/check.ts';
+import type { Job } from '../engine/job/job.ts';
+import { readJobFile } from '../engine/job/job-file.ts';
+import { jobSchema } from '../engine/job/schema.ts';
+import type { RunRequest } from '../engine/schedule/index.ts';
+import { createStore, isS3 } from '../engine/store/index.ts';
+import { suggest } from '../engine/suggest.ts';
+import { isJobFile, receiptBeside } from '../engine/trigger/job-files.ts';
+import { outputSamples } from '../engine/trigger/standing-job.ts';
+import type { Deployment } from './deployment.ts';
+import { refuseLocalPaths } from './s3-only.ts';
+
+const inputSchema = z.strictObject({
+  /** The name of a deployed job, or the keys of a job file. */
+  job: z.optional(z.unknown()),
+  jobFile: z.optional(z.string()),
+  /** Laid over the job's own. */
+  params: jobSchema.shape.params,
+  cache: z._default(z.boolean(), true),
+  audit: z._default(z.boolean(), false),
+  notBefore: z.optional(z.string()),
+});
+
+/** What an execution of the deployed machine is started with. */
+export type StackInput = z.input<typeof inputSchema>;
+
+const USAGE =
+  'An execution takes {"job": "a deployed job\'s name"}, {"job": {"sql": ..., "tables": ...}} or ' +
+  '{"jobFile": "s3://..."}, and may have "params", "cache" and "audit".';
+
+/**
+ * Turns an execution's input into a request. Whoever starts a run may use the stack's access to S3 and nothing more:
+ * not the function's files, not the work area, no code, and no more tasks at once than the stack allows.
+ */
+export async function admit(raw: unknown, deployment: Deployment): Promise<RunRequest> {
+  const { data: input } = inputSchema.safeParse(raw);
+  if (!input || (input.job === undefined) === (input.jobFile === undefined)) throw new FanjoinError('job', USAGE);
+  const receiptPath = receiptPathOf(input, deployment);
+  const job = typeof input.job === 'string' ? deployedJob(input.job, deployment) : await sentJob(input, deployment);
+  if (receiptPath && !job.output) {
+    throw new FanjoinError('job', 'An uploaded job needs an output, such as "output: result.csv".');
+  }
+  const concurrency = Math.min(job.concurrency ?? deployment.concurrency, deployment.concurrency);
+  return {
+    job: { ...job, params: { ...job.params, ...input.params }, concurrency, memory: undefined },
+    cache: input.cache,
+    audit: input.audit,
+    triggered: input.notBefore !== undefined,
+    receiptPath,
+  };
+}
+
+/** Enough of a request for the receipt of a run that never began. */
+export function blankRequest(raw: unknown, deployment: Deployment): RunRequest {
+  const receiptPath = receiptPathOf(inputSchema.safeParse(raw).data ?? {}, deployment);
+  return { job: { sql: '', tables: {}, params: {} }, cache: false, audit: false, receiptPath };
+}
+
+function receiptPathOf({ jobFile }: StackInput, { jobsFolder }: Deployment): string | undefined {
+  return jobFile !== undefined && isJobFile(jobsFolder, jobFile) ? receiptBeside(jobFile) : undefined;
+}
+
+function deployedJob(name: string, { jobs }: Deployment): Job {
+  const deployed = Object.hasOwn(jobs, name) ? jobs[name] : undefined;
+  if (deployed) return deployed.job;
+  throw new FanjoinError('job', `The stack has no job named "${name}". ${suggest(name, Object.keys(jobs))}`);
+}
+
+async function sentJob({ job: keys, jobFile }: StackInput, deployment: Deployment): Promise<Job> {
+  if (jobFile !== undefined && !(isS3(jobFile) && /\.(ya?ml|json)$/i.test(jobFile))) {
+    const advice = 'Code reaches a stack only by deployment: name it in the `jobs` of the Fanjoin construct.';
+    throw new FanjoinError('job', `${jobFile} is not a YAML or JSON file in S3. ${advice}`);
+  }
+  const { input, folder } = jobFile ? await readJobFile(jobFile, createStore()) : { input: keys, folder: '/' };
+  const job = checkJob(input, folder);
+  refuseLocalPaths(job);
+  refuseReservedPaths(job, deployment);
+  return job;
+}
+
+/** The work area holds what the functions trust, and an output that is a job file would start a run of its own. */
+export function refuseReservedPaths(job: Job, { work, jobsFolder }: Pick<Deployment, 'work' | 'jobsFolder'>): void {
+  const written = job.output ? outputSamples(job.output) : [];
+  const paths = [...Object.values(job.tables).flatMap(({ path }) => path), ...written];
+  if (paths.some((path) => path === work || path.startsWith(`${work}/`))) {
+    throw new FanjoinError('job', `A job cannot read or write the stack's work area, ${work}.`);
+  }
+  if (written.some((path) => isJobFile(jobsFolder, path))) {
+    const advice = `Write it outside ${jobsFolder}, or as .jsonl.`;
+    throw new FanjoinError('job', `output ${job.output?.path} would be taken for a job file. ${advice}`);
+  }
+}

@@ -1,0 +1,71 @@
+// The Lambda function that turns S3's events into executions.
+import { unescape as percentDecode } from 'node:querystring';
+import { ExecutionAlreadyExists, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
+import type { EventBridgeEvent } from 'aws-lambda';
+import { digest } from '../engine/digest.ts';
+import { createStore } from '../engine/store/index.ts';
+import { isJobFile } from '../engine/trigger/job-files.ts';
+import { callsForRun } from '../engine/trigger/standing-job.ts';
+import { windowEnd } from '../engine/trigger/window.ts';
+import { readDeployment } from './deployment.ts';
+import { log } from './log.ts';
+import type { StackInput } from './stack-input.ts';
+
+type ObjectEvent = EventBridgeEvent<
+  'Object Created' | 'Object Deleted',
+  { bucket: { name: string }; object: { key: string; etag?: string; sequencer?: string } }
+>;
+
+/** Allows for this function's clock being behind that of Step Functions. */
+const CLOCK_MARGIN_MS = 1000;
+
+const { jobs, jobsFolder } = readDeployment();
+const stepFunctions = new SFNClient({
+  maxAttempts: 5,
+  requestHandler: { connectionTimeout: 3000, socketTimeout: 5000 },
+});
+/** By job. It spares a burst most of its calls. */
+const lastStarted = new Map<string, string>();
+
+export async function handler({ 'detail-type': type, detail: { bucket, object } }: ObjectEvent): Promise<void> {
+  const kind = type === 'Object Created' ? 'created' : 'removed';
+  // AWS does not say whether these keys are form-encoded, so either reading counts.
+  const keys = new Set([object.key, percentDecode(object.key.replaceAll('+', ' '))]);
+  const paths = [...keys].map((key) => `s3://${bucket.name}/${key}`);
+
+  for (const [name, deployed] of Object.entries(jobs)) {
+    if (deployed.windowSeconds && paths.some((path) => callsForRun(deployed, { path, kind }))) {
+      await startAfterWindow(name, deployed.windowSeconds);
+    }
+  }
+  if (kind === 'created') {
+    for (const path of paths) if (isJobFile(jobsFolder, path) && (await startOnce(path, object))) break;
+  }
+}
+
+async function startAfterWindow(job: string, windowSeconds: number): Promise<void> {
+  const notBefore = new Date(windowEnd(Date.now(), windowSeconds * 1000) + CLOCK_MARGIN_MS).toISOString();
+  if (lastStarted.get(job) === notBefore) return;
+  await start(`${job}-${notBefore.replace(/[-:]|\..*/g, '')}`, { job, notBefore });
+  lastStarted.set(job, notBefore);
+}
+
+/** False if this is not the file that the event tells of. One that has been replaced since has an event of its own. */
+async function startOnce(jobFile: string, { etag, sequencer }: ObjectEvent['detail']['object']): Promise<boolean> {
+  const file = await createStore().head(jobFile);
+  if (!file || (etag !== undefined && file.version.replaceAll('"', '') !== etag)) return false;
+  const label = jobFile.replace(/.*\//s, '').replace(/\W+/g, '-').slice(0, 40);
+  await start(`${label}-${digest([jobFile, etag, sequencer])}`, { jobFile });
+  return true;
+}
+
+/** An execution's name can be taken only once, which is what makes many events one run. */
+async function start(name: string, input: StackInput): Promise<void> {
+  const stateMachineArn = process.env.FANJOIN_STATE_MACHINE;
+  try {
+    await stepFunctions.send(new StartExecutionCommand({ stateMachineArn, name, input: JSON.stringify(input) }));
+    log({ level: 'INFO', handler: 'trigger', run: name });
+  } catch (error) {
+    if (!(error instanceof ExecutionAlreadyExists)) throw error;
+  }
+}
