@@ -1,27 +1,41 @@
 import { Command, Option } from 'commander';
 import { explainJob } from '../engine/cost/explain.ts';
+import { FanjoinError } from '../engine/errors.ts';
+import { checkTable } from '../engine/job/check.ts';
 import manifest from '../package.json' with { type: 'json' };
 import { localEnvironment, runLocally } from '../statemachine/run-locally.ts';
 import { interruptSignal } from './interrupt.ts';
-import { type JobFlags, jobFromFlags, withJobFlags } from './job-flags.ts';
+import { type JobFlags, jobFromFlags, repeatable, withJobFlags, withSettings } from './job-flags.ts';
 import { formatPlan } from './plan-tree.ts';
 import { progressBars } from './progress-bars.ts';
 import { type ReportFlags, reportRun } from './report.ts';
+import type { StackFlags } from './stack.ts';
+import type { WatchFlags } from './watch.ts';
 
 export interface RunFlags extends JobFlags, ReportFlags {
   readonly work?: string;
   readonly cache: boolean;
   readonly audit?: boolean;
+  readonly stack?: string;
+  /** The name of a deployed job. */
+  readonly job?: string;
 }
 
+const STACK_FLAG = ['--stack <name>', 'the CloudFormation stack that has the Fanjoin construct'] as const;
+
 function withRunFlags(command: Command): Command {
-  return withJobFlags(command)
+  const running = withJobFlags(command)
     .option(
       '--work <path>',
       'folder or s3:// prefix for shuffle objects and finished tasks (default: ~/.cache/fanjoin)',
     )
     .option('--no-cache', 'reuse no finished tasks')
-    .option('--audit', "count each join's unmatched rows and duplicate keys")
+    .option('--audit', "count each join's unmatched rows and duplicate keys");
+  return withReportFlags(running);
+}
+
+function withReportFlags(command: Command): Command {
+  return command
     .option('--report <file>', 'write the receipt, as .json or as an .html page')
     .addOption(
       new Option('--format <format>', 'of standard output (default: a table on a terminal, else csv)').choices([
@@ -38,8 +52,13 @@ export function program(): Command {
     .exitOverride();
 
   withRunFlags(fanjoin.command('run').argument('[job]', 'a job file'))
-    .description('run a job')
+    .description('run a job, here or on a deployed stack')
+    .addOption(new Option(...STACK_FLAG).conflicts(['work', 'memory']))
+    .option('--job <name>', 'with --stack: run the job that was deployed under this name')
     .action(async (file: string | undefined, flags: RunFlags) => {
+      const { stack } = flags;
+      if (stack !== undefined) return (await import('./stack.ts')).runOnStack(file, { ...flags, stack });
+      if (flags.job !== undefined) throw new FanjoinError('job', '--job names a deployed job, so it needs --stack.');
       const job = await jobFromFlags(file, flags);
       await reportRun(
         () => runLocally(job, { ...flags, signal: interruptSignal(), onProgress: progressBars() }),
@@ -53,6 +72,38 @@ export function program(): Command {
       const options = { audit: flags.audit ?? false, ...localEnvironment(flags) };
       console.log(formatPlan(await explainJob(await jobFromFlags(file, flags), options)));
     });
+
+  fanjoin
+    .command('inspect')
+    .argument('<path>', 'a file, folder or glob')
+    .description('show the files, dialect, types and first rows found at a path, and the job file entry for them')
+    .option('--set <key=value>', "set a table key, as in 'header=false'", repeatable)
+    .action(async (path: string, flags: Pick<JobFlags, 'set'>) => {
+      // A message says to set `tables.<name>.<key>`, so that form is taken too.
+      const settings = flags.set?.map((setting) => `tables.data.${setting.replace(/^tables\.[^.=]+\./, '')}`);
+      const { tables } = (await withSettings({ tables: { data: { path } } }, settings)) as {
+        tables: { data: unknown };
+      };
+      const { inspect } = await import('./inspect.ts');
+      process.stdout.write(await inspect(path, checkTable(tables.data, 'data', process.cwd())));
+    });
+
+  withRunFlags(fanjoin.command('watch').argument('[job]', 'a job file'))
+    .description('run a job now, and again whenever its input changes, in a folder or on MinIO')
+    .option('--wait-for <marker>', 'run only when this file arrives, as in _SUCCESS or sales=_SUCCESS', repeatable)
+    .action(async (file: string | undefined, flags: WatchFlags) => (await import('./watch.ts')).watch(file, flags));
+
+  withReportFlags(fanjoin.command('status').argument('[run]', "a run's name"))
+    .description('follow a run on a stack, or list the recent ones')
+    .requiredOption(...STACK_FLAG)
+    .action(async (run: string | undefined, flags: StackFlags) => (await import('./stack.ts')).status(run, flags));
+
+  fanjoin
+    .command('cancel')
+    .argument('<run>', "a run's name")
+    .description('stop a run on a stack')
+    .requiredOption(...STACK_FLAG)
+    .action(async (run: string, flags: StackFlags) => (await import('./stack.ts')).cancel(run, flags));
 
   return fanjoin;
 }

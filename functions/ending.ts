@@ -1,5 +1,6 @@
 import type { Failure } from '../engine/errors.ts';
-import { FINAL_ERROR } from './events.ts';
+import type { Receipt } from '../engine/receipt/receipt.ts';
+import { FAULT_ERROR, FINAL_ERROR } from './events.ts';
 
 /** How an execution ended, as Step Functions describes it. */
 export interface Ending {
@@ -14,9 +15,17 @@ const ADVICE: Readonly<Record<string, string>> = {
   'Lambda.TooManyRequestsException': "Lower concurrency, or raise the account's Lambda quota.",
 };
 
-/** Why a run ended, where no handler of ours was there to say. Undefined if one was, and so wrote the receipt. */
-export function unreportedFailure({ status, error, cause }: Ending): Failure | undefined {
-  if (status === 'SUCCEEDED' || error === FINAL_ERROR) return undefined;
+/** Why a run ended, unless its receipt already says. No handler of ours sees a stop, a timeout or its own death. */
+export function unrecordedFailure(ending: Ending, receipt: Receipt | undefined): Failure | undefined {
+  if (ending.status === 'SUCCEEDED' || ending.error === FINAL_ERROR) return undefined;
+  const failure = failureOf(ending);
+  if (!receipt) return failure;
+  // Publish may have outrun a stop, and a fault's own message says more than its name.
+  const stands = !receipt.error || ending.error === FAULT_ERROR || receipt.error.message === failure.message;
+  return stands ? undefined : failure;
+}
+
+function failureOf({ status, error, cause }: Ending): Failure {
   if (status === 'ABORTED') return { kind: 'run', message: 'The run was stopped.' };
   if (status === 'TIMED_OUT') return { kind: 'run', message: 'The run took over a day. Run it again to go on.' };
   const advice = ADVICE[error ?? ''] ?? 'Redrive the execution, or run the job again, to go on from here.';

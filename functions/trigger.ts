@@ -1,12 +1,13 @@
 // The Lambda function that turns S3's events into executions.
-import { unescape as percentDecode } from 'node:querystring';
 import { ExecutionAlreadyExists, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
 import type { EventBridgeEvent } from 'aws-lambda';
 import { digest } from '../engine/digest.ts';
 import { createStore } from '../engine/store/index.ts';
+import { formDecode } from '../engine/trigger/change.ts';
 import { isJobFile } from '../engine/trigger/job-files.ts';
 import { callsForRun } from '../engine/trigger/standing-job.ts';
 import { windowEnd } from '../engine/trigger/window.ts';
+import { AWS_CLIENT_SETTINGS } from './aws-client.ts';
 import { readDeployment } from './deployment.ts';
 import { log } from './log.ts';
 import type { StackInput } from './stack-input.ts';
@@ -20,17 +21,14 @@ type ObjectEvent = EventBridgeEvent<
 const CLOCK_MARGIN_MS = 1000;
 
 const { jobs, jobsFolder } = readDeployment();
-const stepFunctions = new SFNClient({
-  maxAttempts: 5,
-  requestHandler: { connectionTimeout: 3000, socketTimeout: 5000 },
-});
+const stepFunctions = new SFNClient(AWS_CLIENT_SETTINGS);
 /** By job. It spares a burst most of its calls. */
 const lastStarted = new Map<string, string>();
 
 export async function handler({ 'detail-type': type, detail: { bucket, object } }: ObjectEvent): Promise<void> {
   const kind = type === 'Object Created' ? 'created' : 'removed';
   // AWS does not say whether these keys are form-encoded, so either reading counts.
-  const keys = new Set([object.key, percentDecode(object.key.replaceAll('+', ' '))]);
+  const keys = new Set([object.key, formDecode(object.key)]);
   const paths = [...keys].map((key) => `s3://${bucket.name}/${key}`);
 
   for (const [name, deployed] of Object.entries(jobs)) {

@@ -8,8 +8,8 @@ import { createStore, getJson } from '../engine/store/index.ts';
 import { MB, sum } from '../engine/units.ts';
 import { runPath } from '../engine/work-area.ts';
 import { readDeployment } from './deployment.ts';
-import { type Ending, unreportedFailure } from './ending.ts';
-import { FAULT_ERROR, type Invocation } from './events.ts';
+import { type Ending, unrecordedFailure } from './ending.ts';
+import type { Invocation } from './events.ts';
 import { type Environment, handle, StepError } from './handlers.ts';
 import { log, logMetrics } from './log.ts';
 import { admit, blankRequest } from './stack-input.ts';
@@ -69,10 +69,8 @@ async function admitted(invocation: Invocation): Promise<Invocation> {
 async function ended(detail: StatusChange['detail']): Promise<void> {
   const { name: id, input } = detail;
   let receipt = await getJson<Receipt>(createStore(), runPath({ id, work }, 'receipt.json'));
-  const failure = unreportedFailure(detail);
-  // Publish may have outrun a stop, and a fault's own message says more than its name.
-  const stands = receipt && (receipt.status !== 'failed' || detail.error === FAULT_ERROR);
-  if (failure && !stands) receipt = await abandon(id, JSON.parse(input ?? '{}'), failure);
+  const failure = unrecordedFailure(detail, receipt);
+  if (failure) receipt = await abandon(id, JSON.parse(input ?? '{}'), failure);
   if (!receipt) throw new FanjoinError('run', `Run ${id} ended with no receipt.`);
   logMetrics(
     detail.stateMachineArn.replace(/.*:/, ''),

@@ -6,12 +6,7 @@ import { MANIFEST, partPath, SUCCESS } from '../publish/manifest.ts';
 import { tableFolders, tableReads } from '../source/listing.ts';
 import { joinPath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
-
-/** An object that arrived, was replaced or left. */
-export interface Change {
-  readonly path: string;
-  readonly kind: 'created' | 'removed';
-}
+import type { Change } from './change.ts';
 
 /** A job whose output is kept current. */
 export interface StandingJob {

@@ -1,0 +1,55 @@
+import { FanjoinError } from '../engine/errors.ts';
+import { findStack } from '../statemachine/find-stack.ts';
+import { StackClient } from '../statemachine/stack-client.ts';
+import type { RunFlags } from './commands.ts';
+import { jobFromFlags } from './job-flags.ts';
+import { progressBars } from './progress-bars.ts';
+import { type ReportFlags, reportRun } from './report.ts';
+import { formatTable } from './table.ts';
+import { formatSeconds, say } from './terminal.ts';
+
+export interface StackFlags extends ReportFlags {
+  readonly stack: string;
+}
+
+/** What can be said about a run of a deployed job. Every other flag would change the job. */
+const DEPLOYED_JOB_FLAGS = ['stack', 'job', 'param', 'cache', 'audit', 'report', 'format'];
+
+export async function runOnStack(file: string | undefined, flags: RunFlags & StackFlags): Promise<void> {
+  const { stack, cache, audit, param } = flags;
+  const changesJob = file !== undefined || Object.keys(flags).some((flag) => !DEPLOYED_JOB_FLAGS.includes(flag));
+  if (flags.job !== undefined && changesJob) {
+    throw new FanjoinError('job', '--job runs a job as it was deployed. Only --param can change it.');
+  }
+  const job = flags.job ?? (await jobFromFlags(file, flags));
+  const params = flags.job === undefined ? undefined : (await jobFromFlags(undefined, { sql: 'none', param })).params;
+  await reportRun(async () => {
+    const client = await connect(stack);
+    const run = await client.start(job, { cache, audit, params });
+    say(`Started ${run}. It goes on without this terminal: fanjoin status|cancel ${run} --stack ${stack}`, 'dim');
+    return client.follow(run, progressBars());
+  }, flags);
+}
+
+export async function status(run: string | undefined, flags: StackFlags): Promise<void> {
+  const client = await connect(flags.stack);
+  if (run !== undefined) return reportRun(() => client.follow(run, progressBars()), flags);
+  const rows = (await client.recent()).map(({ name = '', status = '', startDate = new Date(), stopDate }) => [
+    name,
+    status.toLowerCase().replace('_', ' '),
+    startDate.toISOString().replace(/\.\d+/, ''),
+    formatSeconds(((stopDate ?? new Date()).getTime() - startDate.getTime()) / 1000),
+  ]);
+  const columns = ['run', 'status', 'started', 'time'].map((name) => ({ name, type: 'VARCHAR' }));
+  // Never clipped, since a run's name is there to be copied.
+  console.log(formatTable(columns, rows, Number.POSITIVE_INFINITY));
+}
+
+export async function cancel(run: string, { stack }: StackFlags): Promise<void> {
+  const stopped = await (await connect(stack)).cancel(run);
+  say(stopped ? `Stopped ${run}. Its finished tasks will be reused.` : `${run} had already ended.`);
+}
+
+async function connect(stack: string): Promise<StackClient> {
+  return new StackClient(await findStack(stack));
+}

@@ -1,0 +1,39 @@
+import { messageOf } from '../engine/errors.ts';
+import { standingJob, type WaitFor } from '../engine/trigger/standing-job.ts';
+import { runLocally } from '../statemachine/run-locally.ts';
+import { dueRuns } from '../statemachine/watch.ts';
+import type { RunFlags } from './commands.ts';
+import { interruptSignal } from './interrupt.ts';
+import { jobFromFlags } from './job-flags.ts';
+import { progressBars } from './progress-bars.ts';
+import { reportRun } from './report.ts';
+import { say } from './terminal.ts';
+
+export interface WatchFlags extends RunFlags {
+  readonly waitFor?: readonly string[];
+}
+
+/** Runs a job now and after every change to its tables, until Ctrl-C. A failed run waits for the next change. */
+export async function watch(file: string | undefined, flags: WatchFlags): Promise<void> {
+  const job = await jobFromFlags(file, flags);
+  const standing = standingJob(job, markersOf(flags.waitFor ?? [], Object.keys(job.tables)));
+  const signal = interruptSignal();
+  for await (const _ of dueRuns(standing, signal)) {
+    const options = { ...flags, signal, triggered: true, onProgress: progressBars() };
+    await reportRun(() => runLocally(job, options), flags).catch((error: NodeJS.ErrnoException) => {
+      if (error.code === 'EPIPE') throw error;
+      say(messageOf(error), 'red');
+    });
+    if (!signal.aborted) say('Waiting for changes. Ctrl-C ends.', 'dim');
+  }
+}
+
+/** Each value is `_SUCCESS`, for every table, or `table=_SUCCESS`. */
+function markersOf(values: readonly string[], tables: readonly string[]): WaitFor {
+  return Object.fromEntries(
+    values.flatMap((value) => {
+      const at = value.indexOf('=');
+      return at < 0 ? tables.map((table) => [table, value]) : [[value.slice(0, at), value.slice(at + 1)]];
+    }),
+  );
+}

@@ -1,0 +1,130 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  DescribeExecutionCommand,
+  type DescribeExecutionOutput,
+  type ExecutionListItem,
+  ListExecutionsCommand,
+  SFNClient,
+  StartExecutionCommand,
+  StopExecutionCommand,
+} from '@aws-sdk/client-sfn';
+import { BUILD } from '../engine/build.ts';
+import { FanjoinError } from '../engine/errors.ts';
+import type { Job } from '../engine/job/job.ts';
+import type { Progress, Receipt } from '../engine/receipt/receipt.ts';
+import { RunResult } from '../engine/receipt/run-result.ts';
+import { createStore, getJson, joinPath, putJson } from '../engine/store/index.ts';
+import { type RunRef, runPath, WORK_LIFETIME_DAYS } from '../engine/work-area.ts';
+import { AWS_CLIENT_SETTINGS } from '../functions/aws-client.ts';
+import { type Ending, unrecordedFailure } from '../functions/ending.ts';
+import { refuseLocalPaths } from '../functions/s3-only.ts';
+import type { StackInput } from '../functions/stack-input.ts';
+import manifest from '../package.json' with { type: 'json' };
+import { followProgress } from './follow-progress.ts';
+import { newRunId } from './run-locally.ts';
+import { SENT_JOBS, type StackOutput } from './stack-output.ts';
+
+const POLL_MS = 1000;
+const RECENT_RUNS = 20;
+/** How long the stack gets to write the receipt of a run that was ended from outside. */
+const RECEIPT_PATIENCE_MS = 15_000;
+
+/** Starts, follows and stops the runs of a deployed machine. */
+export class StackClient {
+  readonly #stack: StackOutput;
+  readonly #stepFunctions = new SFNClient(AWS_CLIENT_SETTINGS);
+
+  constructor(stack: StackOutput) {
+    this.#stack = stack;
+  }
+
+  /** Starts a job, or the deployed job of that name, and gives the run's name. */
+  async start(job: Job | string, options: Pick<StackInput, 'params' | 'cache' | 'audit'>): Promise<string> {
+    this.#refuseOtherBuild();
+    const name = newRunId();
+    const input: StackInput = { ...options, ...(typeof job === 'string' ? { job } : await this.#send(job, name)) };
+    await this.#stepFunctions.send(
+      new StartExecutionCommand({ stateMachineArn: this.#stack.stateMachine, name, input: JSON.stringify(input) }),
+    );
+    return name;
+  }
+
+  /** Waits for a run to end. Throws a `RunFailure` if it failed, as a local run does. */
+  async follow(id: string, onProgress?: (progress: Progress) => void): Promise<RunResult> {
+    this.#refuseOtherBuild();
+    const run = { id, work: this.#stack.work };
+    let execution = await this.#describe(id);
+    const stopFollowing = onProgress && followProgress(run, POLL_MS, onProgress);
+    try {
+      while (execution.status === 'RUNNING') {
+        await sleep(POLL_MS);
+        execution = await this.#describe(id);
+      }
+    } finally {
+      await stopFollowing?.();
+    }
+    await awaitReceipt(run, execution, Number(execution.stopDate) + RECEIPT_PATIENCE_MS);
+    const result = await RunResult.open(run);
+    if (result) return result;
+    const reason = `its receipt is gone. Receipts are kept for ${WORK_LIFETIME_DAYS} days.`;
+    throw new FanjoinError('run', `Run ${id} ${execution.status?.toLowerCase()}, and ${reason}`);
+  }
+
+  /** Newest first. */
+  async recent(): Promise<ExecutionListItem[]> {
+    const request = { stateMachineArn: this.#stack.stateMachine, maxResults: RECENT_RUNS };
+    return (await this.#stepFunctions.send(new ListExecutionsCommand(request))).executions ?? [];
+  }
+
+  /** False if it had ended already. */
+  async cancel(id: string): Promise<boolean> {
+    const { status, executionArn } = await this.#describe(id);
+    if (status === 'RUNNING') await this.#stepFunctions.send(new StopExecutionCommand({ executionArn }));
+    return status === 'RUNNING';
+  }
+
+  /** As a job file, which the stack checks for itself and which has no payload limit to fit. */
+  async #send(job: Job, id: string): Promise<{ jobFile: string }> {
+    refuseLocalPaths(job);
+    const jobFile = joinPath(this.#stack.work, SENT_JOBS, `${id}.json`);
+    await putJson(createStore(), jobFile, asWritten(job));
+    return { jobFile };
+  }
+
+  #describe(id: string): Promise<DescribeExecutionOutput> {
+    const executionArn = `${this.#stack.stateMachine.replace(':stateMachine:', ':execution:')}:${id}`;
+    return this.#stepFunctions.send(new DescribeExecutionCommand({ executionArn })).catch((error: Error) => {
+      if (!['ExecutionDoesNotExist', 'InvalidArn'].includes(error.name)) throw error;
+      throw new FanjoinError('job', `The stack has no run named "${id}". Leave the name out to list recent runs.`);
+    });
+  }
+
+  /** Progress and rows are read from the work area, whose layout belongs to one build. */
+  #refuseOtherBuild(): void {
+    const { fanjoin, build } = this.#stack;
+    if (build === BUILD) return;
+    const advice = fanjoin === manifest.version ? 'the copy that deployed it' : `npx fanjoin@${fanjoin}`;
+    throw new FanjoinError(
+      'job',
+      `The stack runs fanjoin ${fanjoin} (build ${build}), and this command is ${manifest.version} (build ${BUILD}).\n` +
+        `Deploy the stack again with this one, or use ${advice}.`,
+    );
+  }
+}
+
+async function awaitReceipt(run: RunRef, ending: Ending, deadline: number): Promise<void> {
+  for (const store = createStore(); ; await sleep(POLL_MS)) {
+    const failure = unrecordedFailure(ending, await getJson<Receipt>(store, runPath(run, 'receipt.json')));
+    if (!failure) return;
+    if (!(Date.now() < deadline)) throw new FanjoinError(failure.kind, failure.message);
+  }
+}
+
+/** A checked job differs from a job file only in the form of `maxUnmatched`. */
+function asWritten({ expect = {}, ...job }: Job): object {
+  const entries = Object.entries(expect).map(([alias, { relationship, maxUnmatched: limit }]) => [
+    alias,
+    { relationship, maxUnmatched: limit && ('rows' in limit ? limit.rows : `${limit.percent}%`) },
+  ]);
+  return entries.length > 0 ? { ...job, expect: Object.fromEntries(entries) } : job;
+}
