@@ -1,0 +1,140 @@
+import { type Column, identifier } from '../../duckdb/sql-text.ts';
+
+/** A column anywhere in a plan. Its id is unique in the query, so no SQL that the planner writes needs a prefix. */
+export interface Field {
+  readonly id: string;
+  /** What the user calls it. */
+  readonly name: string;
+  readonly type: string;
+  /** Estimated bytes of a value. */
+  readonly width: number;
+  /** Estimated number of different values. */
+  readonly distinct?: number;
+}
+
+/** SQL text with the fields left as holes. It can stand as an operand without more brackets. */
+export interface Expression {
+  readonly parts: readonly (string | Field)[];
+  /** It uses chance, so it must be neither moved nor computed twice. */
+  readonly volatile: boolean;
+}
+
+export interface Typed extends Expression {
+  readonly type: string;
+}
+
+export interface Definition {
+  readonly field: Field;
+  readonly expression: Expression;
+}
+
+/** One of the ANDed parts of a WHERE or ON, with what is known of its form. */
+export interface Condition extends Expression {
+  readonly equality?: Equality;
+  /** A field against constants. It holds if any one comparison does. */
+  readonly comparison?: { readonly field: Field; readonly operator: Operator; readonly values: readonly string[] };
+}
+
+export type Operator = '=' | '<' | '<=' | '>' | '>=';
+
+export interface Equality {
+  readonly left: Typed;
+  readonly right: Typed;
+  /** What both sides are converted to. */
+  readonly type: string;
+  readonly nullsMatch: boolean;
+}
+
+type Piece = string | number | Field | Expression;
+
+/** Writes an expression. A string is SQL, and a list is joined by commas. */
+export function sql(strings: TemplateStringsArray, ...values: (Piece | readonly Piece[])[]): Expression {
+  const pieces = strings.flatMap((string, index): Piece[] => {
+    const list = [values[index] ?? []].flat();
+    return [string, ...list.flatMap((piece, position) => (position === 0 ? [piece] : [', ', piece]))];
+  });
+  return {
+    parts: pieces.flatMap((piece) =>
+      typeof piece !== 'object' ? [`${piece}`] : 'id' in piece ? [piece] : piece.parts,
+    ),
+    volatile: pieces.some((piece) => typeof piece === 'object' && 'parts' in piece && piece.volatile),
+  };
+}
+
+export function textOf({ parts }: Expression, nameOf = (field: Field): string => field.id): string {
+  return parts.map((part) => (typeof part === 'string' ? part : identifier(nameOf(part)))).join('');
+}
+
+export function ref(field: Field): Typed {
+  return { parts: [field], volatile: false, type: field.type };
+}
+
+/** The field, if the expression is nothing more. */
+export function asField({ parts }: Expression): Field | undefined {
+  const [only, more] = parts.filter((part) => part !== '');
+  return typeof only === 'object' && more === undefined ? only : undefined;
+}
+
+export function fieldsOf(...expressions: readonly Expression[]): Field[] {
+  return unique(expressions.flatMap(({ parts }) => parts.filter((part) => typeof part !== 'string')));
+}
+
+export function unique<T>(items: readonly T[]): T[] {
+  return [...new Set(items)];
+}
+
+export function usesOnly(expression: Expression, fields: readonly Field[]): boolean {
+  return fieldsOf(expression).every((field) => fields.includes(field));
+}
+
+export function castTo(value: Typed, type: string, keyword = 'CAST'): Typed {
+  return value.type === type ? value : { ...sql`${keyword}(${value} AS ${type})`, type };
+}
+
+export function equal(equality: Equality): Condition {
+  const { left, right, nullsMatch } = equality;
+  return { ...sql`(${left} ${nullsMatch ? 'IS NOT DISTINCT FROM' : '='} ${right})`, equality };
+}
+
+export function allOf(conditions: readonly Expression[]): Expression {
+  return conditions.length === 0 ? sql`true` : conditions.reduce((all, condition) => sql`${all} AND ${condition}`);
+}
+
+/** The same condition on other fields, of the same types. */
+export function renamed(condition: Condition, rename: (field: Field) => Field): Condition {
+  const move = <T extends Expression>(expression: T): T => ({
+    ...expression,
+    parts: expression.parts.map((part) => (typeof part === 'string' ? part : rename(part))),
+  });
+  const { equality, comparison } = condition;
+  return {
+    ...move(condition),
+    equality: equality && { ...equality, left: move(equality.left), right: move(equality.right) },
+    comparison: comparison && { ...comparison, field: rename(comparison.field) },
+  };
+}
+
+/** A helper column that belongs to `field`. */
+export function derivedField(field: Field, role: string, type: string): Field {
+  return { id: `${field.id}.${role}`, name: field.name, type, width: widthOf(type) };
+}
+
+export function widthOf(type: string): number {
+  if (isNested(type)) return 64;
+  return /^(VARCHAR|BLOB|JSON)/.test(type) ? 24 : 8;
+}
+
+export function isNested(type: string): boolean {
+  return /^(STRUCT|TUPLE|MAP|UNION|VARIANT)|\]$/.test(type);
+}
+
+export function isNumber(type: string): boolean {
+  return /^(U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)|BIGNUM|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\))$/.test(type);
+}
+
+/** SQL has no rows without columns, so a relation from which nothing is wanted has this one. */
+export const PLACEHOLDER: Column = { name: '#', type: 'BOOLEAN' };
+
+export function columnsOf(fields: readonly Field[]): Column[] {
+  return fields.length === 0 ? [PLACEHOLDER] : fields.map(({ id, type }) => ({ name: id, type }));
+}

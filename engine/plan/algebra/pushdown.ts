@@ -1,0 +1,111 @@
+import { asField, type Condition, type Field, renamed, textOf, usesOnly } from './expression.ts';
+import { orderJoins } from './join-order.ts';
+import { filter, type Join, join, type Rel } from './relation.ts';
+
+/** `rel` filtered by `conditions`, with every filter as near the tables as it can be, and inner joins in a good order. */
+export function pushDown(rel: Rel, conditions: readonly Condition[] = []): Rel {
+  const through = (node: Extract<Rel, { input: Rel }>, fields: readonly Field[] | undefined): Rel => {
+    const [below, above] = partition(conditions, (condition) => !!fields && usesOnly(condition, fields));
+    return filter({ ...node, input: pushDown(node.input, below) }, above);
+  };
+  switch (rel.kind) {
+    case 'filter': {
+      const [fixed, movable] = partition(rel.conditions, (condition) => condition.volatile);
+      return filter(pushDown(rel.input, [...movable, ...conditions]), fixed);
+    }
+    case 'extend':
+      return through(rel, rel.input.fields);
+    case 'aggregate':
+      return through(rel, rel.sets || rel.keys.length === 0 ? undefined : rel.keys);
+    case 'window':
+      return through(
+        rel,
+        rel.partition.flatMap((key) => asField(key) ?? []),
+      );
+    case 'sort':
+      return through(rel, rel.limit === undefined && rel.offset === 0 ? rel.fields : undefined);
+    case 'join':
+      return pushIntoJoin(withoutNeedlessPadding(rel, conditions), conditions);
+    case 'union': {
+      const branches = rel.branches.map((branch) => {
+        const rename = (field: Field): Field => branch.fields[rel.fields.indexOf(field)] ?? field;
+        const own = conditions.map((condition) => renamed(condition, rename));
+        return { ...branch, rel: pushDown(branch.rel, own) };
+      });
+      return { ...rel, branches };
+    }
+    case 'opaque':
+      return filter(
+        { ...rel, inputs: rel.inputs.map((input) => ({ ...input, rel: pushDown(input.rel) })) },
+        conditions,
+      );
+    default:
+      return filter(rel, conditions);
+  }
+}
+
+/** An outer join whose NULL-padded rows a filter would drop is not outer on that side. */
+function withoutNeedlessPadding(rel: Join, conditions: readonly Condition[]): Join {
+  if (rel.asof || rel.conditions.some((condition) => condition.volatile)) return rel;
+  const notNull = conditions.flatMap(({ comparison, equality }) => {
+    const sides = equality && !equality.nullsMatch ? [equality.left, equality.right] : [];
+    return [comparison?.field, ...sides.map(asField)];
+  });
+  const [left, right] = [rel.left, rel.right].map((side) => side.fields.some((field) => notNull.includes(field)));
+  if (rel.type === 'left' && right) return { ...rel, type: 'inner' };
+  if (rel.type !== 'full') return rel;
+  if (left) return { ...rel, type: right ? 'inner' : 'left' };
+  return right ? join('left', rel.right, rel.left, rel.conditions) : rel;
+}
+
+function pushIntoJoin(rel: Join, conditions: readonly Condition[]): Rel {
+  if (isReorderable(rel)) {
+    const { leaves, own } = flatten(rel);
+    let rest = [...own, ...conditions];
+    rest.push(...implied(rest, rest));
+    const relations = leaves.map((leaf) => {
+      const [below, above] = partition(rest, (condition) => usesOnly(condition, leaf.fields));
+      rest = above;
+      return pushDown(leaf, below);
+    });
+    return orderJoins(relations, rest);
+  }
+  if (rel.type === 'full') return filter({ ...rel, left: pushDown(rel.left), right: pushDown(rel.right) }, conditions);
+  const [toLeft, above] = partition(conditions, (condition) => usesOnly(condition, rel.left.fields));
+  const isOfRight = (condition: Condition): boolean => !condition.volatile && usesOnly(condition, rel.right.fields);
+  const [toRight, on] = partition(rel.conditions, (condition) => !rel.asof && isOfRight(condition));
+  const right = pushDown(rel.right, [...toRight, ...implied(toLeft, on).filter(isOfRight)]);
+  return filter({ ...rel, left: pushDown(rel.left, toLeft), right, conditions: on }, above);
+}
+
+function isReorderable(rel: Rel): boolean {
+  return rel.kind === 'join' && rel.type === 'inner' && !rel.asof;
+}
+
+/** The relations that a tree of inner joins joins, and all its conditions. */
+function flatten(rel: Rel): { leaves: Rel[]; own: Condition[] } {
+  const isMovable = rel.kind === 'filter' && !rel.conditions.some((condition) => condition.volatile);
+  if (!('conditions' in rel) || !(isMovable || isReorderable(rel))) return { leaves: [rel], own: [] };
+  const parts = (rel.kind === 'filter' ? [rel.input] : [rel.left, rel.right]).map(flatten);
+  return {
+    leaves: parts.flatMap((part) => part.leaves),
+    own: [...parts.flatMap((part) => part.own), ...rel.conditions],
+  };
+}
+
+/** `a = b AND a > 5` implies `b > 5`, by which the other table can skip data too. */
+function implied(conditions: readonly Condition[], equalities: readonly Condition[]): Condition[] {
+  const stated = new Set(conditions.map((condition) => textOf(condition)));
+  return equalities.flatMap(({ equality }) => {
+    const [a, b] = equality ? [asField(equality.left), asField(equality.right)] : [];
+    if (!a || !b || a.type !== b.type) return [];
+    return conditions
+      .filter(({ comparison }) => comparison?.field === a || comparison?.field === b)
+      .map((condition) => renamed(condition, (field) => (field === a ? b : a)))
+      .filter((condition) => !stated.has(textOf(condition)) && stated.add(textOf(condition)));
+  });
+}
+
+function partition<T>(items: readonly T[], test: (item: T) => boolean): [T[], T[]] {
+  return [items.filter(test), items.filter((item) => !test(item))];
+}

@@ -1,0 +1,142 @@
+import { randomUUID } from 'node:crypto';
+import type { Session } from '../../duckdb/session.ts';
+import { type Column, emptyRelation } from '../../duckdb/sql-text.ts';
+import { countGroups } from '../algebra/estimate.ts';
+import {
+  asField,
+  columnsOf,
+  type Expression,
+  type Field,
+  fieldsOf,
+  ref,
+  sql,
+  type Typed,
+  textOf,
+  widthOf,
+} from '../algebra/expression.ts';
+import type { Bound, Rel, Source } from '../algebra/relation.ts';
+import { printExpression } from '../syntax/codec.ts';
+import { usesChance } from '../syntax/functions.ts';
+import type { Expr, QueryNode } from '../syntax/nodes.ts';
+import { columnRef, isClass, rewrite } from '../syntax/tree.ts';
+import { Unsupported } from '../unsupported.ts';
+import type { JoinSeen } from './join.ts';
+import type { Scope } from './scope.ts';
+
+/** A word that no query contains, to find again in printed SQL. None is left in a plan. */
+const HOLE = `hole${randomUUID().replaceAll('-', '')}_`;
+
+export function hole(index: number): string {
+  return `${HOLE}${index}`;
+}
+
+/** The text between the holes, and their numbers. */
+export function splitAtHoles(text: string): (string | number)[] {
+  return text.split(new RegExp(`${HOLE}(\\d+)`)).map((part, index) => (index % 2 === 0 ? part : Number(part)));
+}
+
+/** What a piece of the query can see. */
+export interface Context {
+  readonly binder: Binder;
+  /** By folded name. Each call gives the CTE under new fields. */
+  readonly ctes: ReadonlyMap<string, () => Promise<Bound>>;
+  /** The scopes around it, nearest first. */
+  readonly enclosing: readonly Scope[];
+}
+
+/** The state of turning one syntax tree into relations, and the questions that only DuckDB can answer. */
+export class Binder {
+  /** The fields of tables whose type was inferred from their values. */
+  readonly inferred = new Set<Field>();
+  /** The mention of a table that each of its fields comes from. */
+  readonly origins = new Map<Field, Rel>();
+  readonly joins = new Map<object, JoinSeen>();
+  /** Queries that could not be taken apart. Trying each again for every query around it would take exponential time. */
+  readonly failures = new Map<QueryNode, Unsupported>();
+  /** A number was compared as text, so DuckDB's own reading of the query does not apply. */
+  comparesAsText = false;
+  private readonly fields = new Map<string, Field>();
+  private readonly counts = new Map<string, number>();
+
+  constructor(
+    readonly session: Session,
+    readonly sources: readonly Source[],
+    readonly tree: QueryNode,
+  ) {}
+
+  /** Numbered by name, so that a column which a table gains renames no other. */
+  uniqueName(name: string): string {
+    const stem = name.toLowerCase().replace(/\W+/g, '_').slice(0, 30);
+    const count = (this.counts.get(stem) ?? 0) + 1;
+    this.counts.set(stem, count);
+    return `${stem}#${count}`;
+  }
+
+  field(name: string, type: string, like: { width?: number; distinct?: number } = {}): Field {
+    const field = {
+      id: this.uniqueName(name),
+      name,
+      type,
+      width: like.width ?? widthOf(type),
+      distinct: like.distinct,
+    };
+    this.fields.set(field.id, field);
+    return field;
+  }
+
+  /** A field for the value of an expression, which has no more values than its operands. */
+  fieldFor(name: string, value: Typed): Field {
+    const operands = fieldsOf(value);
+    const distinct = value.type === 'BOOLEAN' ? 3 : value.volatile ? Infinity : countGroups(operands, Infinity);
+    const width = operands.find((operand) => operand.type === value.type)?.width;
+    return this.field(name, value.type, { width, distinct: Number.isFinite(distinct) ? distinct : undefined });
+  }
+
+  fieldAt(tree: Expr): Field | undefined {
+    return tree.class === 'FIELD' ? this.fields.get(tree.id) : undefined;
+  }
+
+  /** Prints a tree whose names are resolved and whose subqueries are gone. */
+  async expression(tree: Expr): Promise<Expression> {
+    const field = this.fieldAt(tree);
+    if (field) return ref(field);
+    const fields: (Field | undefined)[] = [];
+    const marked = rewrite(tree, (node) => {
+      if (isClass(node, 'SUBQUERY')) throw new Unsupported('where a subquery stands');
+      return isClass(node, 'FIELD') ? columnRef(hole(fields.push(this.fieldAt(node)) - 1)) : undefined;
+    });
+    const parts = splitAtHoles(`(${await printExpression(marked, this.session)})`);
+    return {
+      parts: parts.map((part) => (typeof part === 'string' ? part : (fields[part] ?? ''))),
+      volatile: usesChance(tree),
+    };
+  }
+
+  async typed(tree: Expr): Promise<Typed> {
+    return this.withType(await this.expression(tree));
+  }
+
+  async withType(expression: Expression): Promise<Typed> {
+    const field = asField(expression);
+    if (field) return ref(field);
+    const [column, more] = await this.describe(overNoRows(sql`${expression}`));
+    if (!column || more) throw new Unsupported('an expression that gives several columns');
+    return { ...expression, type: column.type };
+  }
+
+  async describe(query: string): Promise<Column[]> {
+    try {
+      return await this.session.describe(query);
+    } catch (cause) {
+      throw new Unsupported('a part that has no meaning apart from the rest', { cause });
+    }
+  }
+}
+
+export function overNoRows(expression: Expression): string {
+  return `SELECT ${textOf(expression)} FROM (${emptyRelation(columnsOf(fieldsOf(expression)))})`;
+}
+
+export function fieldNode({ id }: Field): Expr {
+  return { class: 'FIELD', type: 'FIELD', id };
+}

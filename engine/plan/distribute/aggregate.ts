@@ -1,0 +1,139 @@
+import { countGroups, estimate } from '../algebra/estimate.ts';
+import {
+  type Definition,
+  derivedField,
+  type Field,
+  fieldsOf,
+  ref,
+  sql,
+  textOf,
+  unique,
+} from '../algebra/expression.ts';
+import { type Aggregate, type AggregateCall, defined } from '../algebra/relation.ts';
+import { oneTaskBecause } from '../unsupported.ts';
+import { distribute } from './distribute.ts';
+import { type Fragment, isSpread, namesOf, noting, project } from './fragment.ts';
+import { IGNORES_REPEATS, type Measure, split } from './measures.ts';
+import { inOrder } from './order.ts';
+import type { Stages } from './stages.ts';
+
+/** About how many rows one task takes in. */
+const ROWS_PER_TASK = 4_000_000;
+/** With fewer groups than this, one of them may be too much for a reducer. */
+const MANY_GROUPS = 1000;
+const FEW_ROWS = 10_000;
+
+export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
+  const { keys, calls } = rel;
+  const input = distribute(rel.input, calls.some((call) => call.needsOrder) ? inOrder(rel.input) : 'any', stages);
+  const { most } = estimate(rel.input);
+  const steps = [keys.length > 0 ? `group by ${namesOf(keys)}` : 'aggregate'];
+  const result = (rows: Fragment, finish: readonly Definition[] = []): Fragment =>
+    project(rows, rel.fields, finish, sql``, { steps });
+  if (!isSpread(input)) return result(grouped(input, rel, calls));
+
+  const groupings = calls.filter((call) => call.name === 'grouping');
+  const distinct = calls.filter(needsOnlyValues);
+  const plain = calls.filter((call) => !groupings.includes(call) && !distinct.includes(call));
+  const common = keys.filter((key) => rel.sets?.every((set) => set.includes(key)) ?? true);
+  const whole = plain.find((call) => !split(call) || (call.distinct && !IGNORES_REPEATS.includes(call.name)));
+  if (whole || hasRepeatedSet(rel)) {
+    const what = whole ? `${whole.name || whole.field.name}(), which has no partial form` : 'a repeated grouping set';
+    const reason = common.length > 0 ? `Rows are shuffled with no combiner because of ${what}.` : oneTaskBecause(what);
+    return result(grouped(noting(stages.shuffle(input, most, common.map(ref)), { reasons: [reason] }), rel, calls));
+  }
+
+  let { measures, finish } = splitAll(plain);
+  let rows = input;
+  if (distinct.length > 0) {
+    const pairs = withoutRepeats(input, keys, distinct, measures);
+    const count = combinedRows(most, [...keys, ...fieldsOf(...distinct.flatMap((call) => call.args))]);
+    measures = merging(measures);
+    const hasManyGroups = common.length > 0 && (most < FEW_ROWS || countGroups(common, most) >= MANY_GROUPS);
+    if (hasManyGroups || !pairs.calls.every(split)) {
+      const placed = stages.shuffle(pairs.fragment, count, common.map(ref));
+      return result(grouped(placed, rel, [...groupings, ...pairs.calls, ...measures]), finish);
+    }
+    const reasons = ['Rows are shuffled by the distinct value too, because there are too few groups to share out.'];
+    rows = noting(stages.shuffle(pairs.fragment, count, [...common, ...pairs.values].map(ref)), { reasons });
+    const more = splitAll(pairs.calls);
+    [measures, finish] = [
+      [...measures, ...more.measures],
+      [...finish, ...more.finish],
+    ];
+  }
+
+  // A key that a grouping set leaves out is NULL, like a key that really is, so the set's number becomes a key too.
+  const setNumber = rel.sets &&
+    keys[0] && { field: derivedField(keys[0], 'set', 'BIGINT'), expression: sql`GROUPING(${keys})` };
+  const labels = [...(setNumber ? [setNumber] : []), ...groupings];
+  const partial = noting(grouped(rows, rel, [...labels, ...measures]), { steps: ['combine'] });
+  const placed = stages.shuffle(partial, combinedRows(most, keys), keys.map(ref));
+  return result(grouped(placed, { keys: [...keys, ...defined(labels)] }, merging(measures)), finish);
+}
+
+/** It depends only on which values occur in the group. */
+function needsOnlyValues(call: AggregateCall): boolean {
+  const isDistinct = call.distinct && ['count', 'sum', 'avg', 'mean'].includes(call.name);
+  return call.args.length === 1 && (isDistinct || call.name === 'approx_count_distinct');
+}
+
+function hasRepeatedSet({ keys, sets = [] }: Aggregate): boolean {
+  return unique(sets.map((set) => keys.map((key) => set.includes(key)).join())).length < sets.length;
+}
+
+function splitAll(calls: readonly AggregateCall[]): { measures: Measure[]; finish: Definition[] } {
+  const parts = calls.flatMap((call) => [split(call) ?? []].flat().map((part) => ({ field: call.field, ...part })));
+  const finish = parts.map(({ field, finish }) => ({ field, expression: finish }));
+  return { measures: parts.flatMap((part) => part.measures), finish };
+}
+
+/** The same measures, over their own earlier values. */
+function merging(measures: readonly Measure[]): Measure[] {
+  return measures.map((measure) => ({ ...measure, expression: measure.merge }));
+}
+
+/** The combiner for DISTINCT: one row for each group and value, with the other aggregates' measures alongside. */
+function withoutRepeats(
+  input: Fragment,
+  keys: readonly Field[],
+  distinct: readonly AggregateCall[],
+  measures: readonly Measure[],
+): { fragment: Fragment; values: Field[]; calls: AggregateCall[] } {
+  const definitions = new Map<string, Definition>();
+  const calls = distinct.map((call): AggregateCall => {
+    const expression = call.filter ? sql`(CASE WHEN ${call.filter} THEN ${call.args} END)` : sql`${call.args}`;
+    const field =
+      definitions.get(textOf(expression))?.field ?? derivedField(call.field, 'of', call.args[0]?.type ?? '');
+    definitions.set(textOf(expression), { field, expression });
+    const whole = sql`${call.name}(${call.distinct ? 'DISTINCT ' : ''}${field})`;
+    return { ...call, args: [ref(field)], filter: undefined, expression: whole };
+  });
+  const values = defined([...definitions.values()]);
+  const extended = project(input, [...input.fields, ...values], [...definitions.values()]);
+  // With several values each has rows of its own, and only those of the first carry the measures.
+  const sets = values.length > 1 ? values.map((value) => [...keys, value]) : undefined;
+  const carried = measures.map(({ field, expression }) => ({
+    field,
+    expression: sets ? sql`CASE WHEN GROUPING(${values.slice(0, 1)}) = 0 THEN ${expression} END` : expression,
+  }));
+  const fragment = noting(grouped(extended, { keys: [...keys, ...values], sets }, carried), {
+    steps: ['drop repeats'],
+  });
+  return { fragment, values, calls };
+}
+
+/** How many rows the combiners leave. */
+function combinedRows(rows: number, keys: readonly Field[]): number {
+  const tasks = Math.max(1, Math.ceil(rows / ROWS_PER_TASK));
+  return countGroups(keys, rows / tasks) * tasks;
+}
+
+function grouped(
+  input: Fragment,
+  { keys, sets }: Pick<Aggregate, 'keys' | 'sets'>,
+  calls: readonly Definition[],
+): Fragment {
+  const by = sets ? sql`GROUPING SETS (${sets.map((set) => sql`(${set})`)})` : sql`${keys.length > 0 ? keys : '()'}`;
+  return project(input, [...keys, ...defined(calls)], calls, sql` GROUP BY ${by}`, {});
+}

@@ -1,0 +1,113 @@
+import { identifier } from '../../duckdb/sql-text.ts';
+import { estimate } from '../algebra/estimate.ts';
+import { allOf, fieldsOf, sql } from '../algebra/expression.ts';
+import type { Opaque, Rel, Shared, Union, Window } from '../algebra/relation.ts';
+import { oneTaskBecause, Unsupported } from '../unsupported.ts';
+import { distributeAggregate } from './aggregate.ts';
+import { type Fragment, from, isSpread, namesOf, over, project, renaming, selectList } from './fragment.ts';
+import { distributeJoin } from './join.ts';
+import { ifSorted, inOrder, type OrderNeed, orderOf } from './order.ts';
+import { readScan, stoppingEarly } from './scan.ts';
+import { distributeSort } from './sort.ts';
+import type { Stages } from './stages.ts';
+
+/**
+ * The fragment that gives a relation's rows. Each operator asks how its input must be spread for it to be right on each
+ * share, and adds to `stages` where rows have to move. None relies on how an earlier one left them, which is what lets
+ * the scheduler merge and divide buckets freely.
+ */
+export function distribute(rel: Rel, need: OrderNeed, stages: Stages): Fragment {
+  switch (rel.kind) {
+    case 'scan':
+      return readScan(rel, [], need, stages);
+    case 'filter': {
+      const { input, conditions } = rel;
+      const rows = input.kind === 'scan' ? readScan(input, conditions, need, stages) : distribute(input, need, stages);
+      return project(rows, rel.fields, [], sql` WHERE ${allOf(conditions)}`);
+    }
+    case 'extend': {
+      const unwanted = rel.expanding.filter((field) => !rel.fields.includes(field));
+      const extended = project(distribute(rel.input, need, stages), [...rel.fields, ...unwanted], rel.definitions);
+      return unwanted.length > 0 ? project(extended, rel.fields) : extended;
+    }
+    case 'join':
+      return distributeJoin(rel, need, stages);
+    case 'aggregate':
+      return distributeAggregate(rel, stages);
+    case 'window':
+      return distributeWindow(rel, need, stages);
+    case 'sort':
+      return distributeSort(rel, need, stages);
+    case 'union':
+      return distributeUnion(rel, need, stages);
+    case 'shared':
+      return distributeShared(rel, need, stages);
+    case 'opaque':
+      return distributeOpaque(rel, stages);
+  }
+}
+
+function distributeWindow(rel: Window, need: OrderNeed, stages: Stages): Fragment {
+  const { input, partition, needsOrder } = rel;
+  const isGlobal = partition.length === 0;
+  const passesOrderOn = isGlobal && need !== 'any';
+  const isExact = isGlobal && (needsOrder || need === 'exact');
+  const rows = distribute(
+    input,
+    isExact ? inOrder(input) : needsOrder || passesOrderOn ? ifSorted(input) : 'any',
+    stages,
+  );
+  const steps = [isGlobal ? 'compute windows' : `compute windows by ${namesOf(fieldsOf(...partition))}`];
+  const reasons = isGlobal && !stages.oneTask ? [oneTaskBecause('a window with no PARTITION BY')] : [];
+  const placed = stages.shuffle(rows, estimate(input).most, partition);
+  return project(placed, rel.fields, rel.definitions, sql``, { steps, reasons });
+}
+
+function distributeUnion(rel: Union, need: OrderNeed, stages: Stages): Fragment {
+  const own = need === 'parts' && orderOf(rel) === 'sorted' ? 'exact' : need;
+  const branches = rel.branches.map((branch) => {
+    const rows = estimate(branch.rel).most;
+    const fragment = renaming(distribute(branch.rel, own, stages), branch.fields, rel.fields);
+    return { rows, fragment: own === 'exact' ? stages.gather(fragment, rows) : fragment };
+  });
+  return concatenate(branches, stages);
+}
+
+/** UNION ALL of fragments with the same fields. A task that reads a split of one finds the others empty. */
+export function concatenate(branches: readonly { fragment: Fragment; rows: number }[], stages: Stages): Fragment {
+  const isSplit = ({ inputs }: Fragment): boolean => inputs.some(({ spread }) => spread === 'split');
+  const anySpread = branches.some(({ fragment }) => isSpread(fragment));
+  const parts = branches.map(({ fragment, rows }) =>
+    !anySpread || isSplit(fragment) ? fragment : stages.read(stages.add(fragment, rows), 'split'),
+  );
+  return over(parts, sql`${parts.map(from).join(' UNION ALL ')}`, parts[0]?.fields ?? [], { repeatable: true });
+}
+
+function distributeShared({ common, originals, fields }: Shared, need: OrderNeed, stages: Stages): Fragment {
+  let rows = stages.commons.get(common);
+  if (!rows && stages.oneTask) {
+    const [own, name] = [distribute(common.rel, inOrder(common.rel), stages), identifier(common.name)];
+    rows = { ...own, sql: `FROM ${name}`, ctes: [...own.ctes, `${name} AS MATERIALIZED ${from(own)}`], steps: [] };
+  } else if (!rows) {
+    const own = distribute(common.rel, ifSorted(common.rel), stages);
+    const output = stages.add(own, estimate(common.rel).most);
+    rows = { ...stages.read(output, isSpread(own) ? 'split' : 'whole'), ordered: own.ordered };
+  }
+  stages.commons.set(common, rows);
+  if (need === 'exact' && orderOf(common.rel) && isSpread(rows)) {
+    throw new Unsupported('a shared CTE whose order of rows may decide the answer');
+  }
+  return renaming(rows, originals, fields);
+}
+
+function distributeOpaque(rel: Opaque, stages: Stages): Fragment {
+  const inputs = rel.inputs.map(({ rel: input, columns }) => {
+    const rows = stoppingEarly(stages.gather(distribute(input, inOrder(input), stages), estimate(input).most));
+    const named = columns.map(({ name, field }) => sql`${field} AS ${identifier(name)}`);
+    return over([rows], sql`SELECT ${named} FROM ${from(rows)}`, []);
+  });
+  const text = rel.parts.map((part) => (typeof part === 'string' ? part : `(${inputs[part]?.sql})`)).join('');
+  const query = sql`SELECT ${selectList(rel.fields)} FROM (${text}) AS opaque(${rel.outputs})`;
+  const reasons = inputs.length > 0 ? [oneTaskBecause(rel.reason)] : [];
+  return over(inputs, query, rel.fields, { reasons, volatile: rel.volatile, ordered: true });
+}

@@ -1,0 +1,125 @@
+import { type Column, identifier } from '../../duckdb/sql-text.ts';
+import {
+  type Definition,
+  type Expression,
+  type Field,
+  PLACEHOLDER,
+  sql,
+  textOf,
+  unique,
+} from '../algebra/expression.ts';
+import type { StageInput } from '../stage.ts';
+
+/** A stage in the making: SQL that grows an operator at a time, until rows have to move. */
+export interface Fragment {
+  /** A SELECT of `fields`, by their ids. */
+  readonly sql: string;
+  readonly fields: readonly Field[];
+  readonly inputs: readonly Input[];
+  /** Entries of a WITH clause that `sql` needs. */
+  readonly ctes: readonly string[];
+  /** What it does so far, for the title. */
+  readonly steps: readonly string[];
+  readonly reasons: readonly string[];
+  readonly ordered: boolean;
+  readonly volatile: boolean;
+  /** It only reads and filters, so any number of tasks may repeat it and get the same rows. */
+  readonly repeatable: boolean;
+}
+
+export interface Input extends StageInput {
+  /** What the view has. */
+  readonly columns: readonly Column[];
+  /** Estimated size of all that it reads. */
+  readonly bytes: number;
+}
+
+export type Notes = Partial<Pick<Fragment, 'steps' | 'reasons' | 'ordered' | 'repeatable' | 'volatile'>>;
+
+/** A fragment that runs `query` over the `parts`, which `query` includes by `from`. */
+export function over(
+  parts: readonly Fragment[],
+  query: Expression,
+  fields: readonly Field[],
+  notes: Notes = {},
+): Fragment {
+  const all = <T>(list: (part: Fragment) => readonly T[]): T[] => unique(parts.flatMap(list));
+  const volatile = query.volatile || !!notes.volatile || parts.some((part) => part.volatile);
+  return {
+    sql: textOf(query),
+    fields,
+    inputs: [...new Map(all((part) => part.inputs).map((input) => [input.name, input])).values()],
+    ctes: all((part) => part.ctes),
+    steps: [...parts.flatMap((part) => part.steps), ...(notes.steps ?? [])],
+    reasons: unique([...all((part) => part.reasons), ...(notes.reasons ?? [])]),
+    ordered: !!notes.ordered || parts.some((part) => part.ordered),
+    volatile,
+    repeatable: !!notes.repeatable && !volatile && parts.every((part) => part.repeatable),
+  };
+}
+
+/** A fragment that reads one view. `nameOf` gives the column that holds each field. */
+export function reading(
+  input: Input,
+  fields: readonly Field[],
+  nameOf: (field: Field) => string,
+  notes: Notes = {},
+): Fragment {
+  const columns = fields.map((field) => ({ field, expression: sql`${identifier(nameOf(field))}` }));
+  const query = sql`SELECT ${selectList(fields, columns)} FROM ${identifier(input.name)}`;
+  return { ...over([], query, fields, { ...notes, repeatable: true }), inputs: [input] };
+}
+
+export function from(fragment: Fragment): string {
+  return `(${fragment.sql})`;
+}
+
+/** A select list of `fields`, of which those in `computed` are given by an expression. */
+export function selectList(fields: readonly Field[], computed: readonly Definition[] = []): Expression {
+  const expressions = new Map(computed.map(({ field, expression }) => [field, expression]));
+  const list = fields.map((field) => {
+    const expression = expressions.get(field);
+    return expression ? sql`${expression} AS ${field}` : field;
+  });
+  return list.length > 0 ? sql`${list}` : sql`true AS ${identifier(PLACEHOLDER.name)}`;
+}
+
+/** `fields`, taken or computed from the input's. `rest` follows the FROM clause. */
+export function project(
+  input: Fragment,
+  fields: readonly Field[],
+  computed: readonly Definition[] = [],
+  rest: Expression = sql``,
+  notes: Notes = { repeatable: true },
+): Fragment {
+  return over([input], sql`SELECT ${selectList(fields, computed)} FROM ${from(input)}${rest}`, fields, notes);
+}
+
+/** The input's `originals` as `fields`. */
+export function renaming(input: Fragment, originals: readonly Field[], fields: readonly Field[]): Fragment {
+  const copies = fields.map((field, index) => ({ field, expression: sql`${originals[index] ?? field}` }));
+  return project(input, fields, copies);
+}
+
+export function noting(fragment: Fragment, notes: Notes): Fragment {
+  return over([fragment], sql`${fragment.sql}`, fragment.fields, notes);
+}
+
+/** Drops the repeats that a task can see. */
+export function distinctRows(fragment: Fragment): Fragment {
+  return { ...fragment, sql: `SELECT DISTINCT * FROM ${from(fragment)}` };
+}
+
+/** The whole statement. */
+export function statementOf({ ctes, sql }: Fragment): string {
+  return ctes.length > 0 ? `WITH ${ctes.join(', ')} ${sql}` : sql;
+}
+
+/** Several tasks run it, each over a share of the rows. */
+export function isSpread(fragment: Fragment): boolean {
+  return fragment.inputs.some(({ spread }) => spread !== 'whole');
+}
+
+export function namesOf(fields: readonly Field[]): string {
+  return unique(fields.map(({ name }) => name)).join(', ');
+}

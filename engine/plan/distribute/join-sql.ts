@@ -1,0 +1,31 @@
+import { allOf, fieldsOf, sql } from '../algebra/expression.ts';
+import { childrenOf, type Join, keysBetween, type Rel } from '../algebra/relation.ts';
+import { type Fragment, from, namesOf, over, selectList } from './fragment.ts';
+
+/** The join of two fragments whose rows are already where they need to be. */
+export function joinFragments(rel: Join, left: Fragment, right: Fragment, ...reasons: string[]): Fragment {
+  const { type, fields, mark } = rel;
+  const on = allOf(rel.conditions);
+  const words = `${rel.asof ? 'ASOF ' : ''}${type.toUpperCase()} JOIN`;
+  const test = mark && { field: mark, expression: sql`EXISTS (FROM ${from(right)} WHERE ${on})` };
+  const query = test
+    ? sql`SELECT ${selectList(fields, [test])} FROM ${from(left)}`
+    : sql`SELECT ${selectList(fields)} FROM ${from(left)} ${words} ${from(right)} ON ${on}`;
+  return over([left, right], query, fields, { steps: [describeJoin(rel)], reasons });
+}
+
+function describeJoin({ type, asof, left, right, conditions }: Join): string {
+  const keys = keysBetween(left.fields, right.fields, conditions).map((key) => key.left);
+  const on = keys.length > 0 ? ` on ${namesOf(fieldsOf(...keys))}` : '';
+  if (type === 'mark') return `look up ${labelOf(left)} in ${labelOf(right)}${on}`;
+  const kind = asof ? 'asof ' : type !== 'inner' ? `${type} ` : conditions.length === 0 ? 'cross ' : '';
+  return `${kind}join ${labelOf(left)} with ${labelOf(right)}${on}`;
+}
+
+/** What to call a relation: by the table that most of its rows come from. */
+export function labelOf(rel: Rel): string {
+  if (rel.kind === 'scan') return rel.source.name;
+  const [first] = childrenOf(rel);
+  if (!first) return 'constants';
+  return rel.kind === 'aggregate' ? `grouped ${labelOf(first).replace(/^grouped /, '')}` : labelOf(first);
+}

@@ -1,0 +1,42 @@
+import type { Filter } from '../../source/table.ts';
+import { type Condition, fieldsOf, textOf } from '../algebra/expression.ts';
+import type { Scan } from '../algebra/relation.ts';
+import { type Fragment, type Input, reading } from './fragment.ts';
+import type { OrderNeed } from './order.ts';
+import type { Stages } from './stages.ts';
+
+/** `conditions` are those that the caller will apply straight away. */
+export function readScan(rel: Scan, conditions: readonly Condition[], need: OrderNeed, stages: Stages): Fragment {
+  const { source, view, fields } = rel;
+  const wanted = fields.length > 0 ? fields : source.columns.slice(0, 1);
+  const columns = (source.stage?.columns ?? wanted).map(({ name, type }) => ({ name, type }));
+  const read = { table: source.name, columns: columns.map(({ name }) => name), filters: conditions.flatMap(toFilter) };
+  const input: Input = {
+    name: view,
+    from: source.stage ? { stage: source.stage.id } : read,
+    spread: stages.oneTask || need === 'exact' ? 'whole' : 'split',
+    columns,
+    bytes: source.bytes,
+  };
+  const reason = `One task reads ${source.name}, because the order of its rows may decide the answer.`;
+  const reasons = need === 'exact' && !stages.oneTask ? [reason] : [];
+  return reading(input, fields, ({ name }) => name, { reasons, ordered: need !== 'any' });
+}
+
+function toFilter(condition: Condition): Filter[] {
+  const text = textOf(condition, ({ name }) => name);
+  const columns = fieldsOf(condition).map(({ name }) => name);
+  // Under its own name a column could be mistaken for a lambda's parameter.
+  if (condition.volatile || columns.length === 0 || text.includes('(lambda ')) return [];
+  const { comparison } = condition;
+  return [
+    { sql: text, columns, comparison: comparison && { operator: comparison.operator, values: comparison.values } },
+  ];
+}
+
+/** Warns the tables that the query may stop before their end, or read them again. */
+export function stoppingEarly(fragment: Fragment): Fragment {
+  const warned = (input: Input): Input =>
+    'table' in input.from ? { ...input, from: { ...input.from, irregular: true } } : input;
+  return { ...fragment, inputs: fragment.inputs.map(warned) };
+}

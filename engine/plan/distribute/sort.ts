@@ -1,0 +1,87 @@
+import { GB, MB } from '../../units.ts';
+import { bytesOf, estimate } from '../algebra/estimate.ts';
+import { derivedField, type Expression, type Field, sql } from '../algebra/expression.ts';
+import { nodesBelow, type Sort } from '../algebra/relation.ts';
+import { distribute } from './distribute.ts';
+import { type Fragment, from, isSpread, namesOf, noting, over, project } from './fragment.ts';
+import { ifSorted, inOrder, type OrderNeed } from './order.ts';
+import { stoppingEarly } from './scan.ts';
+import type { Output, Stages } from './stages.ts';
+
+/** More than this is sorted by range. */
+const ONE_SORT_BYTES = 64 * MB;
+const SAMPLES_PER_BUCKET = 100;
+/** LIMIT with no ORDER BY gives the first rows of a table up to this size, and any rows of a larger one. */
+const FIRST_ROWS_BYTES = 1 * GB;
+
+export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Fragment {
+  const { input, keys, limit, offset } = rel;
+  if (limit === undefined && offset === 0 && need === 'any')
+    return project(distribute(input, 'any', stages), rel.fields);
+  const { most } = estimate(input);
+  const orderBy =
+    keys.length > 0 ? sql` ORDER BY ${keys.map(({ field, direction }) => sql`${field} ${direction}`)}` : '';
+  const by = keys.length > 0 ? ` by ${namesOf(keys.map(({ field }) => field))}` : '';
+  const steps = [limit === undefined ? `sort${by}` : `take ${limit}${by}`];
+  const take = (rows: Fragment, fields: readonly Field[], count: number | undefined, skipped: number): Fragment => {
+    const rest = sql`${orderBy}${count === undefined ? '' : ` LIMIT ${count}`}${skipped > 0 ? ` OFFSET ${skipped}` : ''}`;
+    return project(keys.length > 0 ? rows : stoppingEarly(rows), fields, [], rest, { steps, ordered: true });
+  };
+  const sorted = (rows: Fragment): Fragment => take(rows, rel.fields, limit, offset);
+
+  const rows = distribute(input, inputNeed(rel, stages), stages);
+  if (!isSpread(rows)) return sorted(rows);
+  if (limit !== undefined) {
+    return sorted(
+      stages.gather(take(rows, rows.fields, limit + offset, 0), Math.min(most, (limit + offset) * Math.sqrt(most))),
+    );
+  }
+  if (need === 'exact' || offset > 0 || !keys[0]) return sorted(stages.gather(rows, most));
+
+  const stored = stages.add(rows, most);
+  const count = stages.sizeOf(stored)?.rows ?? estimate(input).likely;
+  const bytes = bytesOf(count, rows.fields);
+  const buckets = stages.bucketsFor(bytes);
+  const isLarge = stages.settings.partitions ? buckets > 1 && count > buckets : bytes > ONE_SORT_BYTES;
+  if (!isLarge) return sorted(stages.read(stored, 'whole'));
+  const reasons = ['Each task sorts a range of the rows, chosen from a sample, and the parts are in order.'];
+  const ranges = byRange(rel, derivedField(keys[0].field, 'key', 'BLOB'), stored, { count, buckets }, stages);
+  return sorted(noting(stages.read(ranges, 'partition'), { reasons }));
+}
+
+function inputNeed({ input, keys, offset }: Sort, stages: Stages): OrderNeed {
+  if (keys.length > 0) return 'any';
+  const isHuge = [...nodesBelow(input)].some((node) => node.kind === 'scan' && node.source.bytes > FIRST_ROWS_BYTES);
+  return isHuge && offset === 0 && !stages.oneTask ? ifSorted(input) : inOrder(input);
+}
+
+/** Buckets the rows so that each bucket sorts before the next. */
+function byRange(
+  { keys }: Sort,
+  key: Field,
+  stored: Output,
+  size: { count: number; buckets: number },
+  stages: Stages,
+): Output {
+  const { count, buckets } = size;
+  const rows = stages.read(stored, 'split');
+  // Chance, as the last key, lets a run of equal rows span buckets. Any choice gives a right answer.
+  const parts = keys.map(({ field, direction }) => sql`${field}, '${direction}'`);
+  const keyed = [{ field: key, expression: sql`create_sort_key(${parts}, random(), 'ASC NULLS LAST')` }];
+
+  const wanted = buckets * SAMPLES_PER_BUCKET;
+  const chosen = sql` WHERE random() * ${Math.ceil(count)} < ${wanted}`;
+  const sample = stages.broadcast(project(rows, [key], keyed, chosen, { steps: ['sample the sort keys'] }), wanted);
+  const cuts = sql`list_transform(range(1, ${buckets}), lambda i: sorted[1 + i * len(sorted) // ${buckets}])`;
+  const bounds = sql`(SELECT ${cuts} AS bounds FROM (SELECT list(${key} ORDER BY ${key}) AS sorted FROM ${from(sample)}))`;
+
+  // A binary search, one bit of the bucket at a time. Past the end of the list a bound is NULL, so no step is taken.
+  const withKey = project(rows, [...rows.fields, key], keyed);
+  let search: Expression = sql`SELECT *, 0 AS bucket FROM ${from(withKey)}, ${bounds}`;
+  for (let step = 2 ** Math.floor(Math.log2(buckets - 1)); step >= 1; step /= 2) {
+    const next = sql`bucket + CASE WHEN ${key} >= bounds[bucket + ${step}] THEN ${step} ELSE 0 END`;
+    search = sql`SELECT * REPLACE (${next} AS bucket) FROM (${search})`;
+  }
+  const routed = over([withKey, sample], search, rows.fields, { steps: ['divide the rows into ranges'] });
+  return stages.add(routed, count, { buckets, expression: sql`bucket` });
+}

@@ -1,0 +1,78 @@
+import { identifier } from '../../engine/duckdb/sql-text.ts';
+import { BUCKET, planQuery } from '../../engine/plan/index.ts';
+
+/**
+ * Runs a plan inside the reference database, dividing each stage into tasks at random in any way that `Spread` allows.
+ * The real scheduler divides a bucket only when it is large, so this is how a few rows can test every adaptation.
+ * `scale` makes the tables look that many times larger to the planner.
+ */
+export async function runInAnyDivision(reference, session, sql, settings, random, scale = 1) {
+  const { connection, all } = reference;
+  const relations = {};
+  for (const name of await reference.tableNames()) {
+    const columns = (await reference.describe(name)).map((column) => ({ ...column, inferred: false }));
+    const rows = scale * (1 + random.below(40));
+    relations[name] = { kind: 'table', table: { name, columns, estimatedRows: rows, textBytes: rows * 50 } };
+  }
+  const sizes = {};
+  const defaults = { strategy: 'auto', fanOut: true, taskBytes: 2 ** 30, clock: new Date().toISOString() };
+  const query = { sql, params: {}, relations, sizes, settings: { ...defaults, ...settings } };
+  let plan = await planQuery(query, session);
+  try {
+    for (;;) {
+      const waiting = plan.stages.filter(({ id }) => !sizes[id]);
+      if (waiting.length === 0) break;
+      const needs = ({ inputs, after = [] }) => [...after, ...inputs.flatMap(({ from }) => from.stage ?? [])];
+      const stage = random.pick(waiting.filter((stage) => needs(stage).every((id) => sizes[id])));
+      await runStage(stage, connection, random);
+      const [[rows]] = await all(`SELECT count(*)::INTEGER FROM "${stage.id}"`);
+      sizes[stage.id] = { rows, bytes: rows * random.pick([1, scale * 50]), largestBucketRows: random.pick([0, 1e6]) };
+      if (plan.awaits.includes(stage.id)) plan = await planQuery(query, session);
+    }
+    const wasted = Object.keys(sizes).filter((id) => !plan.stages.some((stage) => stage.id === id));
+    const rows = await reference.textRows(`FROM "${plan.stages.at(-1).id}"`);
+    return { columns: plan.columns, rows, plan, wasted };
+  } finally {
+    const tables = await all('SELECT table_name FROM duckdb_tables() WHERE temporary');
+    await connection.run(`SELECT 1; ${tables.map(([name]) => `DROP TABLE temp."${name}"`).join(';')}`);
+  }
+}
+
+async function runStage(stage, connection, random) {
+  const columns = [...stage.columns, ...(stage.buckets ? [{ name: BUCKET, type: 'INTEGER' }] : [])];
+  const name = (column, index) => identifier(columns.findIndex((other) => other.name.toLowerCase() === column.name.toLowerCase()) === index ? column.name : `repeat ${index}`);
+  const definitions = columns.map((column, index) => `${name(column, index)} ${column.type.replaceAll('"NULL"', 'INTEGER')}`);
+  // DuckDB's late materialisation fails on a filter by rowid.
+  const statements = ["SET disabled_optimizers = 'late_materialization'", `CREATE TEMP TABLE "${stage.id}" (${definitions.join(', ')})`];
+  for (const shareOf of tasksOf(stage, random)) {
+    const views = stage.inputs.map((input) => {
+      const { table, columns, filters = [], stage } = input.from;
+      // A filter may be used to skip any of the rows that fail it.
+      const skipping = filters.map(({ sql }) => ` AND (rowid % 2 = 0 OR ${sql})`).join('');
+      const rows = table ? `${columns.map(identifier).join(', ')} FROM ${table}` : `COLUMNS(lambda c: c <> '${BUCKET}') FROM "${stage}"`;
+      return `${identifier(input.name)} AS (SELECT ${rows} WHERE ${shareOf(input)}${skipping})`;
+    });
+    statements.push(`INSERT INTO "${stage.id}" ${views.length > 0 ? `WITH ${views.join(', ')}` : ''} FROM (${stage.work.sql})`);
+  }
+  await connection.run(statements.join(';\n'));
+}
+
+/** Each task, as a function from an input to the condition that picks its share. */
+function tasksOf({ inputs }, random) {
+  const spread = (...kinds) => inputs.filter((input) => kinds.includes(input.spread));
+  const shares = (count) => Array.from({ length: count }, (_, share) => `hash(rowid, ${count}) % ${count} = ${share}`);
+  if (spread('split').length > 0) {
+    if (spread('partition', 'divisible').length > 0) throw new Error('A stage has both splits and partitions.');
+    return spread('split').flatMap((own) =>
+      shares(1 + random.below(3)).map((share) => (input) => (input === own ? share : String(input.spread === 'whole'))),
+    );
+  }
+  if (spread('partition', 'divisible').length === 0) return [() => 'true'];
+  const [first, second] = [random.below(2), 2 + random.below(2)];
+  return [`<= ${first}`, `BETWEEN ${first + 1} AND ${second}`, `> ${second}`].flatMap((range) => {
+    const divided = random.pick([undefined, ...spread('divisible')]);
+    return shares(divided ? 2 : 1).map(
+      (share) => (input) => (input.spread === 'whole' ? 'true' : `${BUCKET} ${range} AND ${input === divided ? share : 'true'}`),
+    );
+  });
+}
