@@ -40,19 +40,33 @@ export async function runInAnyDivision(reference, session, sql, settings, random
 
 async function runStage(stage, connection, random) {
   const columns = [...stage.columns, ...(stage.buckets ? [{ name: BUCKET, type: 'INTEGER' }] : [])];
-  const name = (column, index) => identifier(columns.findIndex((other) => other.name.toLowerCase() === column.name.toLowerCase()) === index ? column.name : `repeat ${index}`);
-  const definitions = columns.map((column, index) => `${name(column, index)} ${column.type.replaceAll('"NULL"', 'INTEGER')}`);
+  const name = (column, index) =>
+    identifier(
+      columns.findIndex((other) => other.name.toLowerCase() === column.name.toLowerCase()) === index
+        ? column.name
+        : `repeat ${index}`,
+    );
+  const definitions = columns.map(
+    (column, index) => `${name(column, index)} ${column.type.replaceAll('"NULL"', 'INTEGER')}`,
+  );
   // DuckDB's late materialisation fails on a filter by rowid.
-  const statements = ["SET disabled_optimizers = 'late_materialization'", `CREATE TEMP TABLE "${stage.id}" (${definitions.join(', ')})`];
+  const statements = [
+    "SET disabled_optimizers = 'late_materialization'",
+    `CREATE TEMP TABLE "${stage.id}" (${definitions.join(', ')})`,
+  ];
   for (const shareOf of tasksOf(stage, random)) {
     const views = stage.inputs.map((input) => {
       const { table, columns, filters = [], stage } = input.from;
       // A filter may be used to skip any of the rows that fail it.
       const skipping = filters.map(({ sql }) => ` AND (rowid % 2 = 0 OR ${sql})`).join('');
-      const rows = table ? `${columns.map(identifier).join(', ')} FROM ${table}` : `COLUMNS(lambda c: c <> '${BUCKET}') FROM "${stage}"`;
+      const rows = table
+        ? `${columns.map(identifier).join(', ')} FROM ${table}`
+        : `COLUMNS(lambda c: c <> '${BUCKET}') FROM "${stage}"`;
       return `${identifier(input.name)} AS (SELECT ${rows} WHERE ${shareOf(input)}${skipping})`;
     });
-    statements.push(`INSERT INTO "${stage.id}" ${views.length > 0 ? `WITH ${views.join(', ')}` : ''} FROM (${stage.work.sql})`);
+    statements.push(
+      `INSERT INTO "${stage.id}" ${views.length > 0 ? `WITH ${views.join(', ')}` : ''} FROM (${stage.work.sql})`,
+    );
   }
   await connection.run(statements.join(';\n'));
 }
@@ -72,7 +86,8 @@ function tasksOf({ inputs }, random) {
   return [`<= ${first}`, `BETWEEN ${first + 1} AND ${second}`, `> ${second}`].flatMap((range) => {
     const divided = random.pick([undefined, ...spread('divisible')]);
     return shares(divided ? 2 : 1).map(
-      (share) => (input) => (input.spread === 'whole' ? 'true' : `${BUCKET} ${range} AND ${input === divided ? share : 'true'}`),
+      (share) => (input) =>
+        input.spread === 'whole' ? 'true' : `${BUCKET} ${range} AND ${input === divided ? share : 'true'}`,
     );
   });
 }

@@ -25,23 +25,33 @@ const SWEEP = Number(process.env.FANJOIN_SWEEP ?? 1);
 
 describe.each(readdirSync(new URL('cases', import.meta.url)))('%s', (file) => {
   const cases = read(`cases/${file}`).split(/;\n/).slice(0, -1);
-  test.each(cases.map((sql, index) => [sql.replace(/^--.*\n/gm, '').trim(), sql, index]))('%s', async (_, sql, index) => {
-    const expected = await reference.answer(sql);
-    const ordered = sql.includes('-- ordered\n');
-    const random = seeded(index);
-    for (const [settings, scale] of [[{ strategy: 'shuffle', partitions: 5 }], [{ strategy: 'broadcast' }], [{}, 1e6]]) {
-      const actual = await runInAnyDivision(reference, session, sql, settings, random, scale);
-      expectSameAnswer(actual, expected, { ordered, label: JSON.stringify(settings) });
-      expect(actual.wasted).toEqual([]);
-      const reasons = actual.plan.stages.flatMap((stage) => stage.reasons).join('\n');
-      const [, why] = /-- one task: (.*)/.exec(sql) ?? [];
-      if (why === undefined) expect(reasons).not.toContain('runs in one task');
-      else expect(reasons).toContain(why);
-    }
-    if (process.env.FAST) return;
-    for (const settings of [{}, ...Array.from({ length: SWEEP }, (_, turn) => SETTINGS[(index + turn) % SETTINGS.length])]) {
-      const actual = await answerOf(await run({ sql, tables, ...settings }, { cache: false }));
-      expectSameAnswer(actual, expected, { ordered, label: JSON.stringify(settings) });
-    }
-  });
+  test.each(cases.map((sql, index) => [sql.replace(/^--.*\n/gm, '').trim(), sql, index]))(
+    '%s',
+    async (_, sql, index) => {
+      const expected = await reference.answer(sql);
+      const ordered = sql.includes('-- ordered\n');
+      const random = seeded(index);
+      for (const [settings, scale] of [
+        [{ strategy: 'shuffle', partitions: 5 }],
+        [{ strategy: 'broadcast' }],
+        [{}, 1e6],
+      ]) {
+        const actual = await runInAnyDivision(reference, session, sql, settings, random, scale);
+        expectSameAnswer(actual, expected, { ordered, label: JSON.stringify(settings) });
+        expect(actual.wasted).toEqual([]);
+        const reasons = actual.plan.stages.flatMap((stage) => stage.reasons).join('\n');
+        const [, why] = /-- one task: (.*)/.exec(sql) ?? [];
+        if (why === undefined) expect(reasons).not.toContain('runs in one task');
+        else expect(reasons).toContain(why);
+      }
+      if (process.env.FAST) return;
+      for (const settings of [
+        {},
+        ...Array.from({ length: SWEEP }, (_, turn) => SETTINGS[(index + turn) % SETTINGS.length]),
+      ]) {
+        const actual = await answerOf(await run({ sql, tables, ...settings }, { cache: false }));
+        expectSameAnswer(actual, expected, { ordered, label: JSON.stringify(settings) });
+      }
+    },
+  );
 });

@@ -50,7 +50,8 @@ export async function answerOf(result) {
 export function expectSameAnswer(actual, expected, { ordered = false, label = '' } = {}) {
   expect(actual.columns, label).toEqual(expected.columns);
   const isFloat = expected.columns.map(({ type }) => type === 'DOUBLE');
-  const rough = (row) => JSON.stringify(row.map((cell, i) => (isFloat[i] && cell ? Math.fround(+(+cell).toFixed(9)) : cell)));
+  const rough = (row) =>
+    JSON.stringify(row.map((cell, i) => (isFloat[i] && cell ? Math.fround(+(+cell).toFixed(9)) : cell)));
   const arranged = (rows) =>
     ordered
       ? rows

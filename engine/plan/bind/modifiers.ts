@@ -102,7 +102,14 @@ export function applyModifiers(
   } else if (distinct) {
     const on = unique([...distinct.flatMap((index) => fields[index] ?? []), ...correlation.keys()]);
     if (keys.length > 0) keepRanks(block, on, keys, 0, 1);
-    else block.rel = aggregate(block.rel, on, unique(fields).filter((field) => !on.includes(field)).map(firstOf));
+    else
+      block.rel = aggregate(
+        block.rel,
+        on,
+        unique(fields)
+          .filter((field) => !on.includes(field))
+          .map(firstOf),
+      );
   }
   if (correlation.exists) {
     if (limit !== undefined || offset > 0) keepRanks(block, correlation.keys(), keys, offset, limit);

@@ -23,7 +23,10 @@ export async function bindQuery(node: QueryNode, around: Context, correlated = f
   const bound = context.binder.failures.get(node) ?? (await orUnsupported(attempt));
   if (!(bound instanceof Unsupported)) return bound;
   context.binder.failures.set(node, bound);
-  return bindOpaque(body, context, bound.message);
+  const opaque = await orUnsupported(() => bindOpaque(body, context, bound.message));
+  // It depends on the query around it, which must then run in one task, for the first reason.
+  if (opaque instanceof Unsupported) throw bound;
+  return opaque;
 }
 
 function withCte(context: Context, cte: Cte): Context {

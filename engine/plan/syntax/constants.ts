@@ -2,7 +2,19 @@ import type { Session } from '../../duckdb/session.ts';
 import type { Job, ParamValue } from '../../job/job.ts';
 import { printExpression } from './codec.ts';
 import type { Expr, QueryNode } from './nodes.ts';
-import { call, cast, constant, fold, isClass, isType, type Node, nodesOf, ownNodes, rewrite, sameName } from './tree.ts';
+import {
+  call,
+  cast,
+  constant,
+  fold,
+  isClass,
+  isType,
+  type Node,
+  nodesOf,
+  ownNodes,
+  rewrite,
+  sameName,
+} from './tree.ts';
 
 const CLOCK_FUNCTIONS = new Map([
   ['now', 'TIMESTAMPTZ'],
