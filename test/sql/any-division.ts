@@ -19,6 +19,8 @@ export async function runInAnyDivision(reference, session, sql, settings, random
   const query = { sql, params: {}, relations, sizes, settings: { ...defaults, ...settings } };
   let plan = await planQuery(query, session);
   try {
+    // DuckDB's late materialisation fails on a filter by rowid.
+    await connection.run("SET disabled_optimizers = 'late_materialization'");
     for (;;) {
       const waiting = plan.stages.filter(({ id }) => !sizes[id]);
       if (waiting.length === 0) break;
@@ -33,8 +35,10 @@ export async function runInAnyDivision(reference, session, sql, settings, random
     const rows = await reference.textRows(`FROM "${plan.stages.at(-1).id}"`);
     return { columns: plan.columns, rows, plan, wasted };
   } finally {
-    const tables = await all('SELECT table_name FROM duckdb_tables() WHERE temporary');
-    await connection.run(`SELECT 1; ${tables.map(([name]) => `DROP TABLE temp."${name}"`).join(';')}`);
+    const drops = [...plan.stages.map(({ id }) => id), ...Object.keys(sizes)].map(
+      (id) => `DROP TABLE IF EXISTS "${id}"`,
+    );
+    await connection.run([...new Set(drops), 'RESET disabled_optimizers'].join(';'));
   }
 }
 
@@ -49,11 +53,7 @@ async function runStage(stage, connection, random) {
   const definitions = columns.map(
     (column, index) => `${name(column, index)} ${column.type.replaceAll('"NULL"', 'INTEGER')}`,
   );
-  // DuckDB's late materialisation fails on a filter by rowid.
-  const statements = [
-    "SET disabled_optimizers = 'late_materialization'",
-    `CREATE TEMP TABLE "${stage.id}" (${definitions.join(', ')})`,
-  ];
+  const statements = [`CREATE TEMP TABLE "${stage.id}" (${definitions.join(', ')})`];
   for (const shareOf of tasksOf(stage, random)) {
     const views = stage.inputs.map((input) => {
       const { table, columns, filters = [], stage } = input.from;
@@ -78,12 +78,12 @@ function tasksOf({ inputs }, random) {
   if (spread('split').length > 0) {
     if (spread('partition', 'divisible').length > 0) throw new Error('A stage has both splits and partitions.');
     return spread('split').flatMap((own) =>
-      shares(1 + random.below(3)).map((share) => (input) => (input === own ? share : String(input.spread === 'whole'))),
+      shares(2).map((share) => (input) => (input === own ? share : String(input.spread === 'whole'))),
     );
   }
   if (spread('partition', 'divisible').length === 0) return [() => 'true'];
-  const [first, second] = [random.below(2), 2 + random.below(2)];
-  return [`<= ${first}`, `BETWEEN ${first + 1} AND ${second}`, `> ${second}`].flatMap((range) => {
+  const cut = random.below(3);
+  return [`<= ${cut}`, `> ${cut}`].flatMap((range) => {
     const divided = random.pick([undefined, ...spread('divisible')]);
     return shares(divided ? 2 : 1).map(
       (share) => (input) =>

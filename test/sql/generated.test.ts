@@ -1,0 +1,46 @@
+import { run } from 'fanjoin';
+import { expect, test } from 'vitest';
+import { openSession } from '../../engine/duckdb/session.ts';
+import { range } from '../support/rows.ts';
+import { runInAnyDivision } from './any-division.ts';
+import { randomQuery, randomTables } from './generator.ts';
+import { seeded } from './random.ts';
+import { answerOf, expectSameAnswer, openReference } from './reference.ts';
+
+const QUERIES = Number(process.env.FANJOIN_QUERIES ?? 300);
+const FIRST_SEED = Number(process.env.FANJOIN_SEED ?? 0);
+/** Every query runs in a random division of its stages, and one in this many runs as a real job too. */
+const REAL_EVERY = Number(process.env.FANJOIN_REAL_EVERY ?? 10);
+
+const reference = await openReference();
+const session = await openSession();
+
+/** Many wrong plans give no rows too, so most such queries are drawn again. */
+async function tellingQuery(random) {
+  const query = randomQuery(random);
+  const expected = await reference.answer(query.sql);
+  return expected.rows.length > 0 || random.chance(10) ? { ...query, expected } : tellingQuery(random);
+}
+
+test.each(range(QUERIES, (index) => FIRST_SEED + index))('the query of seed %i', async (seed) => {
+  const random = seeded(seed);
+  const setup = randomTables(random);
+  await reference.connection.run(setup);
+  const { sql, ordered, expected } = await tellingQuery(random);
+  const settings = {
+    strategy: random.pick(['shuffle', 'shuffle', 'broadcast', 'auto']),
+    partitions: 1 + random.below(7),
+  };
+  const how = { ordered, label: `${setup}\n${sql};\n${JSON.stringify(settings)}\n` };
+
+  const fanOut = random.chance(90);
+  const scale = fanOut ? random.pick([1, 1e6]) : 1;
+  const actual = await runInAnyDivision(reference, session, sql, { ...settings, fanOut }, random, scale);
+  expectSameAnswer(actual, expected, how);
+  expect(actual.wasted, how.label).toEqual([]);
+  expect(actual.plan.stages.flatMap((stage) => stage.reasons).join(), how.label).not.toContain('did not confirm');
+
+  if (seed % REAL_EVERY !== 0) return;
+  const job = { sql, tables: await reference.toFiles(), ...settings, splitSize: random.pick(['40B', '100B', '1MB']) };
+  expectSameAnswer(await answerOf(await run(job, { cache: false })), expected, how);
+});
