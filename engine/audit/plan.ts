@@ -1,0 +1,48 @@
+import type { Session } from '../duckdb/session.ts';
+import { FanjoinError, known } from '../errors.ts';
+import type { Job } from '../job/job.ts';
+import { auditedJoins, planQuery, type Query, type Stage } from '../plan/index.ts';
+import { suggest } from '../suggest.ts';
+import { sameAlias } from './expect.ts';
+import { auditQuery } from './query.ts';
+
+export interface AuditPlan {
+  readonly stages: readonly Stage[];
+  readonly awaits: readonly string[];
+  /** For each join, the stage that gives its findings. */
+  readonly audits: readonly { readonly alias: string; readonly stage: string }[];
+}
+
+/** Plans an audit of each join in a job's queries. They are ordinary queries, so they fan out and are cached as any are. */
+export async function planAudits(
+  queries: readonly Query[],
+  expect: Job['expect'],
+  session: Session,
+): Promise<AuditPlan> {
+  const plan = { stages: [] as Stage[], awaits: [] as string[], audits: [] as AuditPlan['audits'][number][] };
+  const aliases: string[] = [];
+  for (const query of queries) {
+    for (const join of await auditedJoins(query, session)) {
+      const name = join.alias || 'subquery';
+      aliases.push(name);
+      const uses = aliases.filter((alias) => sameAlias(alias, name)).length;
+      const alias = uses > 1 ? `${name} (${uses})` : name;
+      const { stages, awaits } = await planQuery({ ...query, sql: auditQuery(join), params: {} }, session);
+      plan.stages.push(...stages.map((stage) => ({ ...stage, title: `audit ${alias}: ${stage.title}` })));
+      plan.awaits.push(...awaits);
+      plan.audits.push({ alias, stage: known(stages.at(-1)).id });
+    }
+  }
+  for (const key of Object.keys(expect ?? {})) checkNamesOneJoin(key, aliases);
+  return plan;
+}
+
+/** An expectation that is silently not checked would be worse than none. */
+function checkNamesOneJoin(key: string, aliases: readonly string[]): void {
+  const uses = aliases.filter((alias) => sameAlias(alias, key)).length;
+  if (uses > 1)
+    throw new FanjoinError('job', `expect.${key} could mean ${uses} joins. Give each its own alias in the SQL.`);
+  if (uses === 1) return;
+  const rule = 'It takes the alias of a table after JOIN, with an equality in ON or USING.';
+  throw new FanjoinError('job', `expect.${key} names no join. ${rule} ${suggest(key, aliases)}`.trim());
+}
