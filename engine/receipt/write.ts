@@ -40,6 +40,7 @@ function receiptOf(state: RunState, failure: Failure | undefined): Receipt {
     output: state.request.job.output?.path,
     tables: Object.fromEntries(tables),
     stages: state.stages.map((record, position) => stageReceipt(record, position + 1, state)),
+    joins: state.joins,
     requests: { get, put, list },
     estimatedCost: Number(costOf(state).toPrecision(3)),
   };

@@ -2,13 +2,16 @@ import { FanjoinError } from '../errors.ts';
 import type { Stage } from '../plan/stage.ts';
 import type { Resource } from '../task/outcome.ts';
 import type { Task } from '../task/spec.ts';
+import { isOneTask } from './job-plan.ts';
 import type { Share } from './share.ts';
+import { MAX_STAGE_TASKS } from './sizing.ts';
 import type { RunState } from './state.ts';
 
 /** Turns that one task may end in a crash. The state machine has retried it within each. */
 const MAX_CRASHES = 3;
 /** A task is halved at most this many times over. */
 const MAX_DIVISIONS = 5;
+const FINER_BUCKETS = 16;
 
 const REMEDIES: Record<RunState['platform']['kind'], Record<Resource, string>> = {
   local: {
@@ -36,6 +39,24 @@ export function dividedTasks(
     return (divides && share.divide()?.flatMap((half, index) => expand(half, [...place, index]))) || [task];
   };
   return shares.flatMap((share, index) => expand(share, [index]));
+}
+
+/**
+ * Changes the run's settings, for a new plan, if one of these tasks ran out of something and could not be divided. A
+ * job that was to fit one task fans out, and one whose bucket was too large gets finer buckets, once.
+ */
+export function makeRoom(stage: Stage, tasks: readonly Task[], state: RunState): boolean {
+  if (!tasks.some(({ id }) => state.crashes[id]?.lacking && !state.outcomes[id])) return false;
+  const { settings, request } = state;
+  if (isOneTask(stage) && !settings.fanOut) {
+    state.settings = { ...settings, fanOut: true, machineBytes: undefined };
+    return true;
+  }
+  const isPartitioned = stage.inputs.some(({ spread }) => spread === 'partition' || spread === 'divisible');
+  if (!isPartitioned || settings.partitions !== request.job.partitions) return false;
+  const finest = Math.max(...state.stages.map(({ buckets = 1 }) => buckets));
+  state.settings = { ...settings, partitions: Math.min(finest * FINER_BUCKETS, MAX_STAGE_TASKS) };
+  return true;
 }
 
 /** Fails the run if one of these tasks, which cannot be divided further, has had all its chances. */

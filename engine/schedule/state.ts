@@ -1,7 +1,7 @@
 import { FanjoinError } from '../errors.ts';
 import type { PlanSettings, StageSize } from '../plan/index.ts';
 import type { Destination } from '../publish/index.ts';
-import type { StageReceipt } from '../receipt/receipt.ts';
+import type { Receipt, StageReceipt } from '../receipt/receipt.ts';
 import type { Table } from '../source/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store, Usage } from '../store/store.ts';
@@ -35,6 +35,7 @@ export interface RunState {
   /** Requests and time of every attempt, and of the scheduling itself. */
   readonly spent: Usage & { invocations: number; milliseconds: number };
   readonly rejects: Record<string, { readonly badRows: number; readonly rejects: string }>;
+  joins?: Receipt['joins'];
   superseded?: boolean;
 }
 

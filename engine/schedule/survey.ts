@@ -8,9 +8,9 @@ import type { DoneOutcome } from '../task/outcome.ts';
 import { type Task, type TaskOutput, tableInputs } from '../task/spec.ts';
 import { sum } from '../units.ts';
 import { SMALL_READS_AT_ONCE } from './fold.ts';
-import { isOneTask, type JobPlan, kindOf, planJob } from './job-plan.ts';
+import { type JobPlan, kindOf, planJob } from './job-plan.ts';
 import { coarseColumns, grainOf, mergingShares, mergingStage } from './merging.ts';
-import { dividedTasks, refuseHopeless } from './repair.ts';
+import { dividedTasks, makeRoom, refuseHopeless } from './repair.ts';
 import { INDIVISIBLE, type Share } from './share.ts';
 import { type StageContext, type StageOutput, sharesOf, taskMaker } from './stage-tasks.ts';
 import type { RunState, StageRecord } from './state.ts';
@@ -23,6 +23,8 @@ export interface Survey {
   readonly missing: readonly { readonly record: StageRecord; readonly tasks: readonly Task[] }[];
   /** What the current plan's tasks found, by table. */
   readonly readings: Readonly<Record<string, readonly Reading[]>>;
+  /** What the finished stages wrote, by id. */
+  readonly outputs: Readonly<Record<string, StageOutput>>;
 }
 
 /** As `make` would: walks the plan for the tasks that are missing, planning again whenever it learns something. */
@@ -38,7 +40,7 @@ export async function survey(state: RunState, source: SourceContext): Promise<Su
 class Walk implements Survey {
   readonly missing: Survey['missing'][number][] = [];
   readonly readings: Record<string, Reading[]> = Object.create(null);
-  private readonly outputs: Record<string, StageOutput> = {};
+  readonly outputs: Record<string, StageOutput> = {};
   private readonly context: StageContext;
   private readonly state: RunState;
   private outdated = false;
@@ -87,7 +89,7 @@ class Walk implements Survey {
     record.tasks = tasks.map(({ id }) => id);
 
     await this.adopt(tasks);
-    this.outdated = this.learnFrom(tasks) || this.needsFanOut(stage, tasks);
+    this.outdated = this.learnFrom(tasks) || makeRoom(stage, tasks, state);
     if (this.outdated) return undefined;
     refuseHopeless(stage, tasks, state);
     const missing = this.missingOf(tasks);
@@ -150,14 +152,6 @@ class Walk implements Survey {
       changed ||= tables[name] !== table;
     }
     return changed;
-  }
-
-  /** A job that was meant to fit in one task, and did not, is planned again as many. */
-  private needsFanOut(stage: Stage, tasks: readonly Task[]): boolean {
-    const { state } = this;
-    if (state.settings.fanOut || !isOneTask(stage) || !tasks.some(({ id }) => state.crashes[id]?.lacking)) return false;
-    state.settings = { ...state.settings, fanOut: true, machineBytes: undefined };
-    return true;
   }
 
   /** The tasks still to run. A failure counts once the splits before it are proven, so only those are then of use. */
