@@ -1,0 +1,71 @@
+import type { JobInput } from '../index.ts';
+import * as inputs from './inputs.ts';
+import { tpchCases } from './tpch.ts';
+
+export interface Case {
+  readonly name: string;
+  readonly sql: string;
+  readonly tables: Readonly<Record<string, inputs.Input>>;
+  /** The most that fanjoin should take, in multiples of DuckDB's time. */
+  readonly target?: number;
+  readonly settings?: Pick<JobInput, 'strategy'>;
+  /** Write a folder of Parquet, not one CSV file. */
+  readonly parquet?: boolean;
+  /** Time a second run, with the cache, after this has been added to `transactions`. */
+  readonly rerun?: { readonly adding?: inputs.Input };
+  /** A TypeScript job to run in place of the SQL. */
+  readonly module?: string;
+  /** Whatever the scale of the others. */
+  readonly scale?: number;
+  /** Spark and Hadoop have this job too. */
+  readonly peers?: boolean;
+}
+
+const { users, transactions, products, newTransactions } = inputs;
+const tables = { users, transactions };
+const shuffle = { strategy: 'shuffle' } as const;
+const perProduct = (value: string): string =>
+  `SELECT product_id, ${value} AS locations FROM transactions LEFT JOIN users USING (user_id) GROUP BY product_id`;
+
+const distinct = { sql: perProduct('count(DISTINCT location_id)'), tables };
+const counts = { sql: perProduct('count(location_id)'), tables };
+const skewed = { ...distinct, tables: { users, transactions: inputs.skewedTransactions } };
+const integers = { ...distinct, tables: { users: inputs.integerUsers, transactions: inputs.integerTransactions } };
+const wide = { sql: 'SELECT * FROM transactions LEFT JOIN users USING (user_id)', tables, parquet: true };
+const perUser = {
+  sql: 'SELECT user_id, count(*) AS n, sum(amount) AS spent FROM transactions GROUP BY user_id',
+  tables: { transactions },
+};
+
+export const CASES: readonly Case[] = [
+  { name: 'join-shuffle', ...distinct, settings: shuffle, target: 1.8, peers: true },
+  { name: 'join', ...distinct, target: 1.3, peers: true },
+  { name: 'join-typescript', ...distinct, module: 'examples/left-join-mapreduce/job.ts', peers: true },
+  { name: 'tiny', ...distinct, scale: 1e-6, target: 4 },
+  { name: 'counts', ...counts, target: 2 },
+  { name: 'counts-1%-more', ...counts, rerun: { adding: newTransactions }, target: 0.5 },
+  { name: 'counts-unchanged', ...counts, rerun: {} },
+  { name: 'join-shuffle-1%-more', ...distinct, settings: shuffle, rerun: { adding: newTransactions } },
+  { name: 'join-shuffle-unchanged', ...distinct, settings: shuffle, rerun: {} },
+  {
+    name: 'map-side-join',
+    sql: 'SELECT category, sum(amount) AS revenue FROM transactions JOIN products USING (product_id) GROUP BY category',
+    tables: { transactions, products },
+    target: 2,
+  },
+  { name: 'wide-join', ...wide, target: 2 },
+  { name: 'wide-join-shuffle', ...wide, settings: shuffle },
+  { name: 'many-groups', ...perUser, target: 2 },
+  { name: 'many-groups-shuffle', ...perUser, settings: shuffle },
+  { name: 'skew', ...skewed, target: 2 },
+  { name: 'skew-shuffle', ...skewed, settings: shuffle },
+  { name: 'integer-keys', ...integers, target: 2 },
+  { name: 'integer-keys-shuffle', ...integers, settings: shuffle },
+  ...Object.entries(inputs.formats).map(([name, input]) => ({
+    name,
+    sql: 'SELECT product_id, count(*) AS n, sum(amount) AS revenue FROM transactions GROUP BY product_id',
+    tables: { transactions: input },
+    target: 2,
+  })),
+  ...tpchCases(),
+];
