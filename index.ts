@@ -4,5 +4,7 @@ export { type ErrorKind, FanjoinError } from './engine/errors.ts';
 export type { JobInput, TableInput } from './engine/job/job-input.ts';
 export type { JoinReceipt, Progress, Receipt, StageReceipt, TableReceipt } from './engine/receipt/receipt.ts';
 export { type Row, RunFailure, type RunResult } from './engine/receipt/run-result.ts';
+export { defineJob, lookup, map, reduce, sql } from './engine/steps/define.ts';
+export type { ColumnType, Emit, JobDefinition, MapTask, RowOf, Rows, Shape, Task } from './engine/steps/types.ts';
 export { explain, run } from './statemachine/api.ts';
 export type { RunOptions } from './statemachine/run-locally.ts';

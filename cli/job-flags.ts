@@ -2,8 +2,9 @@ import type { Command } from 'commander';
 import { FanjoinError } from '../engine/errors.ts';
 import { checkJob } from '../engine/job/check.ts';
 import type { Job } from '../engine/job/job.ts';
-import { type JobDraft, parseYaml, readJobFile } from '../engine/job/job-file.ts';
-import { createStore, resolvePath } from '../engine/store/index.ts';
+import { type JobDraft, parseYaml } from '../engine/job/job-file.ts';
+import { loadJobFile } from '../engine/job/load.ts';
+import { resolvePath } from '../engine/store/index.ts';
 
 /** The flags that make or change a job, as commander gives them. */
 export interface JobFlags {
@@ -52,8 +53,7 @@ export async function jobFromFlags(file: string | undefined, flags: JobFlags): P
       "Give a job file, or a query: fanjoin run --sql 'SELECT * FROM t' --table t=data.csv",
     );
   }
-  const draft: JobDraft =
-    file === undefined ? { input: {}, folder: process.cwd() } : await readJobFile(here(file), createStore());
+  const draft: JobDraft = file === undefined ? { input: {}, folder: process.cwd() } : await loadJobFile(here(file));
   let job = draft.input;
   const set = (keys: readonly string[], value: unknown): void => {
     if (value !== undefined) job = withValue(job, keys, value);

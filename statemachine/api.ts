@@ -1,11 +1,14 @@
+import { dirname } from 'node:path';
 import { explainJob } from '../engine/cost/explain.ts';
 import type { Forecast } from '../engine/cost/forecast.ts';
 import { checkJob } from '../engine/job/check.ts';
 import type { Job } from '../engine/job/job.ts';
-import { readJobFile } from '../engine/job/job-file.ts';
-import type { JobInput } from '../engine/job/job-input.ts';
+import { loadJobFile } from '../engine/job/load.ts';
 import type { RunResult } from '../engine/receipt/run-result.ts';
-import { createStore, resolvePath } from '../engine/store/index.ts';
+import { saveBundle } from '../engine/steps/bundle-folder.ts';
+import { callingFile, definingModule } from '../engine/steps/defining-module.ts';
+import type { JobDefinition } from '../engine/steps/types.ts';
+import { resolvePath } from '../engine/store/index.ts';
 import { localEnvironment, type RunOptions, runLocally } from './run-locally.ts';
 
 /**
@@ -16,20 +19,27 @@ import { localEnvironment, type RunOptions, runLocally } from './run-locally.ts'
  * const result = await run({ sql: 'SELECT count(*) AS n FROM sales', tables: { sales: 's3://shop/sales/' } });
  * console.log(await result.rows(), result.receipt.seconds);
  */
-export async function run(job: JobInput | string, options: RunOptions = {}): Promise<RunResult> {
-  return runLocally(await loadJob(job), options);
+export async function run(job: JobDefinition | string, options: RunOptions = {}): Promise<RunResult> {
+  return runLocally(await loadJob(job, run), options);
 }
 
 /** The stages that `run` would execute, why, and what they would cost on AWS. It runs nothing. */
 export async function explain(
-  job: JobInput | string,
+  job: JobDefinition | string,
   options: Pick<RunOptions, 'work' | 'audit'> = {},
 ): Promise<Forecast> {
-  return explainJob(await loadJob(job), { audit: options.audit ?? false, ...localEnvironment(options) });
+  return explainJob(await loadJob(job, explain), { audit: options.audit ?? false, ...localEnvironment(options) });
 }
 
-async function loadJob(job: JobInput | string): Promise<Job> {
-  if (typeof job !== 'string') return checkJob(job, process.cwd());
-  const { input, folder } = await readJobFile(resolvePath(process.cwd(), job), createStore());
+async function loadJob(job: JobDefinition | string, entry: CallableFunction): Promise<Job> {
+  if (typeof job === 'string') {
+    const { input, folder } = await loadJobFile(resolvePath(process.cwd(), job));
+    return checkJob(input, folder);
+  }
+  const module = definingModule(job);
+  if (typeof job?.steps !== 'function') return checkJob(job, module ? dirname(module.path) : process.cwd());
+  const caller = callingFile(entry);
+  const { input, folder, bundle } = (await import('../engine/steps/job-module.ts')).reloadSteps(job, caller);
+  if (bundle) saveBundle(bundle);
   return checkJob(input, folder);
 }

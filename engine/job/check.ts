@@ -1,9 +1,10 @@
 import type * as z from 'zod/mini';
 import { FanjoinError } from '../errors.ts';
+import { originsOf, type Step } from '../steps/step.ts';
 import { resolvePath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
-import type { Job, TableSpec } from './job.ts';
-import { expectationSchema, jobSchema, outputSchema, tableSchema } from './schema.ts';
+import { type Job, type OutputSpec, outputsOf, type TableSpec } from './job.ts';
+import { expectationSchema, jobSchema, orPath, outputSchema, tableSchema } from './schema.ts';
 
 /** The mapping that has fixed keys below each top-level key. */
 const NESTED_SHAPES: Record<string, object> = {
@@ -14,13 +15,45 @@ const NESTED_SHAPES: Record<string, object> = {
 
 /** Checks a job as its author wrote it. Relative paths start at `folder`, which may be in S3. */
 export function checkJob(input: unknown, folder: string): Job {
-  const { tables, output, ...rest } = parse(jobSchema, input, []);
-  refuseNamesAlike(Object.keys(tables), 'tables');
-  return {
+  const { sql = '', steps, tables, output, ...rest } = parse(jobSchema, input, []);
+  if (!sql && !steps) throw new FanjoinError('job', 'sql is missing. It must be one SELECT.');
+  if (sql && steps) throw new FanjoinError('job', 'A job has sql or steps, not both. A step may be sql(...).');
+  const names = Object.keys(tables);
+  refuseNamesAlike(names, 'tables');
+  const job: Job = {
+    sql,
     ...rest,
+    ...(steps && {
+      steps: { ...steps.program, steps: steps.program.steps.map((step) => checkStep(step, names, folder)) },
+    }),
     tables: Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, locate(table, name, folder)])),
-    ...(output && { output: { ...output, path: absolute(folder, output.path, 'output') } }),
+    ...(output && { output: locateOutput(output, folder) }),
   };
+  refuseOverlap(outputsOf(job));
+  return job;
+}
+
+function checkStep(step: Step, tables: readonly string[], folder: string): Step {
+  for (const origin of originsOf(step)) {
+    if (typeof origin === 'number' || tables.includes(origin)) continue;
+    throw new FanjoinError('job', `There is no table "${origin}" for ${step.name} to read. ${suggest(origin, tables)}`);
+  }
+  if (step.kind === 'sql') refuseNamesAlike([...tables, ...Object.keys(step.from)], `With the tables, ${step.name}`);
+  if (step.output === undefined) return step;
+  return { ...step, output: locateOutput(parse(orPath(outputSchema), step.output, ['output']), folder) };
+}
+
+function locateOutput(output: OutputSpec, folder: string): OutputSpec {
+  return { ...output, path: absolute(folder, output.path, 'output') };
+}
+
+function refuseOverlap(outputs: readonly OutputSpec[]): void {
+  const paths = outputs.map(({ path }) => path.replace(/\/?$/, '/'));
+  for (const [position, path] of paths.entries()) {
+    const outer = outputs[paths.findIndex((other, index) => index !== position && path.startsWith(other))];
+    if (outer)
+      throw new FanjoinError('job', `Two outputs are at or below ${outer.path}. Give each a place of its own.`);
+  }
 }
 
 /** Checks one table's keys, for looking at files without a job. */

@@ -1,6 +1,10 @@
+import type { Program } from '../steps/step.ts';
+
 /** A checked job: plain data, with absolute paths and sizes in bytes. */
 export interface Job {
+  /** Empty when the job has `steps` instead. */
   readonly sql: string;
+  readonly steps?: Program;
   readonly tables: Readonly<Record<string, TableSpec>>;
   readonly output?: OutputSpec;
   readonly params: Readonly<Record<string, ParamValue>>;
@@ -13,6 +17,17 @@ export interface Job {
   readonly maxCost?: number;
   /** By the joined table's alias in the SQL. */
   readonly expect?: Readonly<Record<string, Expectation>>;
+}
+
+/** Everything that a job publishes: its steps' outputs in order, then its own. */
+export function outputsOf({ steps, output }: Job): OutputSpec[] {
+  return [...(steps?.steps ?? []), { output }].flatMap((owner) => owner.output ?? []);
+}
+
+/** Each SELECT of a job, and the names that it may read. */
+export function queriesOf({ sql, steps, tables }: Job): { sql: string; names: string[] }[] {
+  const selects = steps ? steps.steps.filter((step) => step.kind === 'sql') : [{ sql, from: {} }];
+  return selects.map(({ sql, from }) => ({ sql, names: Object.keys({ ...tables, ...from }) }));
 }
 
 export type Strategy = 'auto' | 'broadcast' | 'shuffle';

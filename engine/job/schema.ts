@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { LoadedSteps } from '../steps/step.ts';
 import { MB, parseBytes } from '../units.ts';
 
 const MAX_PARTITIONS = 100_000;
@@ -36,7 +37,7 @@ const size = (least: number, what: string) =>
   );
 const character = z.string('one character, or "" for none').check(z.maxLength(1, 'one character, or "" for none'));
 /** Lets a mapping be written as just its path. */
-const orPath = <Shape extends z.ZodMiniType>(shape: Shape) =>
+export const orPath = <Shape extends z.ZodMiniType>(shape: Shape) =>
   z.pipe(
     z.transform((value) => (typeof value === 'string' || Array.isArray(value) ? { path: value } : value)),
     shape,
@@ -106,7 +107,8 @@ const param = z.union([z.string(), z.number(), z.boolean(), z.null()], 'a string
 
 export const jobSchema = z.strictObject(
   {
-    sql: text('one SELECT'),
+    sql: z.optional(text('one SELECT')),
+    steps: z.optional(z.instanceof(LoadedSteps, { error: 'a function, in a .ts or .js job file' })),
     tables: z._default(z.record(z.string(), orPath(tableSchema), 'a mapping from names to tables'), {}),
     output: z.optional(orPath(outputSchema)),
     params: z._default(z.record(z.string(), param, 'a mapping from names to values'), {}),

@@ -1,10 +1,18 @@
 import type { Session } from '../duckdb/session.ts';
 import type { Column } from '../duckdb/sql-text.ts';
 import { known } from '../errors.ts';
-import type { Job } from '../job/job.ts';
-import { type PlanSettings, planQuery, type Relation, type Stage, type StageSize } from '../plan/index.ts';
+import type { Job, OutputSpec } from '../job/job.ts';
+import {
+  type PlanSettings,
+  planQuery,
+  type QueryPlan,
+  type Relation,
+  type Stage,
+  type StageSize,
+} from '../plan/index.ts';
 import { checkLayout, type PartLayout, partLayout } from '../publish/index.ts';
 import type { Table } from '../source/index.ts';
+import { planSteps } from '../steps/plan-steps.ts';
 import { isS3 } from '../store/paths.ts';
 import type { Platform } from './request.ts';
 import { databaseMemory, TASK_MEMORY } from './sizing.ts';
@@ -15,15 +23,20 @@ export const MACHINE_SHARE = 0.7;
 export interface JobPlan {
   /** Each after those it reads. */
   readonly stages: readonly Stage[];
-  readonly result: {
-    readonly stage: string;
-    /** Undefined where they depend on the data. */
-    readonly columns?: readonly Column[];
-    /** Set when the stage writes the parts of an output. */
-    readonly layout?: PartLayout;
-  };
+  readonly result: Delivery;
+  /** In the order of `outputsOf(job)`. */
+  readonly outputs: readonly Delivery[];
   /** Stages whose size, once known, may change the plan. */
   readonly awaits: readonly string[];
+}
+
+/** Rows that leave the run. */
+export interface Delivery {
+  readonly stage: string;
+  /** Undefined where they depend on the data. */
+  readonly columns?: readonly Column[];
+  /** Set when the stage writes the parts of an output. */
+  readonly layout?: PartLayout;
 }
 
 export interface PlanInputs {
@@ -39,7 +52,7 @@ export function planSettings(job: Job, platform: Platform, work: string, started
   return {
     strategy: job.strategy ?? 'auto',
     partitions: job.partitions,
-    fanOut: [job.strategy, job.splitSize, job.partitions].some((setting) => setting !== undefined),
+    fanOut: [job.strategy, job.splitSize, job.partitions, job.steps].some((setting) => setting !== undefined),
     machineBytes: ownsMachine ? databaseMemory(job.memory ?? platform.memoryBytes * MACHINE_SHARE) : undefined,
     taskBytes: databaseMemory(job.memory ?? TASK_MEMORY),
     clock: new Date(startedAt).toISOString(),
@@ -50,15 +63,34 @@ export async function planJob({ job, tables, settings, sizes }: PlanInputs, sess
   const relations = Object.fromEntries(
     Object.entries(tables).map(([name, table]): [string, Relation] => [name, { kind: 'table', table }]),
   );
-  const { stages, columns, awaits } = await planQuery(
-    { sql: job.sql, params: job.params, relations, settings, sizes },
-    session,
-  );
-  const layout = job.output && partLayout(job.output);
-  if (layout && columns) checkLayout(layout, columns);
-  const last = known(stages.at(-1));
-  const result = layout?.oneTask && !isOneTask(last) ? gatheringStage(last) : last;
-  return { stages: [...new Set([...stages, result])], result: { stage: result.id, columns, layout }, awaits };
+  const planSql = (sql: string, from = {}): Promise<QueryPlan> =>
+    planQuery({ sql, params: job.params, relations: { ...relations, ...from }, settings, sizes }, session);
+  const { results, awaits, ...planned } = job.steps
+    ? await planSteps(job.steps, { job, tables, planSql })
+    : await planSql(job.sql).then((plan) => ({ ...plan, results: [plan.stages.at(-1)] }));
+
+  const stages = [...planned.stages];
+  const deliveries: Delivery[] = [];
+  const deliver = (step: number, output: OutputSpec | undefined): Delivery => {
+    const rows = known(results[step]);
+    const columns = rows.columns.length > 0 ? rows.columns : undefined;
+    const layout = output && partLayout(output);
+    if (layout && columns) checkLayout(layout, columns);
+    // A stage writes either parts or a shuffle object, so one that is wanted twice needs a copy.
+    const isShared = isRead(rows, stages) || deliveries.some((other) => other.stage === rows.id);
+    const needsCopy = layout && (isShared || (layout.oneTask && !isOneTask(rows)));
+    const stage = needsCopy ? writingStage(rows, layout, deliveries.length) : rows;
+    if (needsCopy) stages.push(stage);
+    deliveries.push({ stage: stage.id, columns, layout });
+    return known(deliveries.at(-1));
+  };
+  const result = deliver(job.steps?.result ?? 0, job.output);
+  const ofSteps = job.steps?.steps.flatMap(({ output }, step) => (output ? deliver(step, output) : [])) ?? [];
+  return { stages, result, outputs: job.output ? [...ofSteps, result] : ofSteps, awaits };
+}
+
+function isRead({ id }: Stage, stages: readonly Stage[]): boolean {
+  return stages.some(({ inputs }) => inputs.some(({ from }) => 'stage' in from && from.stage === id));
 }
 
 export function isOneTask(stage: Stage): boolean {
@@ -75,12 +107,14 @@ export function stageOf(plan: JobPlan, id: string): Stage {
   return known(plan.stages.find((stage) => stage.id === id));
 }
 
-function gatheringStage(stage: Stage): Stage {
+function writingStage(stage: Stage, { oneTask }: PartLayout, position: number): Stage {
   return {
-    id: `${stage.id}-gathered`,
-    title: 'write one file',
-    reasons: ['Parquet parts cannot be joined end to end. A folder output would be written by many tasks.'],
-    inputs: [{ name: 'result', from: { stage: stage.id }, spread: 'whole' }],
+    id: `${stage.id}-written-${position}`,
+    title: oneTask ? 'write one file' : 'write the output',
+    reasons: oneTask
+      ? ['Parquet parts cannot be joined end to end. A folder output would be written by many tasks.']
+      : [],
+    inputs: [{ name: 'result', from: { stage: stage.id }, spread: oneTask ? 'whole' : 'split' }],
     work: { kind: 'sql', sql: 'FROM result', ordered: true },
     columns: stage.columns,
     estimatedBytes: stage.estimatedBytes,

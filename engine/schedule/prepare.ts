@@ -1,6 +1,6 @@
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
-import type { Job } from '../job/job.ts';
+import { type Job, outputsOf, queriesOf } from '../job/job.ts';
 import { checkQuery } from '../plan/index.ts';
 import { prepareOutput } from '../publish/index.ts';
 import { describeTable, type SourceContext, tableReads } from '../source/index.ts';
@@ -20,6 +20,7 @@ export function newState(run: RunRef, request: RunRequest, platform: Platform): 
     platform,
     startedAt,
     settings: planSettings(request.job, platform, run.work, startedAt),
+    destinations: [],
     tables: {},
     sizes: {},
     stages: [],
@@ -36,14 +37,15 @@ export function newState(run: RunRef, request: RunRequest, platform: Platform): 
 export async function prepare(state: RunState, source: SourceContext): Promise<void> {
   const { run, request } = state;
   const { job } = request;
-  await checkQuery(job.sql, Object.keys(job.tables), job.params, source.session);
+  for (const { sql, names } of queriesOf(job)) await checkQuery(sql, names, job.params, source.session);
   const reader = tableThatReads(job, dataPath(run.work, 'task'));
   if (reader !== undefined) {
     throw new FanjoinError('job', `The table ${reader} would read the work area, ${run.work}. Choose another --work.`);
   }
   // The stamp comes before the listing, so that a later stamp always means inputs at least as new.
-  if (job.output)
-    state.destination = await prepareOutput(job.output, (path) => tableThatReads(job, path), source.store);
+  state.destinations = await Promise.all(
+    outputsOf(job).map((output) => prepareOutput(output, (path) => tableThatReads(job, path), source.store)),
+  );
   for (const [name, spec] of Object.entries(job.tables)) {
     const ifEmpty = request.triggered
       ? await getJson<TableColumn[]>(source.store, columnsPath(run.work, digest(spec)))

@@ -1,10 +1,13 @@
 import type { Column } from '../duckdb/sql-text.ts';
+import { FanjoinError, known } from '../errors.ts';
 import { publish } from '../publish/index.ts';
 import { allPieces, type Piece } from '../shuffle/piece.ts';
 import type { SourceContext } from '../source/index.ts';
 import { putJson } from '../store/json.ts';
+import { MissingObject } from '../store/store.ts';
 import type { DoneOutcome } from '../task/outcome.ts';
 import { dataPath, runPath } from '../work-area.ts';
+import type { Delivery } from './job-plan.ts';
 import type { RunState } from './state.ts';
 
 /** `result.json`: where the caller finds the rows of a job that has no output. */
@@ -14,22 +17,47 @@ export interface StoredResult {
 }
 
 /** The outcomes of the result's tasks that are done, in order. */
-export function resultOutcomes({ plan, stages, outcomes }: RunState): DoneOutcome[] {
-  const tasks = stages.find(({ id }) => id === plan?.result.stage)?.tasks ?? [];
+export function resultOutcomes(state: RunState): DoneOutcome[] {
+  return outcomesOf(state, state.plan?.result.stage);
+}
+
+/** The job's counters, from one outcome per task, so that neither a retry nor reuse changes them. */
+export function countersOf(state: RunState): Record<string, number> | undefined {
+  const totals = new Map<string, number>();
+  for (const { counters = {} } of state.stages.flatMap(({ id }) => outcomesOf(state, id))) {
+    for (const [name, count] of Object.entries(counters)) totals.set(name, (totals.get(name) ?? 0) + count);
+  }
+  return totals.size > 0 ? Object.fromEntries([...totals].sort(([a], [b]) => (a < b ? -1 : 1))) : undefined;
+}
+
+/** Publishes each output's parts, and leaves word of where the result's rows are. */
+export async function deliverResult(state: RunState, source: SourceContext): Promise<void> {
+  const { run, destinations } = state;
+  const plan = known(state.plan);
+  for (const [position, delivery] of plan.outputs.entries()) {
+    const parts = outcomesOf(state, delivery.stage)
+      .flatMap(({ parts = [] }) => parts)
+      .map(({ name, ...part }) => ({ ...part, path: dataPath(run.work, name) }));
+    const published = await publish(known(destinations[position]), parts, columnsOf(state, delivery), source).catch(
+      (error: unknown) => Promise.reject(explainLoss(error, run.work)),
+    );
+    state.superseded ||= published === 'superseded';
+  }
+  const pieces = allPieces(resultOutcomes(state).flatMap(({ shuffle }) => shuffle ?? []));
+  const result: StoredResult = { columns: columnsOf(state, plan.result), pieces };
+  await putJson(source.store, runPath(run, 'result.json'), result);
+}
+
+function outcomesOf({ stages, outcomes }: RunState, stage: string | undefined): DoneOutcome[] {
+  const tasks = stages.find(({ id }) => id === stage)?.tasks ?? [];
   return tasks.map((id) => outcomes[id]).filter((outcome) => outcome?.status === 'done');
 }
 
-/** Publishes the parts, or leaves word of where the rows are. */
-export async function deliverResult(state: RunState, source: SourceContext): Promise<void> {
-  const { run, destination } = state;
-  const outcomes = resultOutcomes(state);
-  const columns = state.plan?.result.columns ?? outcomes[0]?.columns ?? [];
-  if (destination) {
-    const parts = outcomes
-      .flatMap(({ parts = [] }) => parts)
-      .map(({ name, ...part }) => ({ ...part, path: dataPath(run.work, name) }));
-    state.superseded = (await publish(destination, parts, columns, source)) === 'superseded';
-  }
-  const result: StoredResult = { columns, pieces: allPieces(outcomes.flatMap(({ shuffle }) => shuffle ?? [])) };
-  await putJson(source.store, runPath(run, 'result.json'), result);
+function columnsOf(state: RunState, { stage, columns }: Delivery): readonly Column[] {
+  return columns ?? outcomesOf(state, stage)[0]?.columns ?? [];
+}
+
+function explainLoss(error: unknown, work: string): unknown {
+  if (!(error instanceof MissingObject) || !error.path.startsWith(dataPath(work, ''))) return error;
+  return new FanjoinError('run', `A part of the result has gone from the work area, ${work}. Run the job again.`);
 }

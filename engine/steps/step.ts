@@ -54,3 +54,12 @@ export interface SqlStep extends NamedStep {
 export function originsOf(step: Step): Origin[] {
   return step.kind === 'sql' ? Object.values(step.from) : [...step.inputs, ...step.lookups.map(({ from }) => from)];
 }
+
+/** Takes the place of a job's `steps` function once that has been called. No YAML can make one. */
+export class LoadedSteps {
+  readonly program: Program;
+
+  constructor(program: Program) {
+    this.program = program;
+  }
+}

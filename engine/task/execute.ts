@@ -3,14 +3,14 @@ import { openSession, type SessionLimits } from '../duckdb/session.ts';
 import { identifier } from '../duckdb/sql-text.ts';
 import { rowsOf } from '../shuffle/piece.ts';
 import { readShuffle } from '../shuffle/read.ts';
-import { inPlacePaths, type ScanReport, withScans } from '../source/index.ts';
+import { inPlacePaths, type ScanReport, type SourceContext, withScans } from '../source/index.ts';
 import { createStore } from '../store/index.ts';
 import type { Store } from '../store/store.ts';
 import { sum } from '../units.ts';
-import type { Ending, Outcome } from './outcome.ts';
-import { stageOutput, upload } from './output.ts';
+import type { Ending, Outcome, TaskResult } from './outcome.ts';
+import { type StagedOutput, stageOutput, upload } from './output.ts';
 import { prepareQuery } from './query.ts';
-import { shuffleInputs, type Task, tableInputs } from './spec.ts';
+import { shuffleInputs, type Task, type TaskSpec, tableInputs } from './spec.ts';
 import { queryTrouble, storeTrouble } from './trouble.ts';
 
 export type TaskLimits = Pick<SessionLimits, 'threads' | 'memoryBytes' | 'deadline'>;
@@ -32,19 +32,18 @@ export async function executeTask(task: Task, limits: TaskLimits, work: string):
 
 async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, store: Store): Promise<Attempt> {
   const scans = tableInputs(spec);
-  using session = await openSession({
+  const database: SessionLimits = {
     ...limits,
     ordered: limits.threads === 1 || spec.work.ordered === true,
     readable: scans.flatMap(({ scan }) => inPlacePaths(scan)),
-  });
+  };
+  using session = await openSession(database);
   const context = { store, session, work };
   for (const { name, pieces, columns } of shuffleInputs(spec)) {
     await session.run(`CREATE TEMP VIEW ${identifier(name)} AS ${await readShuffle(pieces, columns, context)}`);
   }
 
-  const { reports, result, error } = await withScans(scans, context, async () =>
-    stageOutput(session, await prepareQuery(session, spec), spec.output),
-  );
+  const { reports, result, error } = await withScans(scans, context, () => perform(spec, context, database));
   if (reports.some((report) => !report.usable)) return { ending: { status: 'void' }, reports };
   if (result === undefined) return { ending: queryTrouble(error), reports };
 
@@ -53,5 +52,20 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
     sum(shuffleInputs(spec), ({ own, pieces }) => (own ? rowsOf(pieces) : 0));
   const uploaded = await upload(result, `${id}-${randomBytes(4).toString('hex')}`, work, store);
   const columns = spec.columns.length === 0 ? result.columns : undefined;
-  return { ending: { status: 'done', rowsIn, ...uploaded, columns }, reports };
+  return { ending: { status: 'done', rowsIn, ...uploaded, counters: result.counters, columns }, reports };
+}
+
+async function perform(
+  spec: TaskSpec,
+  source: SourceContext,
+  database: SessionLimits,
+): Promise<StagedOutput & Pick<TaskResult, 'counters'>> {
+  const { work, columns, output } = spec;
+  const { session } = source;
+  if (work.kind === 'sql') return stageOutput(session, await prepareQuery(session, work, columns), output);
+  const { CodeTask } = await import('../steps/code-task.ts');
+  using writer = await openSession(database);
+  await using task = new CodeTask(spec, work, { ...source, writer });
+  const staged = await stageOutput(session, { sql: await task.run(), columns }, output);
+  return { ...staged, counters: task.counters.toRecord() };
 }

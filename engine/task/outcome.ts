@@ -39,6 +39,8 @@ export interface TaskResult {
   /** Absent when there are no rows. */
   readonly shuffle?: ShuffleObject;
   readonly parts?: readonly WorkPart[];
+  /** What the job's own code counted. */
+  readonly counters?: Readonly<Record<string, number>>;
   /** Only where the spec could not say. */
   readonly columns?: readonly Column[];
 }

@@ -1,6 +1,6 @@
 import type { Session } from '../duckdb/session.ts';
 import type { Column } from '../duckdb/sql-text.ts';
-import type { TaskSpec } from './spec.ts';
+import type { SqlWork } from '../plan/stage.ts';
 
 /** A query for a task's rows, and their columns. */
 export interface TaskQuery {
@@ -9,7 +9,7 @@ export interface TaskQuery {
 }
 
 /** Gets a task's work ready to be written. Repeatable, since an untidy input makes a task start again. */
-export async function prepareQuery(session: Session, { work, columns }: TaskSpec): Promise<TaskQuery> {
+export async function prepareQuery(session: Session, work: SqlWork, columns: readonly Column[]): Promise<TaskQuery> {
   for (const statement of work.prelude ?? []) await session.run(statement);
   if (columns.length > 0) return { sql: work.sql, columns };
   await session.run(`CREATE OR REPLACE TEMP TABLE __result AS\n${work.sql}`);

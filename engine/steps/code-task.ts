@@ -1,0 +1,174 @@
+import type { Session } from '../duckdb/session.ts';
+import type { Column } from '../duckdb/sql-text.ts';
+import { FanjoinError, known } from '../errors.ts';
+import { placeOfRow, type SourceContext } from '../source/index.ts';
+import { shuffleInputs, type TaskSpec, tableInputs } from '../task/spec.ts';
+import { type Batch, positionOf, type Relation, type Row, readBatches, rowMaker } from './batches.ts';
+import { Counters } from './counters.ts';
+import type { Functions } from './declare.ts';
+import { brief, Emitter } from './emitter.ts';
+import { describeThrown } from './evaluate.ts';
+import { readGroups } from './groups.ts';
+import { loadLookups } from './lookups.ts';
+import type { MapStep, ReduceStep } from './step.ts';
+import { loadUserCode, settle, type UserCode } from './user-code.ts';
+import { bucketSql, type CodeWork, lookupInput } from './work.ts';
+
+type Emit = Emitter['emit'];
+
+export interface CodeContext extends SourceContext {
+  /** Another connection to the same database, since one that streams rows can do nothing else. */
+  readonly writer: Session;
+}
+
+/** One attempt at a task whose work is code. Its rows last until it is disposed of. */
+export class CodeTask implements AsyncDisposable {
+  readonly counters = new Counters();
+  private readonly tables: string[] = [];
+  private readonly spec: TaskSpec;
+  private readonly work: CodeWork;
+  private readonly context: CodeContext;
+  private readonly code: UserCode;
+  /** The mapper's place in its input. */
+  private batch?: Batch;
+  private row = 0;
+
+  constructor(spec: TaskSpec, work: CodeWork, context: CodeContext) {
+    this.spec = spec;
+    this.work = work;
+    this.context = context;
+    this.code = loadUserCode(work);
+  }
+
+  /** Runs the mapper or reducer, then the combiner and the partitioner, and gives a query for what comes out. */
+  async run(): Promise<string> {
+    const { step, shuffle } = this.work;
+    let rows: Relation = this.work;
+    if (step !== undefined) rows = await this.runStep(rows, step);
+    if (!shuffle) return rows.sql;
+
+    const reducer = this.code.steps[shuffle.step] as ReduceStep;
+    const { combine, partition } = known(this.code.functions[shuffle.step]);
+    const uncombined = rows;
+    if (combine) {
+      rows = await this.collect(rows.columns, (emit) =>
+        this.eachGroup(uncombined, reducer, `combiner of ${reducer.name}`, (key, group) => combine(key, group, emit)),
+      );
+    }
+    if (partition) return (await this.partitioned(rows, reducer, partition, shuffle.buckets)).sql;
+    const keys = reducer.groupBy.map((name) => positionOf(rows.columns, name));
+    return bucketSql(rows.sql, keys, shuffle.buckets);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const table of this.tables) await this.context.writer.run(`DROP TABLE IF EXISTS ${table}`);
+  }
+
+  private async runStep(rows: Relation, position: number): Promise<Relation> {
+    const step = this.code.steps[position] as MapStep | ReduceStep;
+    const { main, setup, cleanup } = known(this.code.functions[position]);
+    const call = known(main);
+    const sources = step.lookups.map(({ name, key }, index) => {
+      return { name, key, input: known(shuffleInputs(this.spec).find((input) => input.name === lookupInput(index))) };
+    });
+    const filename = (): string | null => this.batch?.pathOf(this.row) ?? null;
+    const task = {
+      params: this.work.params,
+      lookups: await loadLookups(this.context.session, sources),
+      count: this.counters.count,
+      state: undefined as unknown,
+      get filename() {
+        return filename();
+      },
+    };
+    task.state = await this.hook(`setup of ${step.name}`, () => setup?.(task));
+    return this.collect(step.emits, async (emit) => {
+      if (step.kind === 'map') await this.eachRow(rows, `mapper of ${step.name}`, (row) => call(row, emit, task));
+      else await this.eachGroup(rows, step, `reducer of ${step.name}`, (key, group) => call(key, group, emit, task));
+      await this.hook(`cleanup of ${step.name}`, () => cleanup?.(emit, task));
+    });
+  }
+
+  private partitioned(
+    rows: Relation,
+    reducer: ReduceStep,
+    partition: NonNullable<Functions['partition']>,
+    buckets: number,
+  ): Promise<Relation> {
+    // No column can have an empty name.
+    return this.collect([...rows.columns, { name: '', type: 'INTEGER' }], (emit) =>
+      this.eachGroup(rows, reducer, `partitioner of ${reducer.name}`, (key, group) => {
+        const bucket = partition(key, buckets) as number;
+        if (!(Number.isInteger(bucket) && bucket >= 0 && bucket < buckets))
+          throw new RangeError(`It returned ${brief(bucket)}, and the partitions are 0 to ${buckets - 1}.`);
+        for (const row of group) {
+          row[''] = bucket;
+          emit(row);
+        }
+      }),
+    );
+  }
+
+  private collect(columns: readonly Column[], fill: (emit: Emit) => Promise<void>): Promise<Relation> {
+    const emitter = new Emitter(columns);
+    this.tables.push(emitter.table);
+    return emitter.collect(this.context.writer, () => fill(emitter.emit));
+  }
+
+  private async eachRow(rows: Relation, who: string, call: (row: Row) => unknown): Promise<void> {
+    const makeRow = rowMaker(rows.columns);
+    let earlier = 0;
+    let failure: { readonly thrown: unknown; readonly row: Row } | undefined;
+    for await (const batch of readBatches(this.context.session, rows)) {
+      this.batch = batch;
+      try {
+        for (this.row = 0; this.row < batch.size; this.row++) {
+          const returned = call(makeRow(batch.columns, this.row));
+          if (typeof returned === 'object') await settle(returned);
+        }
+      } catch (thrown) {
+        failure = { thrown, row: makeRow(batch.columns, this.row) };
+        break;
+      }
+      earlier += batch.size;
+    }
+    if (!failure) return;
+    const [table] = tableInputs(this.spec);
+    const place = table ? await placeOfRow(table.scan, earlier + this.row, this.context) : 'the row';
+    throw this.blame(who, failure.thrown, `It was reading ${place}: ${brief(failure.row)}`);
+  }
+
+  private async eachGroup(
+    rows: Relation,
+    step: ReduceStep,
+    who: string,
+    call: (key: Row, group: Iterable<Row>) => unknown,
+  ): Promise<void> {
+    for await (const groups of readGroups(this.context.session, rows, step)) {
+      for (const group of groups) {
+        try {
+          const returned = call(group.key, group);
+          if (typeof returned === 'object') await settle(returned);
+        } catch (thrown) {
+          throw this.blame(who, thrown, `It was reading the group ${brief(group.key)}.`);
+        }
+        group.close();
+      }
+    }
+  }
+
+  private async hook(who: string, call: () => unknown): Promise<unknown> {
+    try {
+      return await call();
+    } catch (thrown) {
+      throw this.blame(who, thrown);
+    }
+  }
+
+  private blame(who: string, thrown: unknown, position = ''): FanjoinError {
+    return new FanjoinError(
+      'run',
+      `The ${who} failed. ${describeThrown(thrown, this.code.bundle)}\n${position}`.trim(),
+    );
+  }
+}
