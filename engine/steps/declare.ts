@@ -44,7 +44,7 @@ const KEYS: Record<Step['kind'], readonly string[]> = {
 let underWay: Omit<Outline, 'result'> | undefined;
 
 /** Calls a job's `steps` function, and collects every step that it declares. */
-export function outline(build: (tables: Record<string, Rows>) => unknown): Outline {
+export function outline(build: (tables: Record<string, Rows<never>>) => unknown): Outline {
   const declared = { steps: [], functions: [] };
   underWay = declared;
   try {

@@ -25,7 +25,7 @@ export function loadUserCode(work: CodeWork): UserCode {
   try {
     if (latest?.bundle !== bundle) latest = { bundle, job: evaluate(bundle, join(bundleFolder(), 'job.cjs')) };
     const { job } = latest;
-    declared = outline((tables) => job?.steps?.(tables as never));
+    declared = outline((tables) => job?.steps?.(tables));
   } catch (error) {
     throw new FanjoinError('run', `A worker could not load the job's code. ${describeThrown(error, bundle)}`);
   }
