@@ -13,7 +13,8 @@ export const refuse =
 const halfBody = async ({ response, forward }) => {
   const { status, headers, body } = await forward();
   if (body.length < 2) return;
-  await new Promise((sent) => response.writeHead(status, headers).write(body.subarray(0, body.length >> 1), sent));
+  response.writeHead(status, headers).write(body.subarray(0, body.length >> 1));
+  await sleep(5);
 };
 
 export const pass = async ({ response, forward }) => {
