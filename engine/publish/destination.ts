@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { realpathSync } from 'node:fs';
 import { FanjoinError } from '../errors.ts';
 import type { OutputSpec } from '../job/job.ts';
 import { isS3, joinPath, type Store } from '../store/index.ts';
-import { statOf } from '../store/local-files.ts';
+import { realPathOf, statOf } from '../store/local-files.ts';
 import { type PartLayout, partLayout } from './layout.ts';
 import { namesIn, notOurs, ownManifest, partPath, stampOfPart } from './manifest.ts';
 
@@ -29,7 +28,7 @@ export async function prepareOutput(
   const { path } = output;
   const layout = partLayout(output);
   const refuseInputs = (names: readonly string[]): void => {
-    const spellings = !isS3(path) && statOf(path) ? [path, realpathSync(path)] : [path];
+    const spellings = isS3(path) ? [path] : [...new Set([path, realPathOf(path)])];
     const files = layout.single
       ? spellings
       : spellings.flatMap((folder) => names.map((name) => joinPath(folder, name)));

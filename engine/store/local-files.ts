@@ -1,4 +1,5 @@
-import { type BigIntStats, closeSync, fstatSync, openSync, statSync } from 'node:fs';
+import { type BigIntStats, closeSync, fstatSync, openSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { FanjoinError, messageOf } from '../errors.ts';
 
 const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'EISDIR', 'ELOOP']);
@@ -44,6 +45,11 @@ export function openFile(path: string): ({ descriptor: number; stats: BigIntStat
   const descriptor = statOf(path)?.isFile() ? ifPresent('read', path, () => openSync(path, 'r')) : undefined;
   if (descriptor === undefined) return undefined;
   return { descriptor, stats: fstatSync(descriptor, { bigint: true }), [Symbol.dispose]: () => closeSync(descriptor) };
+}
+
+/** A path with its links followed, as far as it exists. */
+export function realPathOf(path: string): string {
+  return statOf(path) ? realpathSync.native(path) : join(realPathOf(dirname(path)), basename(path));
 }
 
 export function versionOf(stats: BigIntStats): string {

@@ -1,4 +1,5 @@
-import { readdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { readdirSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import { run } from 'fanjoin';
 import fc from 'fast-check';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { prepareOutput } from '../../engine/publish/index.ts';
@@ -179,6 +180,19 @@ test.each([
   const path = `${folderWith({ 'folder.csv/a': '', file: '' })}/${output.path}`;
   const writing = write({ ...output, path }, 'SELECT 1 AS day, 2 AS n');
   await expect(writing).rejects.toMatchObject({ kind: 'job', message: expect.stringContaining(message) });
+});
+
+test.each([
+  ['in', 'in/out.csv'],
+  ['in', 'in/out/'],
+  ['in/a.csv', 'in/a.csv'],
+  ['**/*.parquet', 'out/'],
+  ['in', 'link/new/out.csv'],
+])('a table at %s refuses the output %s', async (table, output) => {
+  const folder = folderWith({ 'in/a.csv': 'n\n1\n' });
+  symlinkSync('in', `${folder}/link`);
+  const running = run({ sql: 'FROM t', tables: { t: `${folder}/${table}` }, output: `${folder}/${output}` });
+  await expect(running).rejects.toMatchObject({ exitStatus: 2, message: expect.stringContaining('by table t') });
 });
 
 test.runIf(hasMinio).each(['out.csv', 'out/'])('a missing bucket is reported before the run: %s', async (name) => {
