@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { removeAbandonedScratch } from '../engine/duckdb/scratch.ts';
+import { bundleFolder } from '../engine/steps/bundle-folder.ts';
 import type { Invocation } from '../functions/events.ts';
 import type { Environment } from '../functions/handlers.ts';
 
@@ -77,7 +78,11 @@ function takeWorker(): Worker {
 
 function startWorker(): Worker {
   // Standard output carries only the result, so whatever a job's own code prints goes to standard error.
-  const child = fork(new URL('./worker.js', import.meta.url), { execArgv: [], stdio: ['ignore', 2, 2, 'ipc'] });
+  const child = fork(new URL('./worker.js', import.meta.url), {
+    execArgv: [],
+    env: { ...process.env, FANJOIN_CODE: bundleFolder() },
+    stdio: ['ignore', 2, 2, 'ipc'],
+  });
   const worker = { child, variables: JSON.stringify(process.env) };
   child.channel?.unref();
   child.once('exit', () => {

@@ -38,7 +38,7 @@ export interface Forecast {
 
 export async function forecast(state: RunState, source: SourceContext): Promise<Forecast> {
   const { job } = state.request;
-  state.plan ??= await planJob({ ...state, job }, source.session);
+  state.plan ??= await planJob({ ...state, ...state.request }, source.session);
   const context: SplitContext = { ...source, job, tables: state.tables, plan: state.plan };
   const stages: StageForecast[] = [];
   const piecesOf = new Map<string, number>();

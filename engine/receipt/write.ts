@@ -1,7 +1,7 @@
 import { priceOf, taskSeconds } from '../cost/model.ts';
 import type { Failure } from '../errors.ts';
 import { isOrMerges } from '../schedule/merging.ts';
-import { resultOutcomes } from '../schedule/result.ts';
+import { countersOf, resultOutcomes } from '../schedule/result.ts';
 import { tableBytes } from '../schedule/splits.ts';
 import type { RunState, StageRecord } from '../schedule/state.ts';
 import type { Store } from '../store/store.ts';
@@ -41,6 +41,7 @@ function receiptOf(state: RunState, failure: Failure | undefined): Receipt {
     tables: Object.fromEntries(tables),
     stages: state.stages.map((record, position) => stageReceipt(record, position + 1, state)),
     joins: state.joins,
+    counters: countersOf(state),
     requests: { get, put, list },
     estimatedCost: Number(costOf(state).toPrecision(3)),
   };

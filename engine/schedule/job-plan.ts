@@ -1,3 +1,4 @@
+import { type AuditPlan, planAudits } from '../audit/plan.ts';
 import type { Session } from '../duckdb/session.ts';
 import type { Column } from '../duckdb/sql-text.ts';
 import { known } from '../errors.ts';
@@ -5,6 +6,7 @@ import type { Job, OutputSpec } from '../job/job.ts';
 import {
   type PlanSettings,
   planQuery,
+  type Query,
   type QueryPlan,
   type Relation,
   type Stage,
@@ -28,6 +30,7 @@ export interface JobPlan {
   readonly outputs: readonly Delivery[];
   /** Stages whose size, once known, may change the plan. */
   readonly awaits: readonly string[];
+  readonly audits?: AuditPlan['audits'];
 }
 
 /** Rows that leave the run. */
@@ -41,6 +44,7 @@ export interface Delivery {
 
 export interface PlanInputs {
   readonly job: Job;
+  readonly audit: boolean;
   readonly tables: Readonly<Record<string, Table>>;
   readonly settings: PlanSettings;
   readonly sizes: Readonly<Record<string, StageSize>>;
@@ -59,17 +63,34 @@ export function planSettings(job: Job, platform: Platform, work: string, started
   };
 }
 
-export async function planJob({ job, tables, settings, sizes }: PlanInputs, session: Session): Promise<JobPlan> {
+export async function planJob({ job, audit, tables, settings, sizes }: PlanInputs, session: Session): Promise<JobPlan> {
   const relations = Object.fromEntries(
     Object.entries(tables).map(([name, table]): [string, Relation] => [name, { kind: 'table', table }]),
   );
-  const planSql = (sql: string, from = {}): Promise<QueryPlan> =>
-    planQuery({ sql, params: job.params, relations: { ...relations, ...from }, settings, sizes }, session);
-  const { results, awaits, ...planned } = job.steps
+  const queries: Query[] = [];
+  const planSql = (sql: string, from = {}): Promise<QueryPlan> => {
+    const query = { sql, params: job.params, relations: { ...relations, ...from }, settings, sizes };
+    queries.push(query);
+    return planQuery(query, session);
+  };
+  const planned = job.steps
     ? await planSteps(job.steps, { job, tables, planSql })
     : await planSql(job.sql).then((plan) => ({ ...plan, results: [plan.stages.at(-1)] }));
+  const audited = audit || job.expect ? await planAudits(queries, job.expect, session) : undefined;
+  const stages = [...planned.stages, ...(audited?.stages ?? [])].filter(
+    (stage, position, all) => all.findIndex(({ id }) => id === stage.id) === position,
+  );
+  const awaits = [...planned.awaits, ...(audited?.awaits ?? [])];
+  return { ...withDeliveries(job, stages, planned.results), awaits, audits: audited?.audits };
+}
 
-  const stages = [...planned.stages];
+/** Decides which stages give the job's result and write its outputs. `results` has each step's stage. */
+function withDeliveries(
+  job: Job,
+  planned: readonly Stage[],
+  results: readonly (Stage | undefined)[],
+): Pick<JobPlan, 'stages' | 'result' | 'outputs'> {
+  const stages = [...planned];
   const deliveries: Delivery[] = [];
   const deliver = (step: number, output: OutputSpec | undefined): Delivery => {
     const rows = known(results[step]);
@@ -86,7 +107,7 @@ export async function planJob({ job, tables, settings, sizes }: PlanInputs, sess
   };
   const result = deliver(job.steps?.result ?? 0, job.output);
   const ofSteps = job.steps?.steps.flatMap(({ output }, step) => (output ? deliver(step, output) : [])) ?? [];
-  return { stages, result, outputs: job.output ? [...ofSteps, result] : ofSteps, awaits };
+  return { stages, result, outputs: job.output ? [...ofSteps, result] : ofSteps };
 }
 
 function isRead({ id }: Stage, stages: readonly Stage[]): boolean {

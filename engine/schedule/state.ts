@@ -17,7 +17,8 @@ export interface RunState {
   readonly platform: Platform;
   readonly startedAt: number;
   settings: PlanSettings;
-  destination?: Destination;
+  /** In the order of `outputsOf(job)`. */
+  destinations: readonly Destination[];
   readonly tables: Record<string, Table>;
   readonly sizes: Record<string, StageSize>;
   /** Dropped whenever something that it was planned from changes. */

@@ -30,7 +30,7 @@ export interface Survey {
 /** As `make` would: walks the plan for the tasks that are missing, planning again whenever it learns something. */
 export async function survey(state: RunState, source: SourceContext): Promise<Survey> {
   for (;;) {
-    state.plan ??= await planJob({ ...state, job: state.request.job }, source.session);
+    state.plan ??= await planJob({ ...state, ...state.request }, source.session);
     const walk = new Walk(state, state.plan, source);
     if (await walk.holds()) return walk;
     state.plan = undefined;
