@@ -1,13 +1,13 @@
 import type { Session } from '../duckdb/session.ts';
 import { identifier } from '../duckdb/sql-text.ts';
-import { castTo, type Equality, type Expression, fieldsOf, sql, textOf } from './algebra/expression.ts';
+import { castTo, type Expression, fieldsOf, sql, usesOnly } from './algebra/expression.ts';
 import { optimize } from './algebra/optimize.ts';
-import { keysBetween, nodesBelow, type Rel } from './algebra/relation.ts';
-import { newContext } from './bind/index.ts';
-import type { JoinKind } from './bind/join.ts';
+import { filter, join, keysBetween, nodesBelow, type Rel } from './algebra/relation.ts';
+import { newContext } from './bind/binder.ts';
+import type { JoinKind, JoinSeen } from './bind/join.ts';
 import { bindQuery } from './bind/query.ts';
 import { distribute } from './distribute/distribute.ts';
-import { from, namesOf } from './distribute/fragment.ts';
+import { from, namesOf, over, statementOf } from './distribute/fragment.ts';
 import { Stages } from './distribute/stages.ts';
 import { prepare } from './prepare.ts';
 import type { Query } from './query.ts';
@@ -28,7 +28,10 @@ export interface AuditedJoin {
   }[];
   /** The keys of each left row, as k0, k1…, in the type in which they are compared. WHERE has not been applied. */
   readonly leftKeys: string;
+  /** Likewise, of the right rows that meet those conditions of ON which use only the right side. */
   readonly rightKeys: string;
+  /** Likewise, of the left rows with no match under the whole ON. Absent when the keys alone decide that. */
+  readonly unmatchedKeys?: string;
   /** One row for each that the join gives. */
   readonly rows: string;
 }
@@ -38,39 +41,40 @@ export async function auditedJoins(query: Query, session: Session): Promise<Audi
   const prepared = await prepare(query, session);
   const context = newContext(prepared, session);
   await orUnsupported(() => bindQuery(prepared.tree, context));
-  const select = (rel: Rel, list: readonly Expression[]): string => {
-    const commons = [...nodesBelow(rel)].flatMap((node) =>
-      node.kind === 'shared' ? [{ ...node.common, common: node.common }] : [],
+  return [...context.binder.joins.values()].flatMap((seen) => audit(seen, query) ?? []);
+}
+
+function audit({ alias, kind, left, right, conditions, result }: JoinSeen, query: Query): AuditedJoin | undefined {
+  const keys = keysBetween(left.fields, right.fields, conditions);
+  if (keys.length === 0) return undefined;
+  const keysOf = (rel: Rel, side: 'left' | 'right'): string =>
+    selectFrom(
+      rel,
+      keys.map((key, index) => sql`${castTo(key[side], key.type)} AS k${index}`),
+      query,
     );
-    const columns = fieldsOf(...list).map((field) => ({ name: field.name, field }));
-    const rows = distribute(optimize({ rel, columns }).rel, 'any', new Stages(query, true));
-    // Optimising prunes shared CTEs in place, and the next SELECT may want other columns.
-    for (const { common, rel } of commons) common.rel = rel;
-    const text = textOf(
-      sql`${rows.ctes.length > 0 ? `WITH ${rows.ctes.join(', ')} ` : ''}SELECT ${list} FROM ${from(rows)}`,
-    );
-    return [...nodesBelow(rel)].reduce(
-      (all, node) =>
-        node.kind === 'scan'
-          ? all.replaceAll(` FROM ${identifier(node.view)})`, () => ` FROM main.${identifier(node.source.name)})`)
-          : all,
-      text,
-    );
-  };
-  return [...context.binder.joins.values()].flatMap(({ alias, kind, left, right, conditions, result }) => {
-    const keys = keysBetween(left.fields, right.fields, conditions);
-    if (keys.length === 0) return [];
-    const keyList = (side: 'left' | 'right'): Expression[] =>
-      keys.map((key, index) => sql`${castTo(key[side], key.type)} AS k${index}`);
-    const describe = ({ left, right, type, nullsMatch }: Equality): AuditedJoin['keys'][number] => ({
+  const ofRight = conditions.filter((condition) => usesOnly(condition, right.fields));
+  const hasMore = conditions.length > keys.length + ofRight.length;
+  return {
+    alias,
+    kind,
+    keys: keys.map(({ left, right, type, nullsMatch }) => ({
       left: namesOf(fieldsOf(left)),
       right: namesOf(fieldsOf(right)),
       type,
       nullsMatch,
-    });
-    const [leftKeys, rightKeys] = [select(left, keyList('left')), select(right, keyList('right'))];
-    return [
-      { alias, kind, keys: keys.map(describe), leftKeys, rightKeys, rows: select(result, [sql`true AS joined`]) },
-    ];
-  });
+    })),
+    leftKeys: keysOf(left, 'left'),
+    rightKeys: keysOf(filter(right, ofRight), 'right'),
+    unmatchedKeys: hasMore ? keysOf(join('anti', left, right, conditions), 'left') : undefined,
+    rows: selectFrom(result, [sql`true AS joined`], query),
+  };
+}
+
+function selectFrom(rel: Rel, list: readonly Expression[], query: Query): string {
+  const rows = distribute(optimize(rel, fieldsOf(...list)), 'any', new Stages(query, true));
+  const text = statementOf(over([rows], sql`SELECT ${list} FROM ${from(rows)}`, []));
+  const scans = [...nodesBelow(rel)].filter((node) => node.kind === 'scan');
+  const tables = new Map(scans.map(({ view, source }) => [identifier(view), `main.${identifier(source.name)}`]));
+  return text.replace(/(?<= FROM )"\w*#\d+"(?=\))/g, (view) => tables.get(view) ?? view);
 }

@@ -2,8 +2,9 @@ import type { Session } from '../duckdb/session.ts';
 import { type FanjoinError, messageOf } from '../errors.ts';
 import { FILENAME } from './bind/from.ts';
 import type { Prepared } from './prepare.ts';
+import { paramValue } from './syntax/constants.ts';
 import { splitMessage, sqlError } from './syntax/position.ts';
-import { sameName } from './syntax/tree.ts';
+import { isClass, nodesOf, sameName } from './syntax/tree.ts';
 import type { Unsupported } from './unsupported.ts';
 import { overEmpty } from './verify.ts';
 
@@ -13,7 +14,7 @@ import { overEmpty } from './verify.ts';
  */
 export async function mistakeIn(
   sql: string,
-  { sources }: Prepared,
+  { checked, constants, sources }: Prepared,
   rejection: Unsupported,
   session: Session,
 ): Promise<FanjoinError> {
@@ -24,8 +25,10 @@ export async function mistakeIn(
   });
   const probe = overEmpty(tables, sql.replace(/;(\s|;|--.*)*$/, ''));
   const linesBefore = overEmpty(tables, '').split('\n').length - 2;
-  const own = await session.connection.prepare(probe).then(
-    (statement) => void statement.destroySync(),
+  const used = nodesOf(checked.tree).flatMap((node) => (isClass(node, 'PARAMETER') ? [node.identifier] : []));
+  const values = Object.fromEntries(used.map((name) => [name, paramValue(name, constants.params) ?? null]));
+  const own = await session.connection.run(`${probe} LIMIT 0`, values).then(
+    () => undefined,
     (error) => splitMessage(messageOf(error), sql, linesBefore),
   );
   const isSame = own?.message.split('\n')[0] === message.split('\n')[0];

@@ -1,28 +1,28 @@
+import { known } from '../../errors.ts';
 import { type Definition, type Expression, type Field, fieldsOf, unique } from './expression.ts';
 import { pushDown } from './pushdown.ts';
-import { type Bound, type Common, nodesBelow, type Rel } from './relation.ts';
+import { type Common, nodesBelow, type Rel } from './relation.ts';
+
+/** A shared relation's pruned copy, and the fields that its uses want. */
+type Copies = ReadonlyMap<Common, { readonly copy: Common; readonly wanted: Field[] }>;
 
 /** Drops rows as early as possible, and columns as soon as nothing needs them. */
-export function optimize({ rel, columns }: Bound): Bound {
+export function optimize(rel: Rel, wanted: readonly Field[]): Rel {
   const commons = unique([...nodesBelow(rel)].flatMap((node) => (node.kind === 'shared' ? [node.common] : [])));
   for (const common of commons) common.rel = pushDown(common.rel);
-  const wantedOf = new Map(commons.map((common) => [common, [] as Field[]]));
-  const result = prune(
-    pushDown(rel),
-    columns.map(({ field }) => field),
-    wantedOf,
-  );
+  const copies: Copies = new Map(commons.toReversed().map((common) => [common, { copy: { ...common }, wanted: [] }]));
+  const result = prune(pushDown(rel), wanted, copies);
   // Last first, so that every use of a relation has said what it wants.
-  for (const common of commons.toReversed()) common.rel = prune(common.rel, wantedOf.get(common) ?? [], wantedOf);
-  return { rel: result, columns };
+  for (const { copy, wanted } of copies.values()) copy.rel = prune(copy.rel, wanted, copies);
+  return result;
 }
 
-function prune(rel: Rel, wanted: readonly Field[], wantedOf: ReadonlyMap<Common, Field[]>): Rel {
+function prune(rel: Rel, wanted: readonly Field[], copies: Copies): Rel {
   const isWanted = rel.fields.map((field) => wanted.includes(field));
   const keep = (list: readonly Field[]): Field[] => list.filter((_, index) => isWanted[index]);
   const fields = keep(rel.fields);
   const below = (child: Rel, used: readonly Expression[], more: readonly Field[] = []): Rel =>
-    prune(child, [...fields, ...fieldsOf(...used), ...more], wantedOf);
+    prune(child, [...fields, ...fieldsOf(...used), ...more], copies);
   const live = <T extends Definition>(definitions: readonly T[], always: readonly Field[] = []): T[] =>
     definitions.filter(({ field }) => fields.includes(field) || always.includes(field));
   const expressions = (definitions: readonly Definition[]): Expression[] => definitions.map((one) => one.expression);
@@ -60,9 +60,11 @@ function prune(rel: Rel, wanted: readonly Field[], wantedOf: ReadonlyMap<Common,
       }));
       return { ...rel, fields, branches };
     }
-    case 'shared':
-      wantedOf.get(rel.common)?.push(...keep(rel.originals));
-      return { ...rel, fields, originals: keep(rel.originals) };
+    case 'shared': {
+      const { copy, wanted } = known(copies.get(rel.common));
+      wanted.push(...keep(rel.originals));
+      return { ...rel, fields, common: copy, originals: keep(rel.originals) };
+    }
     case 'opaque': {
       const inputs = rel.inputs.map((input) => ({
         ...input,

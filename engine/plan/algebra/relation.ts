@@ -139,7 +139,7 @@ export interface Opaque extends Node {
   readonly inputs: readonly Bound[];
   readonly outputs: readonly Field[];
   readonly volatile: boolean;
-  readonly reason: string;
+  readonly reason?: string;
 }
 
 export function filter(input: Rel, conditions: readonly Condition[]): Rel {

@@ -15,6 +15,7 @@ import {
   widthOf,
 } from '../algebra/expression.ts';
 import type { Bound, Rel, Source } from '../algebra/relation.ts';
+import type { Prepared } from '../prepare.ts';
 import { printExpression } from '../syntax/codec.ts';
 import { usesChance } from '../syntax/functions.ts';
 import type { Expr, QueryNode } from '../syntax/nodes.ts';
@@ -42,6 +43,10 @@ export interface Context {
   readonly ctes: ReadonlyMap<string, () => Promise<Bound>>;
   /** The scopes around it, nearest first. */
   readonly enclosing: readonly Scope[];
+}
+
+export function newContext({ sources, tree }: Prepared, session: Session): Context {
+  return { binder: new Binder(session, sources, tree), ctes: new Map(), enclosing: [] };
 }
 
 /** The state of turning one syntax tree into relations, and the questions that only DuckDB can answer. */

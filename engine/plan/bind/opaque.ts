@@ -24,20 +24,20 @@ import { bindQuery } from './query.ts';
 import { asTable } from './scope.ts';
 
 /**
- * A query as the user wrote it, for one task. Its tables are still pruned and, unless `whole` is set, its derived
- * tables are planned like any other query.
+ * A query as the user wrote it, for one task. Its tables are still pruned. If it is only a part that could not be
+ * taken apart, for this `reason`, its derived tables are planned like any other query.
  */
-export async function bindOpaque(node: QueryNode, context: Context, reason: string, whole = false): Promise<Bound> {
+export async function bindOpaque(node: QueryNode, context: Context, reason: string | undefined): Promise<Bound> {
   const { binder, enclosing } = context;
   const mentioned = namesMentioned(node);
   // Taken out of its surroundings, an outer column called "user" would turn into a function.
   if (enclosing.flat().some(({ name }) => VALUE_WORDS.has(fold(name)) && mentioned.has(fold(name)))) {
-    throw new Unsupported(reason);
+    throw new Unsupported('the name of a column');
   }
 
   const inputs = new Map<TableRef, Bound>();
   const withFilename = new Set<string>();
-  for (const ref of candidates(node, inputs, whole)) {
+  for (const ref of candidates(node, inputs, reason === undefined)) {
     if (ref.type === 'SUBQUERY') {
       const bound = await orUnsupported(() => bindQuery(ref.subquery.node, { ...context, enclosing: [UNKNOWN_SCOPE] }));
       if (!(bound instanceof Unsupported)) inputs.set(ref, { rel: bound.rel, columns: asTable(bound.columns, []) });

@@ -49,13 +49,19 @@ export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
     const pairs = withoutRepeats(input, keys, distinct, measures);
     const count = combinedRows(most, [...keys, ...fieldsOf(...distinct.flatMap((call) => call.args))]);
     measures = merging(measures);
+    const inGroups = (placed: Fragment): Fragment =>
+      result(grouped(placed, rel, [...groupings, ...pairs.calls, ...measures]), finish);
+    if (!pairs.calls.every(split)) return inGroups(stages.shuffle(pairs.fragment, count, common.map(ref)));
     const hasManyGroups = common.length > 0 && (most < FEW_ROWS || countGroups(common, most) >= MANY_GROUPS);
-    if (hasManyGroups || !pairs.calls.every(split)) {
-      const placed = stages.shuffle(pairs.fragment, count, common.map(ref));
-      return result(grouped(placed, rel, [...groupings, ...pairs.calls, ...measures]), finish);
-    }
-    const reasons = ['Rows are shuffled by the distinct value too, because there are too few groups to share out.'];
-    rows = noting(stages.shuffle(pairs.fragment, count, [...common, ...pairs.values].map(ref)), { reasons });
+    const byGroup = hasManyGroups ? stages.bucket(pairs.fragment, count, common.map(ref)) : undefined;
+    if (byGroup && !stages.hotRows(byGroup)) return inGroups(stages.read(byGroup, 'partition'));
+    const why = byGroup ? 'one group is hot' : 'there are too few groups to share out';
+    const byValue = stages.shuffle(
+      byGroup ? stages.read(byGroup, 'split') : pairs.fragment,
+      count,
+      [...common, ...pairs.values].map(ref),
+    );
+    rows = noting(byValue, { reasons: [`Rows are shuffled by the distinct value too, because ${why}.`] });
     const more = splitAll(pairs.calls);
     [measures, finish] = [
       [...measures, ...more.measures],

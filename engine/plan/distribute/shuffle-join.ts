@@ -1,15 +1,11 @@
 import { estimate } from '../algebra/estimate.ts';
 import { allOf, castTo, type Equality, fieldsOf, sql } from '../algebra/expression.ts';
 import { type Join, keysBetween } from '../algebra/relation.ts';
-import type { StageSize } from '../stage.ts';
 import { concatenate } from './distribute.ts';
 import { distinctRows, type Fragment, project } from './fragment.ts';
 import type { Side } from './join.ts';
 import { joinFragments, labelOf } from './join-sql.ts';
 import { hashBucket, type Output, type Stages } from './stages.ts';
-
-/** A bucket is hot when it has this many rows, and this many times its share. */
-const HOT = { rows: 20_000, share: 2 };
 
 /** Ends one side of a join in a stage that is bucketed by the keys. */
 export function bucketSide(
@@ -49,19 +45,13 @@ export function joinBuckets(
     const rightSpread = rel.type === 'inner' && !rel.asof ? 'divisible' : 'partition';
     return joinFragments(rel, stages.read(left, 'divisible'), stages.read(right, rightSpread), reason);
   }
-  const [a, b] = [stages.sizeOf(left), stages.sizeOf(right)];
-  const [hotLeft, hotRight] = [hotRows(a, left), hotRows(b, right)];
-  if (!a || !b || hotLeft + hotRight === 0 || allOf(rel.conditions).volatile) {
+  const [hotLeft, hotRight] = [stages.hotRows(left), stages.hotRows(right)];
+  if (hotLeft === undefined || hotRight === undefined || hotLeft + hotRight === 0 || allOf(rel.conditions).volatile) {
     return joinFragments(rel, stages.read(left, 'partition'), stages.read(right, 'partition'), reason);
   }
   return hotLeft >= hotRight
     ? inTwoHalves(rel, left, right, stages)
     : inTwoHalves({ ...rel, left: rel.right, right: rel.left }, right, left, stages);
-}
-
-function hotRows(size: StageSize | undefined, { stage }: Output): number {
-  const { rows = 0, largestBucketRows = 0 } = size ?? {};
-  return largestBucketRows >= Math.max(HOT.rows, (rows / (stage.buckets ?? 1)) * HOT.share) ? largestBucketRows : 0;
 }
 
 /** A full join cannot divide a bucket, but it is a left join plus an anti join, and each of those can. */

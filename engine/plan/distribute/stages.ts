@@ -14,6 +14,8 @@ const READ_DIRECTLY_BYTES = 8 * MB;
 const BUCKET_BYTES = 64 * MB;
 const BUCKET_STEPS = [4, 16, 64, 256, 1024, 4096];
 const MAX_BUCKETS = 16_384;
+/** A bucket is hot when it has this many rows, and this many times its share. */
+const HOT = { rows: 20_000, share: 2 };
 const CANNOT_BE_SHUFFLED = /\b(VARIANT|AGGREGATE_STATE)\b/;
 
 /** A finished stage, with the fields that its columns hold. */
@@ -99,8 +101,12 @@ export class Stages {
   /** The rows that agree on `keys` in the same task. */
   shuffle(fragment: Fragment, rows: number, keys: readonly Expression[]): Fragment {
     if (!isSpread(fragment) || keys.length === 0) return this.gather(fragment, rows);
+    return this.read(this.bucket(fragment, rows, keys), 'partition');
+  }
+
+  bucket(fragment: Fragment, rows: number, keys: readonly Expression[]): Output {
     const buckets = this.bucketsFor(bytesOf(rows, fragment.fields));
-    return this.read(this.add(fragment, rows, { buckets, expression: hashBucket(keys, buckets) }), 'partition');
+    return this.add(fragment, rows, { buckets, expression: hashBucket(keys, buckets) });
   }
 
   /** In large steps, so that tasks keep their ids while the tables grow. */
@@ -113,6 +119,15 @@ export class Stages {
     const size = this.sizes[stage.id];
     if (!size) this.awaits.add(stage.id);
     return size;
+  }
+
+  /** The rows of a stage's fullest bucket if that is hot, or else 0. Undefined until its size is known. */
+  hotRows(output: Output): number | undefined {
+    const size = this.sizeOf(output);
+    if (!size) return undefined;
+    const { rows, largestBucketRows = 0 } = size;
+    const isHot = largestBucketRows >= Math.max(HOT.rows, (rows / (output.stage.buckets ?? 1)) * HOT.share);
+    return isHot ? largestBucketRows : 0;
   }
 }
 

@@ -98,7 +98,7 @@ export function constantsIn(tree: QueryNode, constants: Constants): (node: Node)
     const [name, argument] = [fold(node.function_name), node.arguments[0]?.expression];
     if (!argument) return now(CLOCK_FUNCTIONS.get(name));
     if (name === 'age') return call('age', cast(now('DATE'), 'TIMESTAMP'), argument);
-    return name === 'ago' ? call('subtract', now(), cast(argument, 'INTERVAL')) : undefined;
+    return name === 'ago' ? call('date_add', now(), call('-', cast(argument, 'INTERVAL'))) : undefined;
   };
 }
 
