@@ -5,14 +5,15 @@ import { json } from 'node:stream/consumers';
 import { openSession, type Session } from '../engine/duckdb/session.ts';
 import { FanjoinError, messageOf } from '../engine/errors.ts';
 import { checkJob } from '../engine/job/check.ts';
-import type { Job } from '../engine/job/job.ts';
-import { readJobFile } from '../engine/job/job-file.ts';
+import { type Job, outputsOf, queriesOf } from '../engine/job/job.ts';
+import { loadJobFile } from '../engine/job/load.ts';
 import { checkQuery } from '../engine/plan/index.ts';
 import { tableFolders, tableReads } from '../engine/source/index.ts';
-import { createStore, resolvePath } from '../engine/store/index.ts';
+import { readBundle } from '../engine/steps/bundle-folder.ts';
+import { resolvePath } from '../engine/store/index.ts';
 import { refuseLoops } from '../engine/trigger/loops.ts';
 import { outputSamples, standingJob, watchedPaths } from '../engine/trigger/standing-job.ts';
-import type { DeployedJob } from '../functions/deployment.ts';
+import { CODE_FOLDER, type DeployedJob } from '../functions/deployment.ts';
 import { refuseLocalPaths } from '../functions/s3-only.ts';
 import { refuseReservedPaths } from '../functions/stack-input.ts';
 import type { Compiled, CompileReply, CompileRequest, JobSource } from './compiled.ts';
@@ -31,31 +32,46 @@ async function compile(request: CompileRequest): Promise<Compiled> {
   const triggered = Object.entries(jobs).filter(([, { windowSeconds }]) => windowSeconds !== undefined);
   refuseLoops(Object.fromEntries(triggered));
   const all = Object.values(jobs).map(({ job }) => job);
+  const codes = all.flatMap(({ steps }) => steps?.code ?? []);
   return {
     jobs,
-    files: {},
+    files: Object.fromEntries(codes.map((code) => [`${CODE_FOLDER}/${code}.json`, JSON.stringify(readBundle(code))])),
     read: all.flatMap(({ tables }) => Object.values(tables).flatMap((table) => tableFolders(table))),
-    written: all.flatMap(({ output }) => output?.path ?? []),
+    written: all.flatMap(outputsOf).map(({ path }) => path),
     watched: triggered.flatMap(([, deployed]) => watchedPaths(deployed)),
   };
 }
 
 async function compileJob(source: JobSource, request: CompileRequest, session: Session): Promise<Job> {
-  const draft = source.file && (await readJobFile(resolvePath(process.cwd(), source.file), createStore()));
-  const job = checkJob({ ...(draft ? (draft.input as object) : {}), ...source.keys }, request.home);
+  const draft = source.file === undefined ? undefined : await loadJobFile(resolvePath(process.cwd(), source.file));
+  const job = checkJob(overlay(draft?.input, source.keys), request.home);
   refuseLocalPaths(job);
   refuseReservedPaths(job, request);
-  await checkQuery(job.sql, Object.keys(job.tables), job.params, session);
-  if (source.windowSeconds !== undefined && !job.output) {
+  for (const { sql, names } of queriesOf(job)) await checkQuery(sql, names, job.params, session);
+  const written = outputSamples(job);
+  if (source.windowSeconds !== undefined && written.length === 0) {
     throw new FanjoinError('job', 'It needs an output to keep current. Set `output`, or `trigger: false`.');
   }
-  const written = job.output ? outputSamples(job.output) : [];
   for (const [name, table] of Object.entries(job.tables)) {
     if (written.some((path) => tableReads(table, path))) {
       throw new FanjoinError('job', `The table ${name} would read its output. Write outside the paths that it reads.`);
     }
   }
   return job;
+}
+
+/** Lays keys over a file's, mapping by mapping. As on the command line, a table's path alone replaces only its path. */
+function overlay(under: unknown, over: unknown): unknown {
+  if (!isMapping(under)) return over;
+  if (!isMapping(over)) return 'path' in under ? { ...under, path: over } : over;
+  return {
+    ...under,
+    ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, overlay(under[key], value)])),
+  };
+}
+
+function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 const reply: CompileReply = await compile((await json(process.stdin)) as CompileRequest).catch((error: unknown) => ({

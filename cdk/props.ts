@@ -70,7 +70,7 @@ export interface FanjoinProps {
 
 /** The keys of a job file, and when to run it. Relative paths start at the construct's bucket. */
 export interface NamedJob extends Partial<JobInput> {
-  /** A YAML, JSON or TypeScript job on this machine. Keys given here replace the file's. */
+  /** A YAML, JSON or TypeScript job on this machine. Keys given here are laid over the file's. */
   readonly file?: string;
   /**
    * Whether it runs again when its tables change.

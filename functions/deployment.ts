@@ -17,6 +17,8 @@ export interface DeployedJob extends StandingJob {
 }
 
 export const DEPLOYMENT_FILE = 'deployment.json';
+/** Holds the bundles of TypeScript jobs: the only code that a worker loads. */
+export const CODE_FOLDER = 'code';
 
 /** Names the variable that holds a value, such as a bucket's name, which is not known until the stack is deployed. */
 export function lateName(position: number): string {

@@ -82,13 +82,14 @@ async function sentJob({ job: keys, jobFile }: StackInput, deployment: Deploymen
 
 /** The work area holds what the functions trust, and an output that is a job file would start a run of its own. */
 export function refuseReservedPaths(job: Job, { work, jobsFolder }: Pick<Deployment, 'work' | 'jobsFolder'>): void {
-  const written = job.output ? outputSamples(job.output) : [];
+  const written = outputSamples(job);
   const paths = [...Object.values(job.tables).flatMap(({ path }) => path), ...written];
   if (paths.some((path) => path === work || path.startsWith(`${work}/`))) {
     throw new FanjoinError('job', `A job cannot read or write the stack's work area, ${work}.`);
   }
-  if (written.some((path) => isJobFile(jobsFolder, path))) {
+  const jobFile = written.find((path) => isJobFile(jobsFolder, path));
+  if (jobFile) {
     const advice = `Write it outside ${jobsFolder}, or as .jsonl.`;
-    throw new FanjoinError('job', `output ${job.output?.path} would be taken for a job file. ${advice}`);
+    throw new FanjoinError('job', `The output ${jobFile} would be taken for a job file. ${advice}`);
   }
 }

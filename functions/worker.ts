@@ -1,4 +1,5 @@
 // The Lambda function behind every Task state. One function for all of them, so that reducers start warm.
+import { fileURLToPath } from 'node:url';
 import type { EventBridgeEvent } from 'aws-lambda';
 import { scratchRoot } from '../engine/duckdb/scratch.ts';
 import { type Failure, FanjoinError, toFailure } from '../engine/errors.ts';
@@ -7,7 +8,7 @@ import { abandonRun } from '../engine/schedule/index.ts';
 import { createStore, getJson } from '../engine/store/index.ts';
 import { MB, sum } from '../engine/units.ts';
 import { runPath } from '../engine/work-area.ts';
-import { readDeployment } from './deployment.ts';
+import { CODE_FOLDER, readDeployment } from './deployment.ts';
 import { type Ending, unrecordedFailure } from './ending.ts';
 import type { Invocation } from './events.ts';
 import { type Environment, handle, StepError } from './handlers.ts';
@@ -32,6 +33,7 @@ const environment: Environment = {
   },
 };
 
+process.env.FANJOIN_CODE = fileURLToPath(new URL(CODE_FOLDER, import.meta.url));
 // /tmp outlives a crash or a timeout. Taking a scratch folder clears what the last process left.
 scratchRoot();
 

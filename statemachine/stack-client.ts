@@ -85,6 +85,10 @@ export class StackClient {
 
   /** As a job file, which the stack checks for itself and which has no payload limit to fit. */
   async #send(job: Job, id: string): Promise<{ jobFile: string }> {
+    if (job.steps) {
+      const advice = 'Name it in the `jobs` of the Fanjoin construct, deploy, and run it with --job NAME.';
+      throw new FanjoinError('job', `This job is code, which reaches a stack only by deployment. ${advice}`);
+    }
     refuseLocalPaths(job);
     const jobFile = joinPath(this.#stack.work, SENT_JOBS, `${id}.json`);
     await putJson(createStore(), jobFile, asWritten(job));

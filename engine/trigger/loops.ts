@@ -11,7 +11,7 @@ export function refuseLoops(jobs: Readonly<Record<string, StandingJob>>): void {
       throw new FanjoinError('job', `These jobs would start one another for ever: ${loop}. Move one of the outputs.`);
     }
     if (cleared.has(name)) return;
-    const written = job.output ? outputSamples(job.output) : [];
+    const written = outputSamples(job);
     for (const [next, standing] of entries) {
       if (written.some((path) => callsForRun(standing, { path, kind: 'created' }))) {
         visit(next, standing, [...chain, name]);

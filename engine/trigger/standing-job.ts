@@ -1,6 +1,6 @@
 import { basename } from 'node:path/posix';
 import { FanjoinError } from '../errors.ts';
-import type { Job, OutputSpec, TableSpec } from '../job/job.ts';
+import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../job/job.ts';
 import { partLayout } from '../publish/layout.ts';
 import { MANIFEST, partPath, SUCCESS } from '../publish/manifest.ts';
 import { tableFolders, tableReads } from '../source/listing.ts';
@@ -34,7 +34,7 @@ export function standingJob(job: Job, waitFor: WaitFor = {}): StandingJob {
 
 /** Whether a change calls for a new run. What the job itself writes never does. */
 export function callsForRun({ job, markers }: StandingJob, { path, kind }: Change): boolean {
-  if (path.endsWith('/') || (job.output && isOwnFile(job.output, path))) return false;
+  if (path.endsWith('/') || outputsOf(job).some((output) => isOwnFile(output, path))) return false;
   return Object.entries(job.tables).some(([name, table]) =>
     Object.hasOwn(markers, name)
       ? kind === 'created' && basename(path) === markers[name] && isBeside(table, path)
@@ -52,8 +52,12 @@ export function watchedPaths({ job, markers }: StandingJob): string[] {
   return [...new Set(paths)];
 }
 
-/** One file of each kind that publishing an output writes. */
-export function outputSamples(output: OutputSpec): string[] {
+/** One file of each kind that publishing a job's outputs writes. */
+export function outputSamples(job: Job): string[] {
+  return outputsOf(job).flatMap(samplesOf);
+}
+
+function samplesOf(output: OutputSpec): string[] {
   const { single, partitionBy, format } = partLayout(output);
   if (single) return [output.path];
   const partitions = partitionBy.map((name) => `${encodeURIComponent(name)}=value/`).join('');
