@@ -18,7 +18,7 @@ export interface Finding {
 }
 
 /** A SELECT of findings about a join. Each side is counted by key first, so a hot key costs no more than another. */
-export function auditQuery(join: AuditedJoin & { unmatchedKeys?: string }): string {
+export function auditQuery(join: AuditedJoin): string {
   const keys = join.keys.map((key, position) => ({ ...key, name: `k${position}` }));
   const names = keys.map(({ name }) => name).join(', ');
   const countByKey = (rows: string): string => `SELECT ${names}, count(*) AS n FROM (${rows}) GROUP BY ${names}`;

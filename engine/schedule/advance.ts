@@ -9,6 +9,7 @@ import type { Task } from '../task/spec.ts';
 import { writeAssignments } from '../task/turn.ts';
 import { MB, sum } from '../units.ts';
 import { runPath } from '../work-area.ts';
+import { checkJoins } from './audits.ts';
 import { fold, foldTurn, forgetLost } from './fold.ts';
 import { MACHINE_SHARE } from './job-plan.ts';
 import { writeProgress } from './progress.ts';
@@ -31,12 +32,15 @@ export async function advance(state: RunState, source: SourceContext): Promise<T
   await foldTurn(state, source.store);
   const deadline = isTiny(state) ? Date.now() + TINY_JOB_MS : 0;
   for (;;) {
-    const { missing, readings } = await survey(state, source);
+    const { missing, readings, outputs } = await survey(state, source);
     if (missing.length > 0 && Date.now() < deadline) {
       for (const task of missing.flatMap(({ tasks }) => tasks)) await runHere(task, deadline, state, source.store);
       continue;
     }
-    if (missing.length === 0) await settleTables(state, readings, source.store);
+    if (missing.length === 0) {
+      await settleTables(state, readings, source.store);
+      await checkJoins(state, outputs, source);
+    }
     return nextTurn(state, missing, source.store);
   }
 }

@@ -1,11 +1,13 @@
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
-import { type Job, outputsOf, queriesOf } from '../job/job.ts';
+import { type Job, outputsOf, queriesOf, type TableSpec } from '../job/job.ts';
 import { checkQuery } from '../plan/index.ts';
 import { prepareOutput } from '../publish/index.ts';
 import { describeTable, type SourceContext, tableReads } from '../source/index.ts';
 import type { TableColumn } from '../source/table.ts';
 import { getJson, putJson } from '../store/json.ts';
+import { realPathOf } from '../store/local-files.ts';
+import { isS3 } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 import { columnsPath, dataPath, type RunRef } from '../work-area.ts';
 import { planSettings } from './job-plan.ts';
@@ -62,5 +64,8 @@ export async function rememberColumns({ run, request, tables }: RunState, store:
 }
 
 function tableThatReads(job: Job, path: string): string | undefined {
-  return Object.entries(job.tables).find(([, spec]) => tableReads(spec, path))?.[0];
+  const resolved = (local: string): string => (isS3(local) ? local : realPathOf(local));
+  const reads = (spec: TableSpec): boolean =>
+    tableReads(spec, path) || tableReads({ ...spec, path: spec.path.map(resolved) }, resolved(path));
+  return Object.entries(job.tables).find(([, spec]) => reads(spec))?.[0];
 }

@@ -112,10 +112,8 @@ class Walk implements Survey {
   }
 
   private outputOf(stage: Stage, grain: number | undefined): TaskOutput {
-    const { result } = this.context.plan;
-    return result.layout && result.stage === stage.id
-      ? { kind: 'parts', layout: result.layout }
-      : { kind: 'shuffle', grain };
+    const layout = this.context.plan.outputs.find((output) => output.stage === stage.id)?.layout;
+    return layout ? { kind: 'parts', layout } : { kind: 'shuffle', grain };
   }
 
   /** Takes over what earlier runs did, looking no further than it takes to fill a turn. */
