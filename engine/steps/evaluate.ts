@@ -1,3 +1,4 @@
+import { Console } from 'node:console';
 import { createRequire, SourceMap, type SourceMapping } from 'node:module';
 import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -41,6 +42,8 @@ export function evaluate({ script, digest }: Bundle, path: string): JobDefinitio
     module,
     exports: module.exports,
     require: (name: string): unknown => (name === 'fanjoin' ? FANJOIN : requireBuiltIn(name)),
+    // Standard output carries only a result.
+    console: new Console(process.stderr),
     __filename: path,
     __dirname: dirname(path),
     [IMPORT_META]: { url: pathToFileURL(path).href, filename: path, dirname: dirname(path) },

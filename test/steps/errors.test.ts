@@ -1,0 +1,75 @@
+import { expect, test } from 'vitest';
+import { linesOf } from '../support/rows.ts';
+import { project } from './support.ts';
+
+const FILES = { 't.csv': 'k,n\na,10\na,9\n' };
+const EMITS = `emits: { k: 'VARCHAR' }`;
+
+const failureOf = (job, options) =>
+  job.run(options).then(
+    () => expect.fail('The run succeeded.'),
+    (error) => error,
+  );
+const withSteps = (steps) => project(`tables: { t: 't.csv' }, steps: ({ t, other }) => ${steps}`, FILES);
+
+test("an exception names the user's lines and the input's, and is not retried", async () => {
+  const job = project(
+    `tables: { t: 't.csv' }, splitSize: '16KB',
+    steps: ({ t }) => map(t, { name: 'parse', ${EMITS} }, (row) => {
+      require('./lib/check.ts').check(row.k);
+    })`,
+    {
+      't.csv': linesOf('k,n', 5000, (n) => `k${n},${n}`),
+      'lib/check.ts': `type Key = string;\nexport function check(k: Key) {\n  if (k === 'k4321') throw new RangeError('No good');\n}`,
+    },
+  );
+  const calls = [];
+  const invoke = ({ handler, event }, proceed) => {
+    if (handler === 'task') calls.push(`${event.turn} ${event.item}`);
+    return proceed();
+  };
+  const error = await failureOf(job, { invoke });
+  expect(error.exitStatus).toBe(1);
+  expect(error.message.split('\n')).toEqual([
+    'The mapper of parse failed. RangeError: No good',
+    '    at lib/check.ts:3:28',
+    '    at job.ts:4:33',
+    `It was reading ${job.folder}/t.csv, line 4,323: { k: 'k4321', n: '4321' }`,
+  ]);
+  expect(calls).toHaveLength(error.receipt.stages[0].tasks);
+});
+
+test.each([
+  [`reduce(t, { groupBy: ['k'], ${EMITS} }, () => null.x)`, /reducer of step 1.*job\.ts:2:.*group \{ k: 'a' \}/s],
+  [`reduce(t, { groupBy: [], ${EMITS} }, (_, rows) => { [...rows, ...rows] })`, /only once/],
+  [`reduce(t, { groupBy: [], ${EMITS}, partition: () => -1 }, () => {})`, /partitioner.*-1.*0 to 15/],
+  [`map(t, { ${EMITS}, setup() { throw 'no' } }, () => {})`, /setup of step 1 failed. 'no'/],
+  [`map(t, { ${EMITS} }, async () => { await 0; throw new Error('late') })`, /late.*job\.ts:2.*line 2/s],
+  [`map(t, { ${EMITS} }, (row, emit) => emit({ k: row.K }))`, /"k" is undefined.*job\.ts:2/s],
+  [`map(t, { ${EMITS} }, (row, emit) => emit(row))`, /has "n", which is not among/],
+  [`map(t, { ${EMITS} }, ({ k }) => ({ k }))`, /Pass each row to emit/],
+  [`map(t, { ${EMITS} }, function* ({ k }) { yield { k } })`, /Pass each row to emit/],
+  [`map(t, { ${EMITS}, lookups: { t: lookup(t, 'n') } }, (_, __, task) => task.lookups.t.get(9))`, /never match/],
+])('fails the run: %s', async (steps, message) => {
+  expect(await failureOf(withSteps(steps))).toMatchObject({ kind: 'run', message: expect.stringMatching(message) });
+});
+
+test.each([
+  [`map(t, { emit: {} }, () => {})`, /no option "emit". Did you mean "emits".*job\.ts:2/s],
+  [`map(t, { emits: { k: 'string' } }, () => {})`, /emits.k is 'string'. Choose from: VARCHAR/],
+  [`map(other, { ${EMITS} }, () => {})`, /no table "other"/],
+  [`map(t, { ${EMITS}, reads: ['K'] }, () => {})`, /no column "K" in t. Did you mean "k"/],
+  [`reduce(t, { groupBy: ['x'], ${EMITS} }, () => {})`, /no column "x"/],
+  [`reduce(t, { groupBy: ['k'], orderBy: { n: 'asc' }, ${EMITS} }, () => {})`, /10 before 9.*n: 'BIGINT'/],
+  [`reduce([t, map(t, { ${EMITS} }, () => {})], { groupBy: ['k'], ${EMITS} }, () => {})`, /must have the same columns/],
+  [`map(sql('SELECT 1.5 AS x', { types: { x: 'INTEGER' } }), { ${EMITS} }, () => {})`, /gives DECIMAL.*Add a cast/],
+  [`map(sql('SELECT 1 AS x, 2 AS x'), { ${EMITS} }, () => {})`, /name of its own/],
+  [`sql('FROM a', { from: { a: sql('FROM t', { output: 'o/' }) }, output: 'o/b.csv' })`, /Two outputs/],
+  [`sql('FROM t', { output: 't.csv' })`, /would be read as input/],
+  [`map(t, { name: 'p' + process.pid, ${EMITS} }, () => {})`, /other steps than it gave the planner/],
+  ['{}', /steps must return/],
+  ['{ return }}', /job\.ts:2:\d+: Expected/],
+  [`require('absent')`, /job\.ts:2:\d+: Could not resolve "absent"/],
+])('refuses the job: %s', async (steps, message) => {
+  expect(await failureOf(withSteps(steps))).toMatchObject({ kind: 'job', message: expect.stringMatching(message) });
+});
