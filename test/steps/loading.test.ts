@@ -38,10 +38,9 @@ test('a volatile step is never reused', async () => {
 });
 
 test('a module may be a plain SQL job, and what it prints stays out of the result', async () => {
-  const { path, folder } = project(
-    `sql: (console.log('loading'), 'SELECT k FROM t'), tables: { t: 't.csv' }`,
-    { 't.csv': 'k\nyou\n' },
-  );
+  const { path, folder } = project(`sql: (console.log('loading'), 'SELECT k FROM t'), tables: { t: 't.csv' }`, {
+    't.csv': 'k\nyou\n',
+  });
   const { stdout, stderr } = await fanjoin(['run', path, '--work', join(folder, 'work')]);
   expect(stdout).toBe('k\nyou\n');
   expect(stderr).toContain('loading');

@@ -39,7 +39,9 @@ test('lists and structs come as JSON', async () => {
 });
 
 test('any text goes through a mapper, the shuffle and a reducer unchanged', async () => {
-  const text = fc.option(fc.oneof(fc.string(), fc.string({ unit: 'binary', maxLength: 30 }), fc.lorem({ maxCount: 99 })));
+  const text = fc.option(
+    fc.oneof(fc.string(), fc.string({ unit: 'binary', maxLength: 30 }), fc.lorem({ maxCount: 99 })),
+  );
   const texts = [...fc.sample(text, { seed: 6, numRuns: 6000 }), '', '\0', 'twelve bytes', 'x'.repeat(1 << 20)];
   const { run } = project(
     `steps() {
@@ -82,7 +84,9 @@ test('emit refuses whatever it would have to change, and keeps nothing of that r
     DATE: `'2026-02-30', '2026-13-01', '2026-12-01 10:00:00', new Date(0)`,
     TIMESTAMP: `new Date(NaN), 0, '2026-12-01T10:00:00+01:00', '2026-12-01T10:00:00.1234567Z'`,
   };
-  const rows = Object.entries(refused).map(([type, values]) => `...[${values}].map((v) => ({ ...nulls, '${type}': v }))`);
+  const rows = Object.entries(refused).map(
+    ([type, values]) => `...[${values}].map((v) => ({ ...nulls, '${type}': v }))`,
+  );
   const { run } = project(`steps() {
     const types = ${JSON.stringify(Object.keys(refused))};
     const nulls = { first: 'long enough to be stored apart', ...Object.fromEntries(types.map((type) => [type, null])) };
