@@ -85,7 +85,7 @@ async function detectFormat(
   }
   const [[format] = [], [first]] = [[...named][0], objects];
   if (format || !first) return format ?? 'csv';
-  const { stream } = await unwrap(new ByteStream(first.path, readOnward(first, 0, 64 * KB, store)), encoding);
+  const { stream } = await unwrap(new ByteStream(first.path, readOnward(first, 0, 64 * KB, store)), { encoding });
   const head = (await stream.peek(KB)).toString();
   await stream.close();
   return /^PAR1[^ -~]/.test(head) ? 'parquet' : /^\s*(\[\s*(\]\s*$|\{)|\{\s*["}])/.test(head) ? 'jsonl' : 'csv';

@@ -3,6 +3,7 @@ import { FanjoinError } from '../../errors.ts';
 import { MB, plural } from '../../units.ts';
 import { fieldNames } from '../fields.ts';
 import type { Scan, Settings } from '../scan.ts';
+import { CR, countByte } from '../text/byte-stream.ts';
 import { isUndecodable } from '../text/decode.ts';
 import { textFormat } from '../text/load.ts';
 import { WHITESPACE } from '../text/quotes.ts';
@@ -16,10 +17,9 @@ import {
   hasWidth,
   headerNames,
   headRows,
-  isPadded,
   looksLikeData,
-  sniffDelimiter,
 } from './csv-head.ts';
+import { isPadded, sniffDelimiter } from './csv-sniff.ts';
 import { type Dialect, type Tokens, tokenize } from './csv-tokenizer.ts';
 
 export const csv = textFormat({
@@ -123,6 +123,7 @@ class CsvLayout implements Layout {
     const probe = positions.find((position) => position >= 0) ?? 0;
     const name = this.#header?.[probe];
     const types = (this.fields.length > 0 ? this.fields : ['']).map((_, index) => `f${index}: 'VARCHAR'`).join(', ');
+    let returns = 0;
     return {
       call: 'read_csv',
       options: `auto_detect = false, header = false, skip = ${skipLines}, delim = ${literal(delimiter)}, quote = ${literal(quote)},
@@ -132,7 +133,14 @@ class CsvLayout implements Layout {
         ...positions.map((position) => (position < 0 ? 'NULL::VARCHAR' : `f${position}`)),
         name === undefined ? 'false' : `coalesce(f${probe}, '') = ${literal(name)}`,
       ],
-      distrusts: (_, quotedBreaks) => this.#doubtsQuotes && quotedBreaks > 0,
+      distrusts: (block, quotes) => {
+        const { irregular = 0, breaks = 0, returns: quotedReturns = 0 } = quotes ?? {};
+        // DuckDB may drop a carriage return that ends no line.
+        if (this.newline === '\n') returns += countByte(block, CR);
+        const hasBareReturn =
+          this.newline === '\n' ? returns > quotedReturns : /\r[^\n]/.test(block.toString('latin1'));
+        return irregular > 0 || hasBareReturn || (this.#doubtsQuotes && breaks > 0);
+      },
     };
   }
 

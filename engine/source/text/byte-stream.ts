@@ -3,6 +3,7 @@ import type { ObjectInfo, Store } from '../../store/store.ts';
 import { formatBytes, KB, MB } from '../../units.ts';
 
 export const LF = 10;
+export const CR = 13;
 export const MAX_RECORD_BYTES = 64 * MB;
 
 export type Pinned = Pick<ObjectInfo, 'path' | 'bytes' | 'version'>;
@@ -117,8 +118,14 @@ export class ByteStream {
   }
 }
 
-/** Counts four bytes at a time, which is several times faster than `indexOf` on lines of ordinary length. */
 export function countLines(bytes: Buffer): number {
+  return countByte(bytes, LF);
+}
+
+/** Counts four bytes at a time, which is several times faster than `indexOf` on lines of ordinary length. */
+export function countByte(bytes: Buffer, byte: number): number {
+  if (!bytes.includes(byte)) return 0;
+  const pattern = Math.imul(byte, 0x01010101);
   const lead = Math.min(bytes.length, -bytes.byteOffset & 3);
   const length = (bytes.length - lead) >> 2;
   const words = length > 0 ? new Int32Array(bytes.buffer, bytes.byteOffset + lead, length) : new Int32Array();
@@ -126,12 +133,12 @@ export function countLines(bytes: Buffer): number {
   for (let index = 0; index < length; ) {
     let lanes = 0;
     for (const end = Math.min(length, index + 255); index < end; index++) {
-      const word = (words[index] as number) ^ 0x0a0a0a0a;
+      const word = (words[index] as number) ^ pattern;
       lanes = (lanes + ((~(((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) >>> 7) & 0x01010101)) | 0;
     }
     count += (lanes & 255) + ((lanes >>> 8) & 255) + ((lanes >>> 16) & 255) + (lanes >>> 24);
   }
-  for (let index = 0; index < lead; index++) if (bytes[index] === LF) count++;
-  for (let index = lead + length * 4; index < bytes.length; index++) if (bytes[index] === LF) count++;
+  for (let index = 0; index < lead; index++) if (bytes[index] === byte) count++;
+  for (let index = lead + length * 4; index < bytes.length; index++) if (bytes[index] === byte) count++;
   return count;
 }

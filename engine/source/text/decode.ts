@@ -2,18 +2,20 @@ import { isUtf8 } from 'node:buffer';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { FanjoinError, messageOf } from '../../errors.ts';
+import type { TableSpec } from '../../job/job.ts';
 import { KB, MB } from '../../units.ts';
-import { type ByteStream, LF } from './byte-stream.ts';
+import { type ByteStream, CR, LF } from './byte-stream.ts';
 
 export const HEAD_BYTES = 64 * KB;
 export const BOM = '\ufeff';
 /** Put in a line that is not UTF-8: half a surrogate pair, which decoded text never holds alone. */
 const UNDECODABLE = '\udffe';
 
-const CR = 13;
-
 /** Undoes compression, UTF-16 and bare carriage returns. After any of those the result is another stream. */
-export async function unwrap(raw: ByteStream, encoding: string): Promise<{ stream: ByteStream; encoding: string }> {
+export async function unwrap(
+  raw: ByteStream,
+  { encoding = 'utf-8', quote = '"' }: Pick<TableSpec, 'encoding' | 'quote'>,
+): Promise<{ stream: ByteStream; encoding: string }> {
   const { path } = raw;
   let stream = raw;
   const magic = (await stream.peek(4)).toString('hex');
@@ -25,9 +27,7 @@ export async function unwrap(raw: ByteStream, encoding: string): Promise<{ strea
   const isWide = actual.startsWith('utf-16');
   if (isWide) stream = stream.through((chunks) => transcode(chunks, actual, path));
 
-  const head = await stream.peek(HEAD_BYTES);
-  const firstReturn = head.indexOf(CR);
-  if (firstReturn >= 0 && firstReturn < HEAD_BYTES - 1 && !head.includes(LF)) stream = stream.through(returnsToFeeds);
+  if (endsLinesWithReturns(await stream.peek(HEAD_BYTES), quote)) stream = stream.through(returnsToFeeds);
   return { stream, encoding: isWide ? 'utf-8' : actual };
 }
 
@@ -83,6 +83,14 @@ async function* transcode(chunks: AsyncIterable<Buffer>, encoding: string, path:
   const toUtf8 = transcoder(encoding, path);
   for await (const chunk of chunks) yield toUtf8(chunk);
   yield toUtf8();
+}
+
+function endsLinesWithReturns(head: Buffer, quote: string): boolean {
+  const first = head.indexOf(CR);
+  if (first < 0 || first === HEAD_BYTES - 1 || head[first + 1] === LF) return false;
+  const pieces = quote ? head.toString('latin1').split(quote) : [head.toString('latin1')];
+  const unquoted = pieces.filter((_, index) => index % 2 === 0).join();
+  return /^[^\r\n]*\r/.test(pieces[0] ?? '') ? !unquoted.includes('\n') : /\r.*\r/.test(unquoted) && !head.includes(LF);
 }
 
 async function* returnsToFeeds(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

@@ -53,12 +53,11 @@ async function passOn(split: Split, scan: Scan, spool: Spool, isReadable: boolea
   else spool.begin(reader, piece.constants ?? []);
   let lastLine = '';
   for await (const block of split.blocks()) {
-    const { irregular = 0, breaks = 0, quoted = false } = split.quotes ?? {};
-    if (irregular > 0 || !isUtf8(block) || block.includes(BOM) || reader.distrusts?.(block, breaks)) return false;
+    if (!isUtf8(block) || block.includes(BOM) || reader.distrusts?.(block, split.quotes)) return false;
     if (!isInPlace) spool.write(block);
     lastLine = lastLineOf(block) || lastLine;
     try {
-      if (!quoted) await spool.compactIfShort();
+      if (!split.quotes?.quoted) await spool.compactIfShort();
     } catch {
       return false;
     }

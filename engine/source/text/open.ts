@@ -22,7 +22,7 @@ export async function openText(piece: Piece, format: TextFormat, settings: Setti
   const end = Math.max(piece.start <= HEAD_BYTES ? piece.end : 0, HEAD_BYTES) + OVERRUN_BYTES;
   const raw = new ByteStream(piece.path, readOnward(piece, 0, end, store));
   try {
-    let { stream, encoding } = await unwrap(raw, settings.encoding ?? 'utf-8');
+    let { stream, encoding } = await unwrap(raw, settings);
     if ((await stream.peek(3)).toString() === BOM) await stream.skip(3);
     const start = await stream.peek(HEAD_BYTES);
     if (start.subarray(0, Math.min(start.indexOf(LF) + 1 || 64, 64)).filter((byte) => byte === 0).length > 1) {

@@ -1,4 +1,4 @@
-import { LF } from './byte-stream.ts';
+import { CR, LF } from './byte-stream.ts';
 
 /** The marks of delimited text. `quote` and `escape` are one ASCII character, or empty. */
 export interface Grammar {
@@ -9,7 +9,7 @@ export interface Grammar {
 
 export const WHITESPACE = 'whitespace';
 
-const [TAB, CR, SPACE] = [9, 13, 32];
+const [TAB, SPACE] = [9, 32];
 /** Quotes closer than this are found sooner by a loop than by a call to `indexOf`. */
 const NEARBY = 48;
 
@@ -24,8 +24,9 @@ export function allowsPadding({ delimiter }: Grammar): boolean {
  */
 export class QuoteScanner {
   quoted: boolean;
-  /** Line feeds inside quotes. */
+  /** Line feeds and carriage returns inside quotes. */
   breaks = 0;
+  returns = 0;
   /** Quotes that DuckDB may read otherwise: padded ones, and closing ones that the field goes on after. */
   irregular = 0;
   /** Quotes inside unquoted fields. */
@@ -58,6 +59,7 @@ export class QuoteScanner {
       for (; at < length; at++) {
         const byte = block[at];
         if (byte === LF) this.breaks++;
+        else if (byte === CR) this.returns++;
         else if (byte === escaper && (block[at + 1] === quote || block[at + 1] === escaper)) at++;
         else if (byte === quote) break;
       }
@@ -99,8 +101,12 @@ export class QuoteScanner {
       if (!this.#delimits(block, end - length)) continue;
       // A delimiter such as `||` can overlap itself, so count from a place known to be between delimiters.
       let at = length === 1 ? end : Math.max(closed, block.lastIndexOf(LF, end - 1) + 1);
-      while (at < end) at = block.indexOf(this.#delimiter, at) + length;
-      opens = at === end;
+      let isAfterDelimiter = true;
+      while (at < end) {
+        isAfterDelimiter = this.#delimits(block, at);
+        at += isAfterDelimiter ? length : 1;
+      }
+      opens = isAfterDelimiter && at === end;
     }
     if (!opens) this.stray++;
     if (opens ? start < quote || length === 1 : length > 1) this.irregular++;

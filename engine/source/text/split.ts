@@ -92,7 +92,7 @@ export class Split {
         const skipped = quotes.finishRecord(block);
         this.linesSkipped += countLines(block.subarray(0, skipped));
         block = block.subarray(skipped);
-        [isSkipping, quotes.breaks, quotes.irregular] = [quotes.quoted, 0, 0];
+        [isSkipping, quotes.breaks, quotes.returns, quotes.irregular] = [quotes.quoted, 0, 0, 0];
       }
       quotes?.scan(block);
       // Two readings that agree at a line end agree from there on.

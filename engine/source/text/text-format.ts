@@ -2,7 +2,7 @@ import type { Reader } from '../relation.ts';
 import type { Scan, Settings } from '../scan.ts';
 import type { Spelling } from '../values/notation.ts';
 import type { Value } from '../values/value.ts';
-import type { Grammar } from './quotes.ts';
+import type { Grammar, QuoteScanner } from './quotes.ts';
 
 /** A kind of text file made of lines. */
 export interface TextFormat {
@@ -61,6 +61,6 @@ export interface Fault {
 }
 
 export interface DirectReader extends Reader {
-  /** Whether DuckDB might misread these lines without failing. */
-  distrusts?(block: Buffer, quotedBreaks: number): boolean;
+  /** Whether DuckDB might misread a split's latest lines without failing. */
+  distrusts?(block: Buffer, quotes: QuoteScanner | undefined): boolean;
 }

@@ -64,4 +64,5 @@ export function isBlank(text: string, { nulls = [''], quotesAll = false, json }:
 }
 
 /** What people write for "no value". */
-export const NULL_MARKER = /^(#?n\/?a|<na>|na[nt]|null|\(null\)|none|nil|\\N|--?|[?.]|0000-00-00( 00:00:00)?)$/i;
+export const NULL_MARKER =
+  /^(#?n\/?a|<na>|na[nt]|null|\(null\)|none|nil|\\N|--?|[?.]|#[a-z/0]+[!?]|0000-00-00( 00:00:00)?)$/i;

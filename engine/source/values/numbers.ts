@@ -11,13 +11,18 @@ const numeral = (point: string, group: string): RegExp =>
     `^([+-]?)(\\d*|[1-9]\\d{0,2}([${group}'’ \u00a0\u202f])\\d{3}(?:\\3\\d{3})*)(?:[${point}](\\d*))?(?:[eE]([+-]?\\d{1,3}))?$`,
   );
 const NUMERALS = { '.': numeral('.', ','), ',': numeral(',', '.') };
+/** As typesetters and accountants write it. Without a fraction, `(5)` and `5-` are more likely labels. */
+const NEGATIVE = /^(?:−(.+)|\((\d[\d,.]*[.,]\d\d)\)|(\d[\d,.]*[.,]\d\d)-)$/;
 const IP_ADDRESS = /^\d+(\.\d+){3}$/;
 
 export const NOT_FINITE = /^[+-]?(inf|infinity|nan)$/i;
 
 export function parseNumeral(text: string, point: '.' | ','): Numeral | undefined {
   const match = NUMERALS[point].exec(text);
-  if (!match) return undefined;
+  if (!match) {
+    const negated = NEGATIVE.exec(text)?.slice(1).find(Boolean);
+    return negated ? parseNumeral(`-${negated}`, point) : undefined;
+  }
   const [, sign = '', whole = '', group, fraction = '', exponent] = match;
   if (!whole && !fraction) return undefined;
   return { sign, whole: group ? whole.replaceAll(group, '') : whole, fraction, exponent };
