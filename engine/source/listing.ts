@@ -159,7 +159,8 @@ export async function nothingAt(name: string, pattern: string, store: Store): Pr
   let folder = GLOB.test(pattern) ? fixedPart(pattern) : folderOf(pattern.replace(/\/$/, ''));
   let names: string[] = [];
   while (folder.length > 1 && folder !== 's3://') {
-    names = await store.children(folder);
+    // Listing may be allowed only below the table's own prefix.
+    names = await store.children(folder).catch(() => []);
     if (names.length > 0) break;
     folder = folderOf(folder.slice(0, -1));
   }

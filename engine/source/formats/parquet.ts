@@ -125,16 +125,16 @@ async function findMisfits(
       parseType(stored).kind === 'text'
         ? `${cast} = TRY_CAST(${cell} AS ${FINER_TYPES[rule.kind] ?? rule.type})`
         : `TRY_CAST(${cast} AS ${stored}) = ${cell}`;
-    return `WHEN ${cell} IS NOT NULL AND (${isSame}) IS NOT TRUE THEN {at: ${index}, value: ${cell}::VARCHAR}`;
+    return `WHEN ${cell} IS NOT NULL AND (${isSame}) IS NOT TRUE THEN {match: ${index}, value: ${cell}::VARCHAR}`;
   });
   if (cases.length === 0) return [];
   const cells = ['file_row_number::DOUBLE + 1', `CASE ${cases.join(' ')} END`];
-  const rows = await file.query<{ c0: number; c1: { at: number; value: string } }>(
+  const rows = await file.query<{ c0: number; c1: { match: number; value: string } }>(
     () => `FROM (${partsSql([{ ...part, reader: { ...part.reader, cells } }])}) WHERE c1 IS NOT NULL
       ORDER BY c0 LIMIT ${(settings.maxBadRows ?? 0) + 1}`,
   );
-  return rows.map(({ c0: line, c1: { at, value } }) => {
-    const { name, rule } = matches[at] as Match;
+  return rows.map(({ c0: line, c1: { match, value } }) => {
+    const { name, rule } = matches[match] as Match;
     const hint = `Nothing is rounded or dropped to make it fit: set tables.${settings.table}.types to a type that holds every value.`;
     return { line, column: name, value, reason: `${show(value)} is not a ${rule.type}`, hint };
   });
