@@ -25,11 +25,12 @@ export function functionCode(files: Readonly<Record<string, string>>, architectu
     // It takes the place of the loader that would choose among platforms.
     const target = join(folder, 'node_modules', BINDINGS);
     copyPackage(binary, target);
-    writeFileSync(join(target, 'package.json'), JSON.stringify({ name: BINDINGS, main: 'duckdb.node' }));
+    writeFileSync(join(target, 'package.json'), JSON.stringify({ name: BINDINGS, main: 'index.cjs' }));
+    writeFileSync(join(target, 'index.cjs'), "module.exports = require('./duckdb.node');\n");
     return true;
   };
   return Code.fromAsset(handlers, {
-    assetHash: digest([FileSystem.fingerprint(handlers), files, binary, BINDINGS_VERSION]),
+    assetHash: digest([FileSystem.fingerprint(handlers), files, binary, manifest]),
     // CDK asks for an image, and uses it only if `local` declines, which it never does.
     bundling: { image: DockerImage.fromRegistry('unused'), local: { tryBundle } },
   });
