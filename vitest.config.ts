@@ -8,6 +8,5 @@ export default defineConfig({
     hookTimeout: 120_000,
     server: { deps: { external: [/\/dist\//] } },
   },
-  define: { FANJOIN_BUILD: '"source"' },
   oxc: { target: 'node20' },
 });

@@ -1,4 +1,4 @@
-import type { Forecast, StageForecast } from '../engine/cost/forecast.ts';
+import { type Forecast, type StageForecast, storedBytes } from '../engine/cost/forecast.ts';
 import { formatDollars } from '../engine/cost/model.ts';
 import type { StageInput } from '../engine/plan/stage.ts';
 import { isOrMerges } from '../engine/schedule/merging.ts';
@@ -55,7 +55,7 @@ export function formatPlan({ stages, result, dollars, seconds, concurrency }: Fo
 
 function sizeOf({ stage, tasks, bytes }: StageForecast): string {
   const buckets = stage.buckets === undefined ? '' : ` in ${plural(stage.buckets, 'partition')}`;
-  return `${plural(tasks, 'task')}, reading ${formatBytes(bytes)} and writing about ${formatBytes(stage.estimatedBytes)}${buckets}`;
+  return `${plural(tasks, 'task')}, reading ${formatBytes(bytes)} and writing about ${formatBytes(storedBytes(stage))}${buckets}`;
 }
 
 function branch(lines: readonly string[], isLast: boolean): string[] {

@@ -13,6 +13,8 @@ import { formatDollars, priceOf, stageSeconds, taskSeconds } from './model.ts';
 const GETS_PER_TASK = 5;
 /** Its data, its outcome and its cache entry. */
 const PUTS_PER_TASK = 3;
+/** What is left of the benchmark's keys once they are shuffled. */
+const COMPRESSED_SHARE = 0.42;
 /** The default quota of an established account. */
 const ASSUMED_CONCURRENCY = 1000;
 
@@ -41,27 +43,32 @@ export async function forecast(state: RunState, source: SourceContext): Promise<
   state.plan ??= await planJob({ ...state, ...state.request }, source.session);
   const context: SplitContext = { ...source, job, tables: state.tables, plan: state.plan };
   const stages: StageForecast[] = [];
-  const piecesOf = new Map<string, number>();
+  const writersOf = new Map<string, number>();
   for (const stage of state.plan.stages) {
-    let last = await forecastStage(stage, piecesOf, context);
+    let last = await forecastStage(stage, writersOf, context);
     stages.push(last);
     let span = stage.buckets ?? 1;
     for (let grain = grainOf(last.tasks, span); grain > 1; grain = grainOf(last.tasks, span)) {
       const files = Math.ceil(span / grain);
-      const tasks = Math.max(files, Math.ceil(stage.estimatedBytes / MERGER_WEIGHT));
+      const tasks = Math.max(files, Math.ceil(storedBytes(stage) / MERGER_WEIGHT));
       last = {
         stage: mergingStage(last.stage),
         kind: 'reduce',
         tasks,
-        bytes: stage.estimatedBytes,
+        bytes: storedBytes(stage),
         ranges: last.tasks * files,
       };
       stages.push(last);
       span = grain;
     }
-    piecesOf.set(stage.id, last.tasks * span);
+    writersOf.set(stage.id, (last.tasks * span) / (stage.buckets ?? 1));
   }
   return { stages, result: state.plan.result.stage, ...model(stages, job.concurrency ?? ASSUMED_CONCURRENCY) };
+}
+
+/** About how much a stage writes. */
+export function storedBytes({ estimatedBytes }: Stage): number {
+  return Math.ceil(estimatedBytes * COMPRESSED_SHARE);
 }
 
 export function refuseOverBudget({ dollars }: Forecast, maxCost: number): void {
@@ -78,9 +85,10 @@ interface InputForecast {
   readonly splits?: number;
 }
 
+/** `writersOf` says how many tasks wrote to each bucket of an earlier stage. */
 async function forecastStage(
   stage: Stage,
-  piecesOf: ReadonlyMap<string, number>,
+  writersOf: ReadonlyMap<string, number>,
   context: SplitContext,
 ): Promise<StageForecast> {
   const inputs: InputForecast[] = [];
@@ -90,15 +98,16 @@ async function forecastStage(
         spread === 'whole' ? [(await wholeScan(from, context)) ?? []].flat() : await splitScans(stage, from, context);
       inputs.push({ spread, bytes: sum(scans, scanBytes), ranges: scans.length, splits: scans.length });
     } else {
-      const { estimatedBytes: bytes, buckets } = stageOf(context.plan, from.stage);
-      inputs.push({ spread, bytes, buckets, ranges: piecesOf.get(from.stage) ?? 1 });
+      const read = stageOf(context.plan, from.stage);
+      const ranges = Math.ceil(writersOf.get(read.id) ?? 1);
+      inputs.push({ spread, bytes: storedBytes(read), buckets: read.buckets, ranges });
     }
   }
   const own = inputs.filter(({ spread }) => spread !== 'whole');
   const tasks = Math.max(1, countTasks(own, context.job.partitions));
-  const total = (amount: 'bytes' | 'ranges'): number =>
-    sum(inputs, (input) => input[amount] * (input.spread === 'whole' ? tasks : 1));
-  return { stage, kind: kindOf(stage), tasks, bytes: total('bytes'), ranges: total('ranges') };
+  const bytes = sum(inputs, (input) => input.bytes * (input.spread === 'whole' ? tasks : 1));
+  const ranges = sum(inputs, (input) => input.ranges * (input.spread === 'split' ? 1 : tasks));
+  return { stage, kind: kindOf(stage), tasks, bytes, ranges };
 }
 
 function countTasks(own: readonly InputForecast[], partitions: number | undefined): number {

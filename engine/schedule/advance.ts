@@ -61,7 +61,7 @@ async function runHere(task: Task, deadline: number, state: RunState, store: Sto
 async function settleTables(state: RunState, readings: Survey['readings'], store: Store): Promise<void> {
   for (const [position, table] of Object.values(state.tables).entries()) {
     checkSettled(table, readings[table.name] ?? []);
-    const rejects = runPath(state.run, 'rejects', `${position + 1}-${table.name.replace(/\W/g, '_')}.csv`);
+    const rejects = runPath(state.run, 'rejects', `${position + 1}-${table.name.replace(/\W/g, '_')}.jsonl`);
     const badRows = await writeRejects(table, readings[table.name] ?? [], rejects, store);
     if (badRows > 0) state.rejects[table.name] = { badRows, rejects };
   }

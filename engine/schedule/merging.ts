@@ -4,8 +4,8 @@ import { MB } from '../units.ts';
 import { pieceShares, type Share } from './share.ts';
 import { weightOf } from './sizing.ts';
 
-/** Each piece is a request, and an entry in the checkpoint. */
-const MAX_PIECES = 1 << 20;
+/** Each piece may be a request. S3 takes 45 seconds to serve this many from a new prefix, longer than a merging stage. */
+const MAX_PIECES = 250_000;
 const LEAST_FILES = 4;
 /** A merging task only copies rows, so it takes more than a reducer. */
 export const MERGER_WEIGHT = 128 * MB;
@@ -17,9 +17,10 @@ const INPUT = 'shuffle';
  * many pieces. Then a merging stage takes the coarse files apart: each of its tasks writes to only `grain` buckets.
  */
 export function grainOf(tasks: number, span: number, maxPieces: number = MAX_PIECES): number {
-  let grain = 1;
-  while (tasks * Math.ceil(span / grain) > maxPieces && span / grain >= 2 * LEAST_FILES) grain *= 2;
-  return grain;
+  if (tasks * span <= maxPieces || span < 2 * LEAST_FILES) return 1;
+  // Two even steps make the fewest pieces.
+  const files = Math.max(LEAST_FILES, Math.min(Math.sqrt(span), maxPieces / tasks));
+  return 2 ** Math.round(Math.log2(span / files));
 }
 
 export function mergingStage(stage: Stage): Stage {

@@ -20,7 +20,7 @@ export interface Platform {
   readonly memoryBytes: number;
   /** Most tasks at once, unless the job says otherwise. */
   readonly concurrency: number;
-  /** Most pieces in one shuffle before it gets a merging stage. By default about a million. */
+  /** Most pieces in one shuffle before it gets a merging stage. By default 250,000. */
   readonly maxPieces?: number;
 }
 

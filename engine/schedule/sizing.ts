@@ -13,7 +13,8 @@ export function databaseMemory(taskBytes: number): number {
 }
 
 const LARGEST_SPLIT = 128 * MB;
-const LARGEST_REDUCER = 32 * MB;
+/** DuckDB is fastest on a partition that is small. Past a few hundred tasks, starting them and their requests cost more. */
+const REDUCER = { usual: 32 * MB, large: 128 * MB, largeFrom: 8 * GB };
 const SMALLEST_SHARE = 512 * KB;
 const STEP = 4;
 
@@ -24,7 +25,7 @@ export function defaultSplitSize(tableBytes: number): number {
 
 /** Weight per reducer, for a shuffle of this weight. */
 export function reducerWeight(shuffleWeight: number): number {
-  return steppedShare(shuffleWeight, LARGEST_REDUCER);
+  return shuffleWeight >= REDUCER.largeFrom ? REDUCER.large : steppedShare(shuffleWeight, REDUCER.usual);
 }
 
 /** Roughly the work in some pieces. Rows count too, since repetitive ones compress to nothing. */
