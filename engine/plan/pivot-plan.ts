@@ -9,7 +9,7 @@ import { printExpression } from './syntax/codec.ts';
 import { constantsIn } from './syntax/constants.ts';
 import { usesChance } from './syntax/functions.ts';
 import type { Expr } from './syntax/nodes.ts';
-import { splice, withoutPivotValues } from './syntax/pivot.ts';
+import { type Edit, splice, withoutPivotValues } from './syntax/pivot.ts';
 import { tablesRead } from './syntax/tables.ts';
 import { isClass, nodesOf, sameName } from './syntax/tree.ts';
 import { oneTaskBecause } from './unsupported.ts';
@@ -21,7 +21,7 @@ export async function planPivot(
 ): Promise<QueryPlan> {
   const { tree } = checked;
   const value = constantsIn(tree, constants);
-  const edits = new Map<number, { start: number; length: number; text: string }>();
+  const edits = new Map<number, Edit>();
   for (const node of nodesOf(tree, (inner) => !!value(inner)) as Expr[]) {
     const [constant, { query_location: start, query_location_length: length }] = [value(node), node];
     if (!constant || typeof start !== 'number' || !length) continue;

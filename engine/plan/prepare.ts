@@ -6,7 +6,8 @@ import type { Query } from './query.ts';
 import { type Checked, parseChecked } from './syntax/check.ts';
 import { type Constants, readsClock, withConstants } from './syntax/constants.ts';
 import type { QueryNode } from './syntax/nodes.ts';
-import { fold, isClass, nodesOf, rewrite, sameName } from './syntax/tree.ts';
+import { normalize } from './syntax/normalize.ts';
+import { fold, nodesOf } from './syntax/tree.ts';
 
 /** A query that has passed the checks, with its params and the clock filled in. */
 export interface Prepared {
@@ -22,7 +23,7 @@ export async function prepare(query: Query, session: Session): Promise<Prepared>
   const sources = sourcesOf(query);
   const columnNames = new Set(sources.flatMap(({ columns }) => columns.map(({ name }) => fold(name))));
   const constants = { params: query.params, clock: query.settings.clock, columnNames };
-  const tree = await withConstants(withoutSchemaInColumns(checked.tree, sources), constants, session);
+  const tree = await withConstants(normalize(checked.tree, Object.keys(query.relations)), constants, session);
   return { checked, tree, sources, constants, usesClock: nodesOf(checked.tree).some(readsClock) };
 }
 
@@ -36,15 +37,5 @@ function sourcesOf({ relations, sizes }: Query): Source[] {
     const width = sum(stage.columns, ({ type }) => widthOf(type));
     const rows = sizes[stage.id]?.rows ?? stage.estimatedBytes / Math.max(1, width);
     return { name, columns: stage.columns, rows, bytes: Math.max(rows * width, sizes[stage.id]?.bytes ?? 0), stage };
-  });
-}
-
-/** `main.users.id` as `users.id`, since a task knows the table by another name. */
-function withoutSchemaInColumns(tree: QueryNode, sources: readonly Source[]): QueryNode {
-  return rewrite(tree, (node) => {
-    if (!isClass(node, 'COLUMN_REF')) return undefined;
-    const [schema = '', table = '', ...rest] = node.column_names;
-    const isQualified = fold(schema) === 'main' && rest.length > 0 && sources.some(({ name }) => sameName(name, table));
-    return isQualified ? { ...node, column_names: [table, ...rest] } : node;
   });
 }

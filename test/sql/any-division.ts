@@ -17,7 +17,8 @@ export async function runInAnyDivision(reference, session, sql, settings, random
   const sizes = {};
   const defaults = { strategy: 'auto', fanOut: true, taskBytes: 2 ** 30, clock: new Date().toISOString() };
   const query = { sql, params: {}, relations, sizes, settings: { ...defaults, ...settings } };
-  let plan = await planQuery(query, session);
+  const planning = remembering(session);
+  let plan = await planQuery(query, planning);
   try {
     // DuckDB's late materialisation fails on a filter by rowid.
     await connection.run("SET disabled_optimizers = 'late_materialization'");
@@ -29,7 +30,7 @@ export async function runInAnyDivision(reference, session, sql, settings, random
       await runStage(stage, connection, random);
       const [[rows]] = await all(`SELECT count(*)::INTEGER FROM "${stage.id}"`);
       sizes[stage.id] = { rows, bytes: rows * random.pick([1, scale * 50]), largestBucketRows: random.pick([0, 1e6]) };
-      if (plan.awaits.includes(stage.id)) plan = await planQuery(query, session);
+      if (plan.awaits.includes(stage.id)) plan = await planQuery(query, planning);
     }
     const wasted = Object.keys(sizes).filter((id) => !plan.stages.some((stage) => stage.id === id));
     const rows = await reference.textRows(`FROM "${plan.stages.at(-1).id}"`);
@@ -40,6 +41,18 @@ export async function runInAnyDivision(reference, session, sql, settings, random
     );
     await connection.run([...new Set(drops), 'RESET disabled_optimizers'].join(';'));
   }
+}
+
+/** Planning again asks DuckDB the same questions, which would double the time of a long sweep. */
+function remembering(session) {
+  const answers = new Map();
+  const ask =
+    (method) =>
+    (...question) => {
+      const key = JSON.stringify(question);
+      return answers.get(key) ?? answers.set(key, session[method](...question)).get(key);
+    };
+  return { ...session, all: ask('all'), describe: ask('describe') };
 }
 
 async function runStage(stage, connection, random) {

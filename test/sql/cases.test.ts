@@ -16,42 +16,38 @@ const session = await openSession();
 
 const SETTINGS = [
   { strategy: 'shuffle', partitions: 3, splitSize: '600B' },
+  {},
   { strategy: 'broadcast', partitions: 2, splitSize: '1KB' },
+  { strategy: 'shuffle', partitions: 7, splitSize: '300B' },
   { partitions: 1, splitSize: '800B' },
-  { strategy: 'shuffle', partitions: 7, splitSize: '150B' },
 ];
-/** Each case runs for real with the default settings and with this many of the others, in turn. */
-const SWEEP = Number(process.env.FANJOIN_SWEEP ?? 1);
+const DIVISIONS = [
+  [{ strategy: 'shuffle', partitions: 5 }],
+  [{ strategy: 'broadcast' }],
+  [{}, 1e6],
+  [{ fanOut: false }],
+];
 
 describe.each(readdirSync(new URL('cases', import.meta.url)))('%s', (file) => {
   const cases = read(`cases/${file}`).split(/;\n/).slice(0, -1);
-  test.each(cases.map((sql, index) => [sql.replace(/^--.*\n/gm, '').trim(), sql, index]))(
-    '%s',
-    async (_, sql, index) => {
-      const expected = await reference.answer(sql);
-      const ordered = sql.includes('-- ordered\n');
-      const random = seeded(index);
-      for (const [settings, scale] of [
-        [{ strategy: 'shuffle', partitions: 5 }],
-        [{ strategy: 'broadcast' }],
-        [{}, 1e6],
-      ]) {
-        const actual = await runInAnyDivision(reference, session, sql, settings, random, scale);
-        expectSameAnswer(actual, expected, { ordered, label: JSON.stringify(settings) });
-        expect(actual.wasted).toEqual([]);
-        const reasons = actual.plan.stages.flatMap((stage) => stage.reasons).join('\n');
-        const [, why] = /-- one task: (.*)/.exec(sql) ?? [];
-        if (why === undefined) expect(reasons).not.toContain('runs in one task');
-        else expect(reasons).toContain(why);
-      }
-      if (process.env.FAST) return;
-      for (const settings of [
-        {},
-        ...Array.from({ length: SWEEP }, (_, turn) => SETTINGS[(index + turn) % SETTINGS.length]),
-      ]) {
-        const actual = await answerOf(await run({ sql, tables, ...settings }, { cache: false }));
-        expectSameAnswer(actual, expected, { ordered, label: JSON.stringify(settings) });
-      }
-    },
-  );
+  const titled = cases.map((sql, index) => [sql.replace(/^--.*\n/gm, '').trim(), sql, index]);
+  test.each(titled)('%s', async (_, sql, index) => {
+    const expected = await reference.answer(sql);
+    const ordered = sql.includes('-- ordered\n');
+    const [, why] = /-- one task: ?(.*)/.exec(sql) ?? [];
+    for (const [settings, scale] of DIVISIONS) {
+      const actual = await runInAnyDivision(reference, session, sql, settings, seeded(index), scale);
+      expectSameAnswer(actual, expected, { ordered, label: JSON.stringify(settings) });
+      expect(actual.wasted).toEqual([]);
+      const reasons = actual.plan.stages.flatMap((stage) => stage.reasons).join('\n');
+      if (settings.fanOut === false) expect(actual.plan.stages).toHaveLength(1);
+      else if (why === undefined) expect(reasons).not.toContain('runs in one task');
+      else expect(reasons).toContain(why);
+    }
+    // As a real job, each case takes one of the settings in turn, or all of them with FANJOIN_SWEEP=1.
+    for (const settings of process.env.FANJOIN_SWEEP ? SETTINGS : [SETTINGS[index % SETTINGS.length]]) {
+      const actual = await answerOf(await run({ sql, tables, ...settings }, { cache: false }));
+      expectSameAnswer(actual, expected, { ordered, label: JSON.stringify(settings) });
+    }
+  });
 });

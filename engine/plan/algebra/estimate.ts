@@ -11,6 +11,7 @@ export interface Estimate {
 
 const OPAQUE_ROWS = 1000;
 const ROWS_PER_LIST = 8;
+const ROWS_PER_TASK = 4_000_000;
 
 const known = new WeakMap<Rel, Estimate>();
 
@@ -28,6 +29,10 @@ export function bytesOf(rows: number, fields: readonly Field[]): number {
         sum(fields, (field) => field.width),
       ),
   );
+}
+
+export function countTasks(rows: number): number {
+  return Math.max(1, Math.ceil(rows / ROWS_PER_TASK));
 }
 
 /** How many different values these have together, among this many rows. */

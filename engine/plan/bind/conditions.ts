@@ -26,6 +26,9 @@ const OPERATORS: Record<string, readonly [Operator, Operator]> = {
   COMPARE_GREATERTHANOREQUALTO: ['>=', '<='],
 };
 
+/** A longer IN list is not worth comparing with each row group. */
+const MAX_LISTED = 100;
+
 /** The parts that must all hold. `(a AND b) OR (a AND c)` gives `a` and `b OR c`, since `a` may be a join's key. */
 export function conjuncts(tree: Expr): Expr[] {
   if (tree.class === 'BETWEEN' && tree.input.class === 'FIELD') {
@@ -94,12 +97,14 @@ async function withConstants(tree: Expr, binder: Binder): Promise<Condition['com
   const field = subject && binder.fieldAt(subject);
   if (!operators || !field || !constants.every(isConstant) || constants.length > MAX_LISTED) return undefined;
   const values: string[] = [];
-  for (const value of constants) values.push(textOf(await binder.expression(value)));
+  for (const value of constants) {
+    // Against anything but text, text is converted, and its own order says nothing.
+    const isText = value.class === 'CONSTANT' && value.literal.kind === 'STRING';
+    if (field.type === 'VARCHAR' && !isText && (await binder.typed(value)).type !== 'VARCHAR') return undefined;
+    values.push(textOf(await binder.expression(value)));
+  }
   return { field, operator: operators[isSwapped ? 1 : 0], values };
 }
-
-/** A longer IN list is not worth comparing with each row group. */
-const MAX_LISTED = 100;
 
 export function isConstant(tree: Expr): boolean {
   return !usesChance(tree) && !nodesOf(tree).some((node) => isClass(node, 'FIELD') || isClass(node, 'SUBQUERY'));

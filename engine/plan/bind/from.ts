@@ -12,6 +12,8 @@ import { asTable, resolve, type Scope, type ScopeColumn } from './scope.ts';
 
 export const FILENAME = 'filename';
 
+const OPAQUE_KINDS: Record<string, string> = { PIVOT: 'PIVOT or UNPIVOT', SHOW_REF: 'DESCRIBE or SUMMARIZE' };
+
 export interface From {
   readonly rel: Rel;
   readonly scope: Scope;
@@ -37,7 +39,7 @@ export async function bindFrom(ref: TableRef, context: Context): Promise<From> {
     const { rel } = await bindOpaque(select([call('pi')]), context, 'having no table');
     return { rel, scope: [] };
   }
-  const reason = ref.sample ? 'a sample' : ref.type === 'PIVOT' ? 'PIVOT or UNPIVOT' : 'a table function';
+  const reason = ref.sample ? 'a sample' : (OPAQUE_KINDS[ref.type] ?? 'what its FROM clause reads');
   return named(await bindOpaque(select([STAR], ref), context, reason));
 }
 

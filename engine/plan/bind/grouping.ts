@@ -69,6 +69,7 @@ export async function bindGrouping(block: Block, grouping: Grouping, trees: read
     throw new Unsupported('what it groups by');
   }
   const fields = await block.compute(keys);
+  if (sets.length > 1 && unique(fields).length < fields.length) throw new Unsupported('a key in grouping sets twice');
   const values = new Map<string, Expr>();
   for (const [index, field] of fields.entries()) {
     const tree = keys[index]?.tree;
@@ -89,7 +90,7 @@ export async function bindGrouping(block: Block, grouping: Grouping, trees: read
   }
   block.rel = {
     ...aggregate(block.rel, unique([...fields, ...extra]), found),
-    sets: sets.length > 1 ? sets.map((set) => unique(set.flatMap((index) => fields[index] ?? []))) : undefined,
+    sets: sets.length > 1 ? sets.map((set) => set.flatMap((index) => fields[index] ?? [])) : undefined,
   };
   return trees.map((tree) => rewrite(tree, grouped));
 }

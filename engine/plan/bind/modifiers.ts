@@ -17,8 +17,6 @@ export interface Targets {
   readonly offset: number;
 }
 
-const CLAUSE_ORDER = /^(DISTINCT_MODIFIER)?(ORDER_MODIFIER)?(LIMIT_MODIFIER)?$/;
-
 /** The item that `GROUP BY 2` or `ORDER BY 2` means. */
 export function itemAt(tree: Expr, items: readonly Item[]): Item | undefined {
   if (tree.class !== 'CONSTANT') return undefined;
@@ -33,7 +31,6 @@ export function modifierTargets(
   aliases: readonly Item[],
   resolve: (tree: Expr) => Expr,
 ): Targets {
-  if (!CLAUSE_ORDER.test(modifiers.map(({ type }) => type).join(''))) throw new Unsupported('ORDER BY or LIMIT twice');
   const all = [...items];
   const indexOf = (tree: Expr): number => {
     const item = itemAt(tree, items) ?? itemNamed(tree, aliases) ?? itemNamed(tree, items);

@@ -1,4 +1,4 @@
-import { countGroups, estimate } from '../algebra/estimate.ts';
+import { countGroups, countTasks, estimate } from '../algebra/estimate.ts';
 import {
   type Definition,
   derivedField,
@@ -14,18 +14,19 @@ import { oneTaskBecause } from '../unsupported.ts';
 import { distribute } from './distribute.ts';
 import { type Fragment, isSpread, namesOf, noting, project } from './fragment.ts';
 import { IGNORES_REPEATS, type Measure, split } from './measures.ts';
-import { inOrder } from './order.ts';
+import { ifSorted, inOrder, type OrderNeed } from './order.ts';
 import type { Stages } from './stages.ts';
 
-/** About how many rows one task takes in. */
-const ROWS_PER_TASK = 4_000_000;
+const FIRST_WINS_A_TIE = /^(any_value|mode|arg.*|.*_by)$/;
+/** A sample of a sorted file shows too few groups, and too few buckets cannot be mended later. */
+const MOST_ROWS_PER_GROUP = 100;
 /** With fewer groups than this, one of them may be too much for a reducer. */
 const MANY_GROUPS = 1000;
 const FEW_ROWS = 10_000;
 
 export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
   const { keys, calls } = rel;
-  const input = distribute(rel.input, calls.some((call) => call.needsOrder) ? inOrder(rel.input) : 'any', stages);
+  const input = distribute(rel.input, inputNeed(rel), stages);
   const { most } = estimate(rel.input);
   const steps = [keys.length > 0 ? `group by ${namesOf(keys)}` : 'aggregate'];
   const result = (rows: Fragment, finish: readonly Definition[] = []): Fragment =>
@@ -76,6 +77,11 @@ export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
   const partial = noting(grouped(rows, rel, [...labels, ...measures]), { steps: ['combine'] });
   const placed = stages.shuffle(partial, combinedRows(most, keys), keys.map(ref));
   return result(grouped(placed, { keys: [...keys, ...defined(labels)] }, merging(measures)), finish);
+}
+
+function inputNeed({ input, calls }: Aggregate): OrderNeed {
+  if (calls.some((call) => call.needsOrder)) return inOrder(input);
+  return calls.some((call) => FIRST_WINS_A_TIE.test(call.name)) ? ifSorted(input) : 'any';
 }
 
 /** It depends only on which values occur in the group. */
@@ -131,8 +137,8 @@ function withoutRepeats(
 
 /** How many rows the combiners leave. */
 function combinedRows(rows: number, keys: readonly Field[]): number {
-  const tasks = Math.max(1, Math.ceil(rows / ROWS_PER_TASK));
-  return countGroups(keys, rows / tasks) * tasks;
+  const tasks = countTasks(rows);
+  return Math.max(countGroups(keys, rows / tasks) * tasks, keys.length > 0 ? rows / MOST_ROWS_PER_GROUP : 0);
 }
 
 function grouped(

@@ -50,17 +50,18 @@ export function distribute(rel: Rel, need: OrderNeed, stages: Stages): Fragment 
 function distributeWindow(rel: Window, need: OrderNeed, stages: Stages): Fragment {
   const { input, partition, needsOrder } = rel;
   const isGlobal = partition.length === 0;
-  const passesOrderOn = isGlobal && need !== 'any';
-  const isExact = isGlobal && (needsOrder || need === 'exact');
-  const rows = distribute(
-    input,
-    isExact ? inOrder(input) : needsOrder || passesOrderOn ? ifSorted(input) : 'any',
-    stages,
-  );
+  const rows = distribute(input, windowNeed(rel, need), stages);
   const steps = [isGlobal ? 'compute windows' : `compute windows by ${namesOf(fieldsOf(...partition))}`];
   const reasons = isGlobal && !stages.oneTask ? [oneTaskBecause('a window with no PARTITION BY')] : [];
   const placed = stages.shuffle(rows, estimate(input).most, partition);
-  return project(placed, rel.fields, rel.definitions, sql``, { steps, reasons });
+  return project(placed, rel.fields, rel.definitions, sql``, { steps, reasons, ordered: needsOrder });
+}
+
+function windowNeed({ input, partition, needsOrder }: Window, need: OrderNeed): OrderNeed {
+  if (partition.length === 0)
+    return needsOrder || need === 'exact' ? inOrder(input) : need === 'any' ? need : ifSorted(input);
+  // One DuckDB process promises no order within a partition either, so the files' is kept only as far as splits allow.
+  return !needsOrder ? 'any' : orderOf(input) === 'file' ? 'parts' : inOrder(input);
 }
 
 function distributeUnion(rel: Union, need: OrderNeed, stages: Stages): Fragment {

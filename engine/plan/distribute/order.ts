@@ -11,8 +11,15 @@ export type OrderNeed = 'any' | 'parts' | 'exact';
 
 type Order = 'sorted' | 'file' | undefined;
 
+const known = new WeakMap<Rel, Order>();
+
 /** Where the rows get an order from, if they have one. */
 export function orderOf(rel: Rel): Order {
+  if (!known.has(rel)) known.set(rel, findOrder(rel));
+  return known.get(rel);
+}
+
+function findOrder(rel: Rel): Order {
   switch (rel.kind) {
     case 'scan':
       return 'file';

@@ -1,5 +1,5 @@
 import { GB, MB } from '../../units.ts';
-import { bytesOf, estimate } from '../algebra/estimate.ts';
+import { bytesOf, countTasks, estimate } from '../algebra/estimate.ts';
 import { derivedField, type Expression, type Field, sql } from '../algebra/expression.ts';
 import { nodesBelow, type Sort } from '../algebra/relation.ts';
 import { distribute } from './distribute.ts';
@@ -33,7 +33,7 @@ export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Frag
   if (!isSpread(rows)) return sorted(rows);
   if (limit !== undefined) {
     return sorted(
-      stages.gather(take(rows, rows.fields, limit + offset, 0), Math.min(most, (limit + offset) * Math.sqrt(most))),
+      stages.gather(take(rows, rows.fields, limit + offset, 0), Math.min(most, (limit + offset) * countTasks(most))),
     );
   }
   if (need === 'exact' || offset > 0 || !keys[0]) return sorted(stages.gather(rows, most));

@@ -1,13 +1,20 @@
 import type { Session } from '../../duckdb/session.ts';
 
 /** Stands for the values that a PIVOT finds in the data. */
-export const FOUND_VALUES = ' IN __found_values ';
+const FOUND_VALUES = ' IN __found_values ';
 
 /** Makes a subquery of values look like one value. */
-export const LISTED_VALUES = ['/*[*/ (NULL, ', '/*]*/)'] as const;
+const LISTED_VALUES = ['/*[*/ (NULL, ', '/*]*/)'] as const;
 
 const ENDS_COLUMNS = new Set([')', ';', 'USING', 'GROUP', 'ORDER', 'LIMIT', 'OFFSET', 'UNION', 'EXCEPT', 'INTERSECT']);
 const STARTS_QUERY = new Set(['SELECT', 'FROM', 'WITH', 'VALUES']);
+
+/** Replaces a range, in bytes. */
+export interface Edit {
+  readonly start: number;
+  readonly length: number;
+  readonly text: string;
+}
 
 interface Token {
   readonly start: number;
@@ -22,28 +29,39 @@ interface Token {
  */
 export async function withPivotValues(sql: string, session: Session): Promise<string> {
   const tokens = await tokenize(sql, session);
-  const insertions: [number, string][] = [];
-  for (const [index, { word, depth }] of tokens.entries()) {
-    const rest = tokens.slice(index + 1);
-    if (word === 'IN' && rest[0]?.word === '(' && STARTS_QUERY.has(rest[1]?.word ?? '')) {
-      const close = rest.find((token) => token.word === ')' && token.depth === depth + 1);
-      if (close) insertions.push([rest[0].start, LISTED_VALUES[0]], [close.start + 1, LISTED_VALUES[1]]);
-    }
-    if ((word !== 'PIVOT' && word !== 'PIVOT_WIDER') || rest.find(isAt(depth + 1, 'FOR', ')'))?.word === 'FOR')
-      continue;
-    const level = rest.filter((token) => token.depth <= depth);
-    let listed = false;
-    for (const token of level.slice(level.findIndex((token) => token.word === 'ON') + 1)) {
-      const ends = ENDS_COLUMNS.has(token.word);
-      if ((ends || token.word === ',') && !listed) insertions.push([token.start, FOUND_VALUES]);
-      if (ends) break;
-      listed = token.word === 'IN' || (listed && token.word !== ',');
-    }
+  const edits = tokens.flatMap(({ word, depth }, index) => {
+    if (word === 'IN') return aroundSubquery(tokens.slice(index + 1), depth);
+    return word === 'PIVOT' || word === 'PIVOT_WIDER' ? afterBareColumns(tokens.slice(index + 1), depth) : [];
+  });
+  return splice(`${sql}\n`, edits);
+}
+
+function aroundSubquery(rest: readonly Token[], depth: number): Edit[] {
+  const [open, first] = rest;
+  const close = rest.find(isAt(depth + 1, ')'));
+  if (open?.word !== '(' || !STARTS_QUERY.has(first?.word ?? '') || !close) return [];
+  return [
+    { start: open.start, length: 0, text: LISTED_VALUES[0] },
+    { start: close.start + 1, length: 0, text: LISTED_VALUES[1] },
+  ];
+}
+
+function afterBareColumns(rest: readonly Token[], depth: number): Edit[] {
+  // The standard form, PIVOT (… FOR … IN …), always lists its values.
+  if (rest[0]?.word === '(' && rest.find(isAt(depth + 1, 'FOR', ')'))?.word === 'FOR') return [];
+  const level = rest.filter((token) => token.depth <= depth);
+  const end = level.findIndex((token) => ENDS_COLUMNS.has(token.word) && token.word !== 'USING');
+  const on = level.slice(0, end).findLastIndex((token) => token.word === 'ON');
+  if (on < 0) return [];
+  const edits: Edit[] = [];
+  let listed = false;
+  for (const { word, start } of level.slice(on + 1)) {
+    const ends = ENDS_COLUMNS.has(word);
+    if ((ends || word === ',') && !listed) edits.push({ start, length: 0, text: FOUND_VALUES });
+    if (ends) break;
+    listed = word === 'IN' || (listed && word !== ',');
   }
-  return splice(
-    `${sql}\n`,
-    insertions.map(([start, text]) => ({ start, length: 0, text })),
-  );
+  return edits;
 }
 
 export function withoutPivotValues(sql: string): string {
@@ -67,8 +85,7 @@ async function tokenize(sql: string, session: Session): Promise<Token[]> {
   });
 }
 
-/** Replaces ranges, which are in bytes. */
-export function splice(sql: string, edits: readonly { start: number; length: number; text: string }[]): string {
+export function splice(sql: string, edits: readonly Edit[]): string {
   const bytes = Buffer.from(sql);
   let [result, done] = ['', 0];
   for (const { start, length, text } of edits.toSorted((a, b) => a.start - b.start)) {

@@ -39,3 +39,6 @@ SELECT product, list(sale_id) FROM (FROM sales ORDER BY amount DESC) GROUP BY 1;
 SELECT DISTINCT product, quantity % 2 FROM sales;
 SELECT DISTINCT ON (product) product, sale_id FROM sales ORDER BY amount DESC;
 SELECT DISTINCT ON (product) product, sale_id FROM sales;
+SELECT product, any_value(sale_id), arg_max(sale_id, quantity) FROM (FROM sales ORDER BY amount) GROUP BY 1;
+-- one task: a key in grouping sets twice
+SELECT product, product, count(*) FROM sales GROUP BY ROLLUP (1, 2);

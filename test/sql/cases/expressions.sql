@@ -39,5 +39,22 @@ SELECT u FROM users u;
 SELECT #2 FROM users;
 -- one task: VARIANT
 SELECT count(v) FROM (SELECT quantity::VARIANT AS v FROM sales ORDER BY sold LIMIT 9);
--- one task: 
+-- one task: DESCRIBE
 SELECT column_name, column_type FROM (DESCRIBE users);
+
+-- DuckDB prints these back as they were meant
+SELECT -(quantity) ** 2, (-2) ** 2, 5 - -quantity, -2147483648, (NOT quantity > 1) = (product IS NULL), (quantity > 1) IS NOT TRUE FROM sales;
+SELECT e'a\nb\\c', 'a\b', $$x'y$$, '\xAA'::BLOB, 1., .5, 1e-2, 00012, 123456789012345678901234567890123456789012 FROM users;
+SELECT INTERVAL (quantity) DAY, sold AT TIME ZONE 'Asia/Tokyo', sold::TIMESTAMP(0), TRY(product::INT), quantity::NUMERIC(5), quantity::FLOAT(30) FROM sales;
+
+-- Every type crosses a shuffle unchanged, as a key and as a value
+WITH typed AS (
+  SELECT sale_id, user_id < 2, -sale_id::TINYINT, sale_id::UTINYINT, sale_id::SMALLINT, sale_id::USMALLINT, sale_id::UINTEGER,
+    18446744073709551615::UBIGINT, -170141183460469231731687303715884105727 + sale_id, 340282366920938463463374607431768211455::UHUGEINT,
+    (sale_id || repeat('9', 50))::BIGNUM, weight::FLOAT, 'nan'::DOUBLE::VARCHAR, 'inf'::FLOAT, amount::DECIMAL(4, 2), amount::DECIMAL(38, 30),
+    sold::DATE, 'infinity'::DATE, sold::TIME, '01:02:03.123456789'::TIME_NS, '01:02:03+05:30'::TIMETZ, sold::TIMESTAMP_S, sold::TIMESTAMP_MS,
+    '2024-01-01 00:00:00.123456789'::TIMESTAMP_NS, sold::TIMESTAMPTZ, to_microseconds(-sale_id) + INTERVAL 13 MONTH, product || chr(0), encode(product),
+    '10101'::BIT, md5(product)::UUID, product::ENUM('p3', 'p2', 'p1'), to_json(product), [quantity, NULL], [quantity, 1]::INTEGER[2],
+    {'a b': sale_id::HUGEINT, 'c': [to_microseconds(1)]}, (quantity, product), MAP {sale_id: product}, union_value(n := quantity)::UNION(n INTEGER, s VARCHAR), NULL
+  FROM sales)
+SELECT DISTINCT * FROM typed JOIN sales USING (sale_id);

@@ -42,5 +42,5 @@ SELECT name, (SELECT count(*) FROM sales WHERE sold < joined) FROM users;
 SELECT name, n FROM users u, LATERAL (SELECT count(*) AS n FROM sales s WHERE s.user_id = u.user_id);
 -- one task: NOT IN over several columns
 FROM sales WHERE (user_id, product) NOT IN (SELECT user_id, 'p1' FROM users);
--- one task: "user"
-SELECT (SELECT count(*) FROM users WHERE name < "user") FROM (SELECT name AS "user" FROM users);
+-- one task: COLUMNS
+SELECT (SELECT count(COLUMNS('name')) FROM users WHERE name = "user") FROM (SELECT name AS "user" FROM users);

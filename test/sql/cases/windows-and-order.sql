@@ -49,3 +49,5 @@ FROM (FROM sales ORDER BY amount) LIMIT 3;
 FROM nobody ORDER BY 1;
 FROM (FROM sales ORDER BY amount LIMIT 10) JOIN users USING (user_id) WHERE quantity > 1;
 SELECT count(*) FROM (FROM sales JOIN users USING (user_id) LIMIT 4);
+-- ordered
+(SELECT s.sale_id, amount FROM sales s ORDER BY amount LIMIT 9) ORDER BY s.sale_id DESC LIMIT 4;
