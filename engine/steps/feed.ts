@@ -16,8 +16,8 @@ export interface Feed {
   readonly sql: string;
   readonly columns: readonly Column[];
   readonly hasPath: boolean;
-  /** The types of the columns that are numbers, yet come as text because no type is declared. */
-  readonly numbersAsText: ReadonlyMap<string, string>;
+  /** The types of the columns that hold numbers or times, yet come as text because no type is declared. */
+  readonly undeclared: ReadonlyMap<string, string>;
 }
 
 /** What a mapper asks for. */
@@ -27,13 +27,17 @@ export interface Wanted {
 }
 
 interface FedColumn extends Column {
-  readonly declared: boolean;
+  readonly declared?: string;
 }
 
 /** A column is text unless its type is declared, so that what code sees never depends on the data. */
 export function tableFeed(table: TableSummary, declared: readonly string[], { reads, path = false }: Wanted): Feed {
   const names = new Set(declared.map((name) => name.toLowerCase()));
-  const all = table.columns.map(({ name, type }) => ({ name, type, declared: names.has(name.toLowerCase()) }));
+  const all = table.columns.map(({ name, type }) => ({
+    name,
+    type,
+    declared: names.has(name.toLowerCase()) ? type : undefined,
+  }));
   const columns = chosen(all, reads, table.name);
   // A column of that name hides the virtual one.
   const hasPath = path && !all.some(({ name }) => name.toLowerCase() === 'filename');
@@ -52,10 +56,10 @@ export function stepFeed(step: Step, stage: Stage, { reads }: Wanted): Feed {
       );
     }
   }
-  const all = stage.columns.map((column) => {
-    const type = declared.find(({ name }) => name === column.name)?.type ?? 'VARCHAR';
-    return { ...column, declared: type !== 'VARCHAR' };
-  });
+  const all = stage.columns.map((column) => ({
+    ...column,
+    declared: declared.find(({ name }) => name === column.name)?.type,
+  }));
   return feed(step.name, { stage: stage.id }, chosen(all, reads, step.name), false);
 }
 
@@ -68,7 +72,7 @@ export function partitionFeed(label: string, stages: readonly Stage[], columns: 
     sql: stages.map((_, at) => `SELECT ${select} FROM ${INPUT}${at}`).join(' UNION ALL '),
     columns,
     hasPath: false,
-    numbersAsText: new Map(),
+    undeclared: new Map(),
   };
 }
 
@@ -84,17 +88,18 @@ function chosen(columns: readonly FedColumn[], reads: Wanted['reads'], label: st
 }
 
 function feed(label: string, from: StageInput['from'], fed: readonly FedColumn[], hasPath: boolean): Feed {
-  const seenAs = ({ type, declared }: FedColumn): string => (declared ? columnType(type) : 'VARCHAR');
+  const seenAs = ({ type, declared }: FedColumn): string =>
+    declared && declared !== 'VARCHAR' ? columnType(type) : 'VARCHAR';
   const select = fed.map(
     (column, at) => `${convertSql(identifier(column.name), column.type, seenAs(column))} AS c${at}`,
   );
-  const numbers = fed.filter(({ type, declared }) => !declared && /INT|DOUBLE|DECIMAL/.test(columnType(type)));
+  const undeclared = fed.filter(({ type, declared }) => !declared && !/VARCHAR|BOOLEAN/.test(columnType(type)));
   return {
     label,
     inputs: [{ name: INPUT, from, spread: 'split' }],
     sql: `SELECT ${select.join(', ')}${hasPath ? ', filename AS path' : ''} FROM ${INPUT}`,
     columns: fed.map((column) => ({ name: column.name, type: seenAs(column) })),
     hasPath,
-    numbersAsText: new Map(numbers.map(({ name, type }) => [name, type])),
+    undeclared: new Map(undeclared.map(({ name, type }) => [name, columnType(type)])),
   };
 }

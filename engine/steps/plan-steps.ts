@@ -123,7 +123,7 @@ class StepPlanner {
   /** Shuffles rows that no mapper or reducer of ours is producing. */
   private routingStage(feed: Feed, step: ReduceStep, shuffle: NonNullable<CodeWork['shuffle']>): Stage {
     for (const { column } of step.orderBy) {
-      const type = feed.numbersAsText.get(column);
+      const type = feed.undeclared.get(column);
       if (!type) continue;
       const advice = `Add types: { ${column}: '${type}' } to ${feed.label}.`;
       throw new FanjoinError('job', `${step.name} would order ${column} as text, with 10 before 9. ${advice}`);

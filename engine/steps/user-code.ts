@@ -39,7 +39,8 @@ export function loadUserCode(work: CodeWork): UserCode {
 /** Awaits what a user's function returned, and refuses rows that it meant to emit. */
 export async function settle(returned: unknown): Promise<void> {
   const value = await returned;
-  if (value?.constructor === Object || Array.isArray(value) || types.isGeneratorObject(value)) {
+  const isRows = Array.isArray(value) && value.some((item) => item !== undefined);
+  if (isRows || value?.constructor === Object || types.isGeneratorObject(value)) {
     throw new TypeError('It returned a value, which would be lost. Pass each row to emit, and return nothing.');
   }
 }

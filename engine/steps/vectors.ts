@@ -20,9 +20,9 @@ export function readVector(vector: Vector, type: VectorType, size: number): unkn
   if (type === 'VARCHAR') return readStrings(vector, size, validity);
   const { buffer, byteOffset } = duckdb.vector_get_data(vector, size * ARRAYS[type].BYTES_PER_ELEMENT);
   const numbers = new ARRAYS[type](buffer as ArrayBuffer, byteOffset, size);
-  const values = new Array<unknown>(size);
+  const values: unknown[] = [];
   for (let row = 0; row < size; row++) {
-    values[row] = isNull(validity, row) ? null : type === 'BOOLEAN' ? numbers[row] !== 0 : numbers[row];
+    values.push(isNull(validity, row) ? null : type === 'BOOLEAN' ? numbers[row] !== 0 : numbers[row]);
   }
   return values;
 }
@@ -35,16 +35,16 @@ function readStrings(vector: Vector, size: number, validity: Uint8Array | null):
   const bytes = duckdb.vector_get_data(vector, size * SLOT_BYTES) as Buffer;
   const words = new Uint32Array(bytes.buffer, bytes.byteOffset, size * 4);
   const ascii = bytes.toString('latin1');
-  const values = new Array<string | null>(size);
+  const values: (string | null)[] = [];
   const long: number[] = [];
   for (let row = 0; row < size; row++) {
     const length = words[row * 4] as number;
     const start = row * SLOT_BYTES + 4;
     const bits = (words[row * 4 + 1] as number) | (words[row * 4 + 2] as number) | (words[row * 4 + 3] as number);
-    if (isNull(validity, row)) values[row] = null;
-    else if (length > INLINE_BYTES) long.push(row);
-    else if (bits & 0x80808080) values[row] = bytes.toString('utf8', start, start + length);
-    else values[row] = ascii.slice(start, start + length);
+    if (isNull(validity, row)) values.push(null);
+    else if (length > INLINE_BYTES) long.push(values.push('') - 1);
+    else if (bits & 0x80808080) values.push(bytes.toString('utf8', start, start + length));
+    else values.push(ascii.slice(start, start + length));
   }
   readLongStrings(bytes, words, long, values);
   return values;

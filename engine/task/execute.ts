@@ -15,6 +15,9 @@ import { queryTrouble, storeTrouble } from './trouble.ts';
 
 export type TaskLimits = Pick<SessionLimits, 'threads' | 'memoryBytes' | 'deadline'>;
 
+/** What DuckDB keeps of its memory when the job's own code needs a heap beside it. */
+const SHARE_BESIDE_CODE = 0.7;
+
 interface Attempt {
   readonly ending: Ending;
   readonly reports: readonly ScanReport[];
@@ -34,6 +37,7 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
   const scans = tableInputs(spec);
   const database: SessionLimits = {
     ...limits,
+    memoryBytes: limits.memoryBytes * (spec.work.kind === 'code' ? SHARE_BESIDE_CODE : 1),
     ordered: limits.threads === 1 || spec.work.ordered === true,
     readable: scans.flatMap(({ scan }) => inPlacePaths(scan)),
   };

@@ -61,6 +61,7 @@ test.each([
   [`map(t, { ${EMITS}, reads: ['K'] }, () => {})`, /no column "K" in t. Did you mean "k"/],
   [`reduce(t, { groupBy: ['x'], ${EMITS} }, () => {})`, /no column "x"/],
   [`reduce(t, { groupBy: ['k'], orderBy: { n: 'asc' }, ${EMITS} }, () => {})`, /10 before 9.*n: 'BIGINT'/],
+  [`reduce(sql('SELECT now() AS t'), { groupBy: [], orderBy: { t: 'asc' }, ${EMITS} }, () => {})`, /t: 'TIMESTAMP'/],
   [`reduce([t, map(t, { ${EMITS} }, () => {})], { groupBy: ['k'], ${EMITS} }, () => {})`, /must have the same columns/],
   [`map(sql('SELECT 1.5 AS x', { types: { x: 'INTEGER' } }), { ${EMITS} }, () => {})`, /gives DECIMAL.*Add a cast/],
   [`map(sql('SELECT 1 AS x, 2 AS x'), { ${EMITS} }, () => {})`, /name of its own/],
