@@ -3,6 +3,7 @@ import { type FanjoinError, messageOf } from '../errors.ts';
 import { FILENAME } from './bind/from.ts';
 import type { Prepared } from './prepare.ts';
 import { paramValue } from './syntax/constants.ts';
+import type { Expr } from './syntax/nodes.ts';
 import { splitMessage, sqlError } from './syntax/position.ts';
 import { isClass, nodesOf, sameName } from './syntax/tree.ts';
 import type { Unsupported } from './unsupported.ts';
@@ -14,10 +15,11 @@ import { overEmpty } from './verify.ts';
  */
 export async function mistakeIn(
   sql: string,
-  { checked, constants, sources }: Prepared,
+  prepared: Prepared,
   rejection: Unsupported,
   session: Session,
 ): Promise<FanjoinError> {
+  const { checked, constants, sources } = prepared;
   const { message } = splitMessage(messageOf(rejection.cause ?? rejection), '');
   const tables = sources.map(({ name, columns }) => {
     const hasFilename = columns.some((column) => sameName(column.name, FILENAME)) || !/filename/i.test(sql);
@@ -33,5 +35,25 @@ export async function mistakeIn(
   );
   const isSame = own?.message.split('\n')[0] === message.split('\n')[0];
   const shown = own && isSame ? own : { message, byte: undefined };
-  return sqlError(shown.message.replace(/^\w+( \w+)? Error: /, ''), sql, shown.byte);
+  const advice = inferenceAdvice(shown.message.split('\n')[0] ?? '', shown.byte, prepared);
+  return sqlError(`${shown.message.replace(/^\w+( \w+)? Error: /, '').trimEnd()}${advice}`, sql, shown.byte);
+}
+
+/** If the message names the inferred type of a column that is used at the mistake, the inference may be the cause. */
+function inferenceAdvice(message: string, byte: number | undefined, { checked, sources }: Prepared): string {
+  const nodes = nodesOf(checked.tree) as Expr[];
+  const isAt = ({ query_location: start = -1, query_location_length: length = 0 }: Expr): boolean =>
+    byte !== undefined && start <= byte && byte < start + length;
+  const place = nodes.findLast((node) => node.class && node.class !== 'COLUMN_REF' && isAt(node));
+  const used = nodesOf(place).flatMap((node) => (isClass(node, 'COLUMN_REF') ? node.column_names : []));
+  for (const { name: table, columns } of sources) {
+    const suspect = columns.find(
+      ({ name, type, inferred }) =>
+        inferred && type !== 'VARCHAR' && message.includes(type) && used.some((word) => sameName(word, name)),
+    );
+    if (!suspect) continue;
+    const setting = `tables.${table}.types: { ${suspect.name}: VARCHAR }`;
+    return `\n${suspect.name} was inferred as ${suspect.type} from the first rows. If it is text, set ${setting}.`;
+  }
+  return '';
 }

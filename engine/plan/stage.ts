@@ -30,7 +30,7 @@ export interface Stage {
   readonly buckets?: number;
   /** Stages to wait for although it does not read them, because their size may change this one. */
   readonly after?: readonly string[];
-  /** Bytes of output, as they would be shuffled. */
+  /** Bytes of output before compression, erring high. */
   readonly estimatedBytes: number;
 }
 

@@ -101,6 +101,7 @@ describe.each([{}, SPREAD])('with %o', (settings) => {
   test.each([
     ['SELECT x, y FROM a JOIN b USING (id)', ['seven,plain']],
     ['SELECT id FROM a FULL JOIN b USING (id)', ['007', '7', '8', 'A8']],
+    ['SELECT id FROM (FROM a UNION ALL FROM a) JOIN (FROM b UNION FROM b) USING (id)', ['7', '7']],
     ['SELECT x FROM a WHERE id NOT IN (SELECT id FROM b)', ['eight']],
     ['WITH c AS (FROM a) SELECT c.x, y FROM b, c, c d WHERE b.id = c.id AND c.id = d.id', ['seven,plain']],
     ["SELECT COLUMNS('x|y') FROM a JOIN b ON a.id = b.id", ['seven,plain']],
@@ -122,4 +123,14 @@ test('a mistake in a PIVOT on the data is found when it runs', async () => {
     exitStatus: 2,
     message: expect.stringContaining('staet'),
   });
+});
+
+test.each([
+  "FROM t WHERE n > 0 AND zip LIKE '0%'",
+  'SELECT n + 1, upper(t.zip) FROM t',
+  'FROM t WHERE n > 0 AND zip < name',
+])('a mistake that an inferred type may explain says so: %s', async (sql) => {
+  const t = join(folderWith({ 't.csv': 'n,zip,name\n1,84101,Ann\n' }), 't.csv');
+  const advice = 'zip was inferred as BIGINT from the first rows. If it is text, set tables.t.types: { zip: VARCHAR }.';
+  expect((await failure({ sql, tables: { t } })).message).toContain(advice);
 });

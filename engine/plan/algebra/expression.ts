@@ -114,12 +114,15 @@ export function renamed(condition: Condition, rename: (field: Field) => Field): 
   };
 }
 
-/** A helper column that belongs to `field`. */
-export function derivedField(field: Field, role: string, type: string): Field {
-  return { id: `${field.id}.${role}`, name: field.name, type, width: widthOf(type) };
+/** A helper column that belongs to `field`, and is computed from the `operands`. */
+export function derivedField(field: Field, role: string, type: string, operands: readonly Expression[] = []): Field {
+  return { id: `${field.id}.${role}`, name: field.name, type, width: widthOf(type, operands) };
 }
 
-export function widthOf(type: string): number {
+/** A value is taken to be as wide as an operand of its type. */
+export function widthOf(type: string, operands: readonly Expression[] = []): number {
+  const like = fieldsOf(...operands).find((operand) => operand.type === type);
+  if (like) return like.width;
   if (isNested(type)) return 64;
   return /^(VARCHAR|BLOB|JSON)/.test(type) ? 24 : 8;
 }

@@ -93,7 +93,7 @@ export class Binder {
   fieldFor(name: string, value: Typed): Field {
     const operands = fieldsOf(value);
     const distinct = value.type === 'BOOLEAN' ? 3 : value.volatile ? Infinity : countGroups(operands, Infinity);
-    const width = operands.find((operand) => operand.type === value.type)?.width;
+    const width = widthOf(value.type, [value]);
     return this.field(name, value.type, { width, distinct: Number.isFinite(distinct) ? distinct : undefined });
   }
 

@@ -75,7 +75,8 @@ export async function equate(a: Typed, b: Typed, nullsMatch: boolean, binder: Bi
 export function asTextIfMixed(value: Typed, other: Typed, binder: Binder): Typed {
   const field = asField(value);
   if (!field || !binder.inferred.has(field) || !isNumber(field.type) || other.type !== 'VARCHAR') return value;
-  if (fieldsOf(other).every((operand) => binder.origins.get(operand) === binder.origins.get(field))) return value;
+  // Two columns of one row are not a key.
+  if (fieldsOf(other).every((operand) => binder.origins.get(field)?.fields.includes(operand))) return value;
   binder.comparesAsText = true;
   return castTo(value, 'VARCHAR');
 }

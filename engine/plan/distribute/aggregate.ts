@@ -116,7 +116,7 @@ function withoutRepeats(
   const calls = distinct.map((call): AggregateCall => {
     const expression = call.filter ? sql`(CASE WHEN ${call.filter} THEN ${call.args} END)` : sql`${call.args}`;
     const field =
-      definitions.get(textOf(expression))?.field ?? derivedField(call.field, 'of', call.args[0]?.type ?? '');
+      definitions.get(textOf(expression))?.field ?? derivedField(call.field, 'of', call.args[0]?.type ?? '', call.args);
     definitions.set(textOf(expression), { field, expression });
     const whole = sql`${call.name}(${call.distinct ? 'DISTINCT ' : ''}${field})`;
     return { ...call, args: [ref(field)], filter: undefined, expression: whole };

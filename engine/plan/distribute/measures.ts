@@ -48,7 +48,7 @@ export function split(call: AggregateCall): Split | undefined {
     return sql`${aggregate}(${call.distinct ? 'DISTINCT ' : ''}${values})${filter}`;
   };
   const measure = (role: string, type: string, expression: Expression, merge: (part: Field) => Expression): Measure => {
-    const part = derivedField(field, role, type);
+    const part = derivedField(field, role, type, args);
     return { field: part, expression, merge: sql`CAST(${merge(part)} AS ${type})` };
   };
   const added = (aggregate: string, type: string): Measure =>
