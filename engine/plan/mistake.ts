@@ -36,7 +36,11 @@ export async function mistakeIn(
   const isSame = own?.message.split('\n')[0] === message.split('\n')[0];
   const shown = own && isSame ? own : { message, byte: undefined };
   const advice = inferenceAdvice(shown.message.split('\n')[0] ?? '', shown.byte, prepared);
-  return sqlError(`${shown.message.replace(/^\w+( \w+)? Error: /, '').trimEnd()}${advice}`, sql, shown.byte);
+  const text = shown.message
+    .replace(/^\w+( \w+)? Error: /, '')
+    .replace(/\s*Please try installing.*/s, ' A job cannot load extensions.')
+    .replaceAll('\t', '  ');
+  return sqlError(`${text.trimEnd()}${advice}`, sql, shown.byte);
 }
 
 /** If the message names the inferred type of a column that is used at the mistake, the inference may be the cause. */

@@ -35,6 +35,7 @@ describe('what is not one SELECT over the declared tables', () => {
     ["PIVOT (FROM read_text('other.csv')) ON content", 'read_text() is not allowed'],
     ["PIVOT users ON state IN (SELECT file FROM glob('*'))", 'glob() is not allowed'],
     ["FROM query('FROM users')", 'query() is not allowed'],
+    ['SELECT st_area(name) FROM users', 'A job cannot load extensions'],
     ['SELECT system.main.now()', 'with no prefix'],
     ['FROM users WHERE state = $state', '--param state=VALUE'],
     [`SELECT 1 ${' '.repeat(200_000)} + 1`, 'the limit is 102,400'],

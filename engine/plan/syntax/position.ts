@@ -10,7 +10,7 @@ export function sqlError(message: string, sql: string, byte?: unknown): FanjoinE
   const start = [...(lines.at(-1) ?? '')];
   const lead = start.slice(-SHOWN_AROUND).join('');
   const rest = /.*/.exec(sql.slice(before.length, before.length + SHOWN_AROUND))?.[0];
-  const excerpt = `  ${lead}${rest}\n  ${lead.replace(/[^\t]/gu, ' ')}^`;
+  const excerpt = `  ${lead}${rest}\n  ${lead.replace(/./gu, ' ')}^`.replaceAll('\t', ' ');
   return new FanjoinError('job', `SQL, line ${lines.length}, column ${start.length + 1}: ${message}\n${excerpt}`);
 }
 
