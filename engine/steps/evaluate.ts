@@ -6,8 +6,8 @@ import { compileFunction } from 'node:vm';
 import { FanjoinError } from '../errors.ts';
 import type { Bundle } from './bundle-folder.ts';
 import { lookup, map, reduce, sql } from './define.ts';
-import { brief } from './emitter.ts';
 import type { JobDefinition } from './types.ts';
+import { brief } from './values.ts';
 
 /** What stands for `import.meta` in a bundle. */
 export const IMPORT_META = '__importMeta';

@@ -5,10 +5,10 @@ import type { Job } from '../job/job.ts';
 import type { QueryPlan, Relation, Stage, StageInput } from '../plan/index.ts';
 import type { TableSummary } from '../source/table.ts';
 import { MB, sum } from '../units.ts';
-import { positionOf } from './batches.ts';
 import { outlineDigest } from './declare.ts';
 import { columnNamed, type Feed, partitionFeed, stepFeed, tableFeed, type Wanted } from './feed.ts';
 import { type MapStep, type Origin, originsOf, type Program, type ReduceStep, type SqlStep } from './step.ts';
+import { positionOf } from './values.ts';
 import { bucketSql, type CodeWork, lookupInput } from './work.ts';
 
 /** Partition counts move in large steps, so that a new file seldom changes them. */

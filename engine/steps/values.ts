@@ -1,3 +1,6 @@
+import { inspect } from 'node:util';
+import type { Column } from '../duckdb/sql-text.ts';
+
 export const COLUMN_TYPES = 'VARCHAR, BOOLEAN, INTEGER, BIGINT, HUGEINT, DOUBLE, DECIMAL(18,2), DATE, TIMESTAMP';
 
 /** The types whose vectors JavaScript reads and writes. Every other travels as text. */
@@ -45,4 +48,13 @@ export function javaScriptType(type: string): string {
   if (type === 'INTEGER' || type === 'DOUBLE') return 'number';
   if (type === 'BIGINT' || type === 'HUGEINT') return 'bigint';
   return type === 'BOOLEAN' ? 'boolean' : 'string';
+}
+
+export function positionOf(columns: readonly Column[], name: string): number {
+  return columns.findIndex((column) => column.name === name);
+}
+
+/** A value as an error shows it. */
+export function brief(value: unknown): string {
+  return inspect(value, { breakLength: Number.POSITIVE_INFINITY, maxStringLength: 200, maxArrayLength: 10 });
 }

@@ -67,7 +67,7 @@ async function perform(
   const { work, columns, output } = spec;
   const { session } = source;
   if (work.kind === 'sql') return stageOutput(session, await prepareQuery(session, work, columns), output);
-  const { CodeTask } = await import('../steps/code-task.ts');
+  const { CodeTask } = await import('../steps/run/code-task.ts');
   using writer = await openSession(database);
   await using task = new CodeTask(spec, work, { ...source, writer });
   const staged = await stageOutput(session, { sql: await task.run(), columns }, output);

@@ -148,3 +148,19 @@ test('a worker loads a lookup once, for all its tasks', async () => {
   expect(counters.loads).toBe(workers);
   expect(stages.at(-1).tasks).toBeGreaterThan(workers);
 });
+
+test('rows that a split inside quotes invents neither fail the run nor count', async () => {
+  const note = '"a\nghost,b\nghost,c\nghost,d\nghost,e"';
+  const { run } = project(
+    `tables: { t: 't.csv' }, splitSize: 17,
+    steps: ({ t }) => map(t, { emits: { k: 'VARCHAR' } }, ({ k }, emit, task) => {
+      task.count('rows');
+      if (k === 'ghost') throw new Error('There is no such row.');
+      emit({ k });
+    })`,
+    { 't.csv': linesOf('k,note', 3, (n) => `k${n},${note}`) },
+  );
+  const result = await run();
+  expect(await sortedLines(result)).toEqual(['k0', 'k1', 'k2']);
+  expect(result.receipt.counters).toEqual({ rows: 3 });
+});

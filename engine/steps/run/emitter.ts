@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { inspect } from 'node:util';
 import { type DuckDBAppender, DuckDBDataChunk } from '@duckdb/node-api';
 import duckdb from '@duckdb/node-bindings';
-import type { Session } from '../duckdb/session.ts';
-import type { Column } from '../duckdb/sql-text.ts';
-import { MB } from '../units.ts';
+import type { Session } from '../../duckdb/session.ts';
+import type { Column } from '../../duckdb/sql-text.ts';
+import { MB } from '../../units.ts';
+import { brief, vectorType } from '../values.ts';
 import { acceptorOf } from './accept.ts';
 import type { Relation } from './batches.ts';
-import { vectorType } from './values.ts';
 import { VECTOR_SIZE, VectorBuffer } from './vectors.ts';
 
 /** Left alone, the appender holds 200,000 rows, however wide, in memory that cannot spill. */
@@ -124,9 +123,4 @@ function misfit(row: unknown, columns: readonly Column[]): string {
     if (!new VectorBuffer('VARCHAR').set(0, String(value))) return `${subject}, which holds half of a surrogate pair.`;
   }
   return `emit takes a plain object, { ${names.join(', ')} }, not ${brief(row)}.`;
-}
-
-/** A value as an error shows it. */
-export function brief(value: unknown): string {
-  return inspect(value, { breakLength: Number.POSITIVE_INFINITY, maxStringLength: 200, maxArrayLength: 10 });
 }

@@ -1,13 +1,12 @@
-import { digest } from '../digest.ts';
-import type { Session } from '../duckdb/session.ts';
-import { FanjoinError } from '../errors.ts';
-import { rowsOf } from '../shuffle/piece.ts';
-import type { ShuffleInput } from '../task/spec.ts';
-import { formatCount } from '../units.ts';
-import { positionOf, type Row, readBatches, rowMaker } from './batches.ts';
-import { brief } from './emitter.ts';
-import type { LookupTable } from './types.ts';
-import { javaScriptType } from './values.ts';
+import { digest } from '../../digest.ts';
+import type { Session } from '../../duckdb/session.ts';
+import { FanjoinError } from '../../errors.ts';
+import { rowsOf } from '../../shuffle/piece.ts';
+import type { ShuffleInput } from '../../task/spec.ts';
+import { formatCount } from '../../units.ts';
+import type { LookupTable } from '../types.ts';
+import { brief, javaScriptType, positionOf } from '../values.ts';
+import { type Row, readBatches, rowMaker } from './batches.ts';
 
 /** More would not fit in a worker's heap. */
 const MAX_LOOKUP_ROWS = 5_000_000;

@@ -1,18 +1,19 @@
-import type { Session } from '../duckdb/session.ts';
-import type { Column } from '../duckdb/sql-text.ts';
-import { FanjoinError, known } from '../errors.ts';
-import { placeOfRow, type SourceContext } from '../source/index.ts';
-import { shuffleInputs, type TaskSpec, tableInputs } from '../task/spec.ts';
-import { type Batch, positionOf, type Relation, type Row, readBatches, rowMaker } from './batches.ts';
+import type { Session } from '../../duckdb/session.ts';
+import type { Column } from '../../duckdb/sql-text.ts';
+import { FanjoinError, known } from '../../errors.ts';
+import { placeOfRow, type SourceContext } from '../../source/index.ts';
+import { shuffleInputs, type TaskSpec, tableInputs } from '../../task/spec.ts';
+import type { Functions } from '../declare.ts';
+import { describeThrown } from '../evaluate.ts';
+import type { MapStep, ReduceStep } from '../step.ts';
+import { brief, positionOf } from '../values.ts';
+import { bucketSql, type CodeWork, lookupInput } from '../work.ts';
+import { type Batch, type Relation, type Row, readBatches, rowMaker } from './batches.ts';
 import { Counters } from './counters.ts';
-import type { Functions } from './declare.ts';
-import { brief, Emitter } from './emitter.ts';
-import { describeThrown } from './evaluate.ts';
+import { Emitter } from './emitter.ts';
 import { readGroups } from './groups.ts';
 import { loadLookups } from './lookups.ts';
-import type { MapStep, ReduceStep } from './step.ts';
 import { loadUserCode, settle, type UserCode } from './user-code.ts';
-import { bucketSql, type CodeWork, lookupInput } from './work.ts';
 
 type Emit = Emitter['emit'];
 

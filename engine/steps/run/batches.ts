@@ -1,7 +1,7 @@
 import duckdb from '@duckdb/node-bindings';
-import type { Session } from '../duckdb/session.ts';
-import type { Column } from '../duckdb/sql-text.ts';
-import { vectorSql, vectorType } from './values.ts';
+import type { Session } from '../../duckdb/session.ts';
+import type { Column } from '../../duckdb/sql-text.ts';
+import { positionOf, vectorSql, vectorType } from '../values.ts';
 import { readVector } from './vectors.ts';
 
 export type Row = Record<string, unknown>;
@@ -66,8 +66,4 @@ export function rowMaker(columns: readonly Column[], names = columns.map(({ name
     return `${key}: columns[${positionOf(columns, name)}][row]`;
   });
   return new Function('columns', 'row', `return { ${fields.join(', ')} }`) as RowMaker;
-}
-
-export function positionOf(columns: readonly Column[], name: string): number {
-  return columns.findIndex((column) => column.name === name);
 }

@@ -2,9 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import type { Session } from '../duckdb/session.ts';
-import { type Columns, positionOf, type Relation, type Row, type RowMaker, readBatches, rowMaker } from './batches.ts';
-import type { ReduceStep } from './step.ts';
+import type { Session } from '../../duckdb/session.ts';
+import type { ReduceStep } from '../step.ts';
+import { positionOf } from '../values.ts';
+import { type Columns, type Relation, type Row, type RowMaker, readBatches, rowMaker } from './batches.ts';
 
 /** A group's batches beyond this many wait on disk. */
 const BATCHES_IN_MEMORY = 4;

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { types } from 'node:util';
-import { FanjoinError } from '../errors.ts';
-import { type Bundle, bundleFolder, readBundle } from './bundle-folder.ts';
-import { type Outline, outline, outlineDigest } from './declare.ts';
-import { describeThrown, evaluate } from './evaluate.ts';
-import type { JobDefinition } from './types.ts';
-import type { CodeWork } from './work.ts';
+import { FanjoinError } from '../../errors.ts';
+import { type Bundle, bundleFolder, readBundle } from '../bundle-folder.ts';
+import { type Outline, outline, outlineDigest } from '../declare.ts';
+import { describeThrown, evaluate } from '../evaluate.ts';
+import type { JobDefinition } from '../types.ts';
+import type { CodeWork } from '../work.ts';
 
 /** Deep enough to reach the user's own line from inside a library. */
 const STACK_FRAMES = 50;

@@ -1,4 +1,4 @@
-import { brief } from './emitter.ts';
+import { brief } from '../values.ts';
 
 /** Counters travel in every outcome and in the checkpoint. */
 const MAX_COUNTERS = 1000;

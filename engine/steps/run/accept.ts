@@ -1,4 +1,4 @@
-import { decimalOf } from './values.ts';
+import { decimalOf } from '../values.ts';
 
 /** What `emit` takes for a type. */
 export interface Acceptor {

@@ -1,5 +1,5 @@
 import duckdb, { type Vector } from '@duckdb/node-bindings';
-import type { VectorType } from './values.ts';
+import type { VectorType } from '../values.ts';
 
 // DuckDB's own layouts, read and written a column at a time, since a call into it costs more than a whole row may.
 
