@@ -1,35 +1,36 @@
-import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
-import { watch } from 'chokidar';
-import { FanjoinError, messageOf } from '../errors.ts';
-import { joinPath } from '../store/paths.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createStore } from '../store/index.ts';
 import type { ChangeListener } from './change.ts';
 
-/** chokidar drops a file's changes for 50 ms after each one that it reports, so a change is told only after that. */
-const QUIET_MS = 100;
+const INTERVAL_MS = 500;
+/** Listing takes at most a quarter of the time, however many files there are. */
+const REST_FACTOR = 3;
 
-/** Listens to a local file or folder, which need not exist and may be replaced. It resolves once it is listening. */
-export async function listenToFolder(path: string, { signal, onChange, onGap }: ChangeListener): Promise<void> {
-  const target = resolve(path);
-  let root = dirname(target);
-  while (!existsSync(root)) root = dirname(root);
-  const within = (inner: string, outer: string): boolean => joinPath(inner, '').startsWith(joinPath(outer, ''));
-  const watcher = watch(root, {
-    ignoreInitial: true,
-    atomic: false,
-    ignored: (other) => !within(other, target) && !within(target, other),
-  });
-  signal.addEventListener('abort', () => void watcher.close());
-  for (const [event, kind] of [
-    ['add', 'created'],
-    ['change', 'created'],
-    ['unlink', 'removed'],
-  ] as const) {
-    watcher.on(event, (changed) => void setTimeout(() => onChange({ path: changed, kind }), QUIET_MS));
-  }
-  await once(watcher, 'ready', { signal }).catch((error) => {
-    throw new FanjoinError('run', `Cannot watch ${path}: ${messageOf(error)}`);
-  });
-  watcher.on('error', onGap);
+/**
+ * Listens to a local file or folder, which need not exist, and resolves once it is listening. It compares listings,
+ * because file system events miss a folder that is swapped for another, and whatever happens on a network drive.
+ */
+export async function listenToFolder(path: string, { signal, onChange }: ChangeListener): Promise<void> {
+  let known = await versionsAt(path);
+  const keepLooking = async (): Promise<void> => {
+    for (let rest = INTERVAL_MS; ; ) {
+      await sleep(rest, undefined, { signal });
+      const startedAt = performance.now();
+      // A folder that cannot be read counts as gone, which starts a run that says why.
+      const found = await versionsAt(path).catch(() => new Map<string, string>());
+      for (const [file, version] of found) if (known.get(file) !== version) onChange({ path: file, kind: 'created' });
+      for (const file of known.keys()) if (!found.has(file)) onChange({ path: file, kind: 'removed' });
+      known = found;
+      rest = Math.max(INTERVAL_MS, REST_FACTOR * (performance.now() - startedAt));
+    }
+  };
+  keepLooking().catch((error) => signal.aborted || Promise.reject(error));
+}
+
+async function versionsAt(path: string): Promise<Map<string, string>> {
+  const store = createStore();
+  const file = await store.head(path);
+  const versions = new Map<string, string>();
+  for await (const object of file ? [file] : store.list(path)) versions.set(object.path, object.version);
+  return versions;
 }
