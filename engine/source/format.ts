@@ -28,6 +28,8 @@ export interface Sample {
   readonly fields: readonly StoredField[];
   /** Some good rows, to infer types from. */
   readonly rows: readonly (readonly Value[])[];
+  /** By field key, where the file records how many distinct values it has. */
+  readonly distinct?: ReadonlyMap<string, number>;
   readonly source: Source;
   readonly splittable: boolean;
   readonly textBytes: number;
@@ -40,8 +42,10 @@ export interface Loaded {
   readonly values: readonly string[];
   /** Set if the rows have not been parsed yet: the result stands only if DuckDB reads every row and each meets this. */
   readonly check?: string;
-  /** DuckDB knows how many rows there are. */
-  readonly sized?: boolean;
+  /** With `check`: whether a look at the bytes, which may still be going on, found nothing amiss. */
+  readonly confirmed?: Promise<boolean>;
+  /** Set if DuckDB cannot tell. */
+  readonly estimatedRows?: number;
   /** The query's filters must not reach the reader. */
   readonly opaque?: boolean;
   discard?(): void;

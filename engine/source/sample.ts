@@ -61,7 +61,14 @@ export function observeSamples(
       }
     }
   }
-  return new Map([...counts].map(([key, seen]) => [key, estimate(seen, tableRows)]));
+  const estimates = new Map([...counts].map(([key, seen]) => [key, estimate(seen, tableRows)]));
+  for (const { distinct = [], estimatedRows } of samples) {
+    for (const [key, count] of distinct) {
+      const inTable = count < estimatedRows / 2 ? count : tableRows;
+      estimates.set(key, { distinct: Math.max(inTable, estimates.get(key)?.distinct ?? 0) });
+    }
+  }
+  return estimates;
 }
 
 /** Chao's estimate: the more values were seen once rather than twice, the more were not seen at all. */

@@ -81,9 +81,7 @@ async function openView(name: string, scan: Scan, context: SourceContext, carefu
   const counter = loaded.check && loaded.parts.length > 0 ? `rows_${randomUUID().replaceAll('-', '')}` : undefined;
   try {
     if (counter) await context.session.run(`CREATE TEMP SEQUENCE ${counter}`);
-    await context.session.run(
-      `CREATE OR REPLACE TEMP VIEW ${identifier(name)} AS ${viewSql(scan, loaded, findings.rows, counter)}`,
-    );
+    await context.session.run(`CREATE OR REPLACE TEMP VIEW ${identifier(name)} AS ${viewSql(scan, loaded, counter)}`);
   } catch (error) {
     if (!counter) throw error;
     // DuckDB refuses some dialects, such as one whose NULL holds the delimiter.
@@ -93,8 +91,8 @@ async function openView(name: string, scan: Scan, context: SourceContext, carefu
   return { name, scan, findings, loaded, counter };
 }
 
-function viewSql({ columns, constants, view }: Scan, loaded: Loaded, rows: number, counter?: string): string {
-  const { parts, values, check, sized, opaque } = loaded;
+function viewSql({ columns, constants, view }: Scan, loaded: Loaded, counter?: string): string {
+  const { parts, values, check, estimatedRows: rows = 0, opaque } = loaded;
   const types = new Map([
     ...columns.map(({ name, rule }) => [name, rule.type] as const),
     ...constants.map(({ name, type }) => [name, type] as const),
@@ -107,28 +105,29 @@ function viewSql({ columns, constants, view }: Scan, loaded: Loaded, rows: numbe
     ...constants.map(({ type }, index) => `CAST(c${width - constants.length + index} AS ${type})`),
   ];
   const names = [...types.keys()];
-  const select = (wrap: (value: string) => string): string =>
-    view.map((name) => `${wrap(all[names.indexOf(name)] as string)} AS ${identifier(name)}`).join(', ');
+  const select = view.map((name) => `${all[names.indexOf(name)]} AS ${identifier(name)}`).join(', ');
 
   // DuckDB takes any text file for a few dozen rows, and would build a join's hash table from the larger side. It
   // believes the size of a range, and cannot see that this one is cut to nothing.
   const padding = Array.from({ length: Math.max(1, width) }, (_, index) =>
     check && index === columns.length ? 'range < 0' : 'range::VARCHAR',
   );
-  const size =
-    sized || rows < 100 ? '' : ` UNION ALL SELECT ${padding.join(', ')} FROM (FROM range(${rows}) LIMIT (SELECT 0))`;
+  const size = rows < 100 ? '' : ` UNION ALL SELECT ${padding.join(', ')} FROM (FROM range(${rows}) LIMIT (SELECT 0))`;
   const cells = `(${partsSql(parts)})${size}`;
-  if (!counter && !opaque) return `SELECT ${select(String)} FROM (${cells})`;
-  // No filter moves below a volatile column, and every column depends on this one, so the check sees every row.
+  if (!counter && !opaque) return `SELECT ${select} FROM (${cells})`;
+  // No filter moves below a volatile column, and this one holds all the others, so the check sees every row.
   const passed = counter
     ? `CASE WHEN ${check} THEN nextval('${counter}') > 0 ELSE error('a row needs tidying') END`
     : 'random() >= 0';
-  return `SELECT ${select((value) => `CASE WHEN passed THEN ${value} END`)} FROM (SELECT *, ${passed} AS passed FROM (${cells})) WHERE passed`;
+  const members = padding.map((_, index) => `c${index}: c${index}`).join(', ');
+  const guarded = `SELECT {passed: ${passed}, ${members}} AS guarded FROM (${cells})`;
+  return `SELECT ${select} FROM (SELECT guarded.* FROM (${guarded})) WHERE passed`;
 }
 
 /** Whether every row passes the view's check. If the query did not get as far as each line, they are read here. */
 async function verify(view: View, session: Session, mayBeCounted: boolean): Promise<boolean> {
   if (!view.counter) return true;
+  if ((await view.loaded?.confirmed) === false) return false;
   const count = async (sql: string): Promise<number> => Number((await session.all<{ n: bigint }>(sql))[0]?.n);
   if (!mayBeCounted || (await count(`SELECT nextval('${view.counter}') - 1 AS n`)) !== view.findings.rows) {
     try {

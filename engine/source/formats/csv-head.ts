@@ -67,7 +67,9 @@ function belowTitle(rows: readonly HeadRow[], first: number, isSpaced: boolean):
             row.filled === 0 ||
             (row.filled === 1 && row.cells[0] !== '') ||
             (row.filled <= filled / 2 && namesTypedColumn(rows.slice(index))));
-    if (filled > 1 && above.every(isTitle)) return index;
+    const next = rows.slice(index + 1).find((row) => row.filled > 0);
+    const isAboveGap = rows[index + 1]?.filled === 0 && filled < (next?.filled ?? 0);
+    if (filled > 1 && !isAboveGap && above.every(isTitle)) return index;
   }
   return first;
 }

@@ -1,3 +1,4 @@
+import { KB } from '../../units.ts';
 import type { Settings } from '../scan.ts';
 import { WHITESPACE } from '../text/quotes.ts';
 import { findHeader, type HeadRow, hasWidth, headerNames, headRows, isSpaces } from './csv-head.ts';
@@ -8,7 +9,13 @@ const PUNCTUATION = ['\t', '\x01', ';', '|', ','];
 
 /** The delimiter that gives the most rows the width of the first. */
 export function sniffDelimiter(head: string, settings: Settings): string {
-  const run = / {2,}/.exec(head)?.[0];
+  // A run of spaces delimits only if it never varies. Otherwise the columns are aligned.
+  const runs =
+    head
+      .slice(0, 4 * KB)
+      .match(/ {2,}(?=[^ ])/g)
+      ?.sort() ?? [];
+  const run = /^ /m.test(head) || runs.some(({ length }) => length % (runs[0]?.length ?? 1)) ? undefined : runs[0];
   const doubled = ['||', '::', '|~|'].filter((mark) => head.includes(mark));
   const candidates = [...PUNCTUATION, ...doubled, ...(run ? [run] : []), ' ', WHITESPACE];
   let best = { delimiter: ',', score: 0 };

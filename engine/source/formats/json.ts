@@ -1,4 +1,4 @@
-import { literal, literalList } from '../../duckdb/sql-text.ts';
+import { literal } from '../../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../../errors.ts';
 import type { Scan, Settings } from '../scan.ts';
 import { LF } from '../text/byte-stream.ts';
@@ -68,7 +68,8 @@ function direct({ columns, wantsAll }: Scan, skipLines: number): DirectReader | 
     // Only from the whole object can DuckDB tell that it has another key.
     const record = `json_transform(json, ${literal(JSON.stringify(Object.fromEntries(types)))})`;
     const keys = types.map(([key]) => key);
-    const isOdd = `NOT (prefix(json, '{') AND list_has_all(${literalList(keys)}, json_keys(json)))`;
+    const known = keys.map((key) => `list_contains(json_keys(json), ${literal(key)})::INTEGER`).join(' + ');
+    const isOdd = `prefix(json, '{')::INTEGER + ${known} <= len(json_keys(json))`;
     const cells = keys.map((key) => `struct_extract(${record}, ${literal(key)})::VARCHAR`);
     return { call: 'read_json_objects', options, cells: [...cells, isOdd], distrusts: hasLongFraction };
   }

@@ -25,8 +25,17 @@ export const parquet: Format = {
         coalesce(sum(greatest(total_uncompressed_size, num_values * ${TEXT_BYTES_PER_VALUE})), 1)::DOUBLE AS "textBytes"
         FROM parquet_metadata(${path})`,
     );
+    // Row groups whose values repeat are taken to hold the same ones.
+    const counts = await file.query<{ name: string; count: number }>(
+      (path) => `SELECT path_in_schema AS name, least(
+          CASE WHEN max(stats_distinct_count) < max(row_group_num_rows) / 2 THEN max(stats_distinct_count) END,
+          CASE WHEN any_value(type) LIKE 'INT%' THEN
+            max(TRY_CAST(stats_max_value AS DOUBLE)) - min(TRY_CAST(stats_min_value AS DOUBLE)) + 1 END
+        )::DOUBLE AS count FROM parquet_metadata(${path}) GROUP BY name HAVING count IS NOT NULL`,
+    );
     rmSync(file.file);
     return {
+      distinct: new Map(counts.map(({ name, count }) => [name.toLowerCase(), Math.ceil(count)])),
       settings,
       fields,
       rows: [],
@@ -45,7 +54,6 @@ export const parquet: Format = {
     return {
       parts: loads.flatMap(({ parts }) => parts),
       values: scan.columns.map((_, index) => `c${index}`),
-      sized: true,
       // With a filter DuckDB would look in the holes for Bloom filters.
       opaque: loads.some(({ hasHoles }) => hasHoles),
     };

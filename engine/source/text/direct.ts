@@ -1,15 +1,17 @@
-import { isUtf8 } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
+import { FanjoinError } from '../../errors.ts';
+import type { Store } from '../../store/store.ts';
 import { KB } from '../../units.ts';
 import type { Loaded, SourceContext } from '../format.ts';
 import { countGroups } from '../relation.ts';
-import type { Findings } from '../report.ts';
-import { inPlacePaths, type Scan } from '../scan.ts';
+import { type Findings, noFindings } from '../report.ts';
+import { inPlacePaths, type Piece, type Scan } from '../scan.ts';
 import { plainCastSql, plainSql } from '../values/plain.ts';
 import { LF } from './byte-stream.ts';
 import { BOM } from './decode.ts';
 import { type Split, splitsOf } from './split.ts';
 import { Spool } from './spool.ts';
-import type { TextFormat } from './text-format.ts';
+import type { DirectReader, TextFormat } from './text-format.ts';
 
 /** Each way of reading costs DuckDB a reader of its own, so a scan with more is rewritten into one. */
 const MAX_READERS = 32;
@@ -23,12 +25,24 @@ export async function loadDirect(
 ): Promise<Loaded | undefined> {
   if (scan.columns.some(({ rule }) => rule.careful)) return undefined;
   using spool = new Spool(context.session);
-  const inPlace = new Set(inPlacePaths(scan));
-  let [rows, spelling] = [0, {}];
+  const readable = new Set(inPlacePaths(scan));
+  const inPlace: Piece[] = [];
+  let [rows, unseenRows, spelling] = [0, 0, {}];
   for await (const split of splitsOf(format, scan, context.store, findings)) {
-    if (!(await passOn(split, scan, spool, inPlace.has(split.piece.path)))) return undefined;
-    rows += split.linesGiven - (split.quotes?.breaks ?? 0);
-    spelling = split.layout.spelling;
+    const { piece, file, layout } = split;
+    const isInPlace = readable.has(piece.path) && file.splittable && file.encoding === 'utf-8' && layout.skipLines <= 1;
+    const reader = layout.direct?.(scan, isInPlace ? layout.skipLines : 0);
+    if (!reader) return undefined;
+    spelling = layout.spelling;
+    if (isInPlace) {
+      spool.add({ file: piece.path, reader, constants: piece.constants ?? [] });
+      inPlace.push(piece);
+      unseenRows += Math.round((piece.bytes * file.head.split('\n').length) / file.head.length);
+    } else {
+      spool.begin(reader, piece.constants ?? []);
+      if (!(await looksClean(split, reader, spool))) return undefined;
+      rows += rowsOf(split);
+    }
   }
   if (countGroups(spool.parts) > MAX_READERS) return undefined;
   const checks = scan.columns.flatMap(({ rule }, index) => {
@@ -36,28 +50,49 @@ export async function loadDirect(
     return plain === undefined ? [] : `(c${index} IS NULL OR ${plain})`;
   });
   findings.rows = rows;
+  const confirmed = lookInPlace(format, { ...scan, pieces: inPlace }, context.store, findings);
+  // It is awaited only if the query gets that far.
+  confirmed.catch(() => {});
   return {
+    confirmed,
+    estimatedRows: rows + unseenRows,
     ...spool.finish(),
     values: scan.columns.map(({ rule }, index) => plainCastSql(rule, `c${index}`, spelling)),
     check: [`c${scan.columns.length} IS NOT TRUE`, ...checks].join(' AND '),
   };
 }
 
-/** Adds a split to the spool, or says that it needs tidying. */
-async function passOn(split: Split, scan: Scan, spool: Spool, isReadable: boolean): Promise<boolean> {
-  const { piece, file, layout } = split;
-  const isInPlace = isReadable && file.splittable && file.encoding === 'utf-8' && layout.skipLines <= 1;
-  const reader = layout.direct?.(scan, isInPlace ? layout.skipLines : 0);
-  if (!reader) return false;
-  if (isInPlace) spool.add({ file: piece.path, reader, constants: piece.constants ?? [] });
-  else spool.begin(reader, piece.constants ?? []);
+/** Files that DuckDB reads in place are looked at while it does so. */
+async function lookInPlace(format: TextFormat, scan: Scan, store: Store, findings: Findings): Promise<boolean> {
+  try {
+    for await (const split of splitsOf(format, scan, store, noFindings())) {
+      const reader = split.layout.direct?.(scan, 0);
+      if (!reader || !(await looksClean(split, reader))) return false;
+      findings.rows += rowsOf(split);
+    }
+    return true;
+  } catch (error) {
+    if (error instanceof FanjoinError && error.kind === 'data') return false;
+    throw error;
+  }
+}
+
+/** At most: DuckDB passes over blank lines. */
+function rowsOf({ linesGiven, quotes }: Split): number {
+  return linesGiven - (quotes?.breaks ?? 0);
+}
+
+/** Looks for what DuckDB would misread without failing, copying the split to the spool on the way. */
+async function looksClean(split: Split, reader: DirectReader, spool?: Spool): Promise<boolean> {
+  const { layout } = split;
   let lastLine = '';
   for await (const block of split.blocks()) {
-    if (!isUtf8(block) || block.includes(BOM) || reader.distrusts?.(block, split.quotes)) return false;
-    if (!isInPlace) spool.write(block);
+    const isText = isAscii(block) || (isUtf8(block) && !block.includes(BOM));
+    if (!isText || reader.distrusts?.(block, split.quotes)) return false;
+    spool?.write(block);
     lastLine = lastLineOf(block) || lastLine;
     try {
-      if (!split.quotes?.quoted) await spool.compactIfShort();
+      if (!split.quotes?.quoted) await spool?.compactIfShort();
     } catch {
       return false;
     }

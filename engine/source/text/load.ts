@@ -79,7 +79,11 @@ async function loadTidy(
     spelling = split.layout.spelling;
   }
   if (tidier.hasFailed) findings.usable = false;
-  return { ...spool.finish(), values: scan.columns.map(({ rule }, index) => castSql(rule, `c${index}`, spelling)) };
+  return {
+    ...spool.finish(),
+    estimatedRows: findings.rows,
+    values: scan.columns.map(({ rule }, index) => castSql(rule, `c${index}`, spelling)),
+  };
 }
 
 async function placeOfRow(format: TextFormat, scan: Scan, row: number, context: SourceContext): Promise<string> {

@@ -32,7 +32,9 @@ export function convert(
 /** Text, as `convert` gives it, to the rule's type. */
 export function castSql(rule: Rule, text: string, { json }: Spelling, cast = 'CAST'): string {
   if (rule.type === 'VARCHAR') return text;
-  return `${cast}(${json && isNested(rule) ? `${cast}(${text} AS JSON)` : text} AS ${rule.type})`;
+  if (!json || !isNested(rule)) return `${cast}(${text} AS ${rule.type})`;
+  const isScalar = !/^(JSON|STRUCT|MAP|UNION|VARIANT)|\]$/.test(rule.type);
+  return `${cast}((${cast}(${text} AS JSON)${isScalar ? ` ->> '$'` : ''}) AS ${rule.type})`;
 }
 
 /** Whether DuckDB's cast takes the value apart, from JSON if that is what the file holds. */
