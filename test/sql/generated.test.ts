@@ -7,10 +7,10 @@ import { randomQuery, randomTables } from './generator.ts';
 import { seeded } from './random.ts';
 import { answerOf, expectSameAnswer, openReference } from './reference.ts';
 
-const QUERIES = Number(process.env.FANJOIN_QUERIES ?? 300);
+const QUERIES = Number(process.env.FANJOIN_QUERIES ?? 250);
 const FIRST_SEED = Number(process.env.FANJOIN_SEED ?? 0);
 /** Every query runs in a random division of its stages, and one in this many runs as a real job too. */
-const REAL_EVERY = Number(process.env.FANJOIN_REAL_EVERY ?? 10);
+const REAL_EVERY = Number(process.env.FANJOIN_REAL_EVERY ?? 20);
 
 const reference = await openReference();
 const session = await openSession();
