@@ -113,7 +113,7 @@ test('any text at all gives one answer or one error, whichever reader takes it a
     maxLength: 14,
   });
   const agrees = async (parts, delimiter, newline, nulls, splitSize) => {
-    const content = `p${delimiter}q${newline}${parts.join('').replaceAll(',', delimiter)}`;
+    const content = `p,q${newline}${parts.join('')}`.replaceAll(',', delimiter === 'whitespace' ? ' ' : delimiter);
     const options = {
       delimiter,
       quote: '"',
@@ -134,7 +134,7 @@ test('any text at all gives one answer or one error, whichever reader takes it a
     expect(await outcome(content.replace(`q${newline}`, `q${newline}\ufeff`))).toEqual(parts.length > 0 ? whole : []);
   };
   const settings = [
-    fc.constantFrom(',', ' ', '   ', '||'),
+    fc.constantFrom(',', ' ', '   ', '||', 'whitespace'),
     fc.constantFrom('\n', '\r\n'),
     fc.constantFrom([''], ['N'], ['', 'N']),
   ];
@@ -142,6 +142,14 @@ test('any text at all gives one answer or one error, whichever reader takes it a
     seed: SEED,
     numRuns: RUNS,
   });
+});
+
+test('a quote after half of a doubled delimiter is an ordinary character', async () => {
+  const { rows } = await read('p||q\n1|||"x\n2||y\n', { delimiter: '||', splitSize: 2 });
+  expect(rows).toEqual([
+    ['1', '|"x'],
+    ['2', 'y'],
+  ]);
 });
 
 test('a quoted field that holds whole rows is not taken for them', async () => {

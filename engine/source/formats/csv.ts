@@ -117,8 +117,10 @@ class CsvLayout implements Layout {
   }
 
   direct({ columns }: Scan, skipLines: number): DirectReader | undefined {
-    const { delimiter, quote, escape: escaper, nulls, padded } = this.#dialect;
-    if (padded || delimiter === WHITESPACE || Buffer.byteLength(delimiter) > 4 || escaper !== quote) return undefined;
+    const { quote, escape: escaper, nulls, padded } = this.#dialect;
+    const isWhitespace = this.#dialect.delimiter === WHITESPACE;
+    const delimiter = isWhitespace ? ' ' : this.#dialect.delimiter;
+    if (padded || Buffer.byteLength(delimiter) > 4 || escaper !== quote) return undefined;
     const positions = columns.map(({ key }) => this.fields.findIndex((field) => field.key === key));
     const probe = positions.find((position) => position >= 0) ?? 0;
     const name = this.#header?.[probe];
@@ -135,6 +137,7 @@ class CsvLayout implements Layout {
       ],
       distrusts: (block, quotes) => {
         const { irregular = 0, breaks = 0, returns: quotedReturns = 0 } = quotes ?? {};
+        if (isWhitespace && /^ |\t| [ \r\n]/m.test(block.toString('latin1'))) return true;
         // DuckDB may drop a carriage return that ends no line.
         if (this.newline === '\n') returns += countByte(block, CR);
         const hasBareReturn =

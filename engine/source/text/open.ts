@@ -1,13 +1,15 @@
 import { FanjoinError } from '../../errors.ts';
 import type { Store } from '../../store/store.ts';
-import { KB } from '../../units.ts';
-import type { Piece, Settings } from '../scan.ts';
+import { KB, MB } from '../../units.ts';
+import { isWhole, type Piece, type Settings } from '../scan.ts';
 import { ByteStream, LF, readOnward } from './byte-stream.ts';
 import { BOM, HEAD_BYTES, textOfLines, transcoder, unwrap } from './decode.ts';
 import type { TextFormat } from './text-format.ts';
 
 /** Read past a range's end in the same request, since its last record usually ends there. */
 export const OVERRUN_BYTES = 16 * KB;
+/** A file this small is fetched at once, so that it holds no connection while it waits its turn. */
+export const SMALL_FILE_BYTES = 4 * MB;
 
 /** A text file, open at its start. */
 export interface OpenFile {
@@ -22,6 +24,7 @@ export async function openText(piece: Piece, format: TextFormat, settings: Setti
   const end = Math.max(piece.start <= HEAD_BYTES ? piece.end : 0, HEAD_BYTES) + OVERRUN_BYTES;
   const raw = new ByteStream(piece.path, readOnward(piece, 0, end, store));
   try {
+    if (piece.bytes <= SMALL_FILE_BYTES && isWhole(piece)) await raw.peek(SMALL_FILE_BYTES + 1);
     let { stream, encoding } = await unwrap(raw, settings);
     if ((await stream.peek(3)).toString() === BOM) await stream.skip(3);
     const start = await stream.peek(HEAD_BYTES);

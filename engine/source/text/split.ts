@@ -1,16 +1,15 @@
 import { pMapIterable } from 'p-map';
 import type { Store } from '../../store/store.ts';
-import { KB, MB } from '../../units.ts';
+import { KB } from '../../units.ts';
 import { type Boundary, type Findings, noteFields } from '../report.ts';
 import { isWhole, type Piece, type Scan } from '../scan.ts';
 import { ByteStream, countLines, LF, MAX_RECORD_BYTES, readOnward } from './byte-stream.ts';
 import { HEAD_BYTES, transcoder } from './decode.ts';
-import { type OpenFile, OVERRUN_BYTES, openText } from './open.ts';
+import { type OpenFile, OVERRUN_BYTES, openText, SMALL_FILE_BYTES } from './open.ts';
 import { QuoteScanner } from './quotes.ts';
 import type { Layout, TextFormat } from './text-format.ts';
 
 const FETCHES = 16;
-const PREFETCH_BYTES = 4 * MB;
 
 /** The scan's splits in order, the small ones fetched ahead. */
 export async function* splitsOf(
@@ -22,7 +21,6 @@ export async function* splitsOf(
   const open = async (piece: Piece): Promise<Split> => {
     const file = await openText(piece, format, scan.settings, store);
     try {
-      if (piece.bytes <= PREFETCH_BYTES && isWhole(piece)) await file.stream.peek(PREFETCH_BYTES + 1);
       return new Split(piece, file, format.layout(file.head, scan.settings, piece.path), store);
     } catch (error) {
       await file.stream.close();
@@ -30,7 +28,7 @@ export async function* splitsOf(
     }
   };
   const prefetch = async (piece: Piece): Promise<Split | Piece> =>
-    piece.bytes <= PREFETCH_BYTES ? open(piece) : piece;
+    piece.bytes <= SMALL_FILE_BYTES ? open(piece) : piece;
   for await (const next of pMapIterable(scan.pieces, prefetch, { concurrency: FETCHES })) {
     const split = next instanceof Split ? next : await open(next);
     try {
