@@ -22,6 +22,7 @@ export async function runOnStack(file: string | undefined, flags: RunFlags & Sta
     throw new FanjoinError('job', '--job runs a job as it was deployed. Only --param can change it.');
   }
   const job = flags.job ?? (await jobFromFlags(file, flags));
+  // Only the parameters of this stand-in job are wanted, parsed as for any other.
   const params = flags.job === undefined ? undefined : (await jobFromFlags(undefined, { sql: 'none', param })).params;
   await reportRun(async () => {
     const client = await connect(stack);

@@ -1,6 +1,11 @@
-import { messageOf } from '../engine/errors.ts';
-import { standingJob, type WaitFor } from '../engine/trigger/standing-job.ts';
-import { runLocally } from '../statemachine/run-locally.ts';
+import { openSession } from '../engine/duckdb/session.ts';
+import { FanjoinError, messageOf } from '../engine/errors.ts';
+import { queriesOf } from '../engine/job/job.ts';
+import { checkQuery } from '../engine/plan/index.ts';
+import { resolvePath } from '../engine/store/paths.ts';
+import { callsForRun, type StandingJob, standingJob, type WaitFor } from '../engine/trigger/standing-job.ts';
+import { runPath } from '../engine/work-area.ts';
+import { localEnvironment, runLocally } from '../statemachine/run-locally.ts';
 import { dueRuns } from '../statemachine/watch.ts';
 import type { RunFlags } from './commands.ts';
 import { interruptSignal } from './interrupt.ts';
@@ -17,6 +22,7 @@ export interface WatchFlags extends RunFlags {
 export async function watch(file: string | undefined, flags: WatchFlags): Promise<void> {
   const job = await jobFromFlags(file, flags);
   const standing = standingJob(job, markersOf(flags.waitFor ?? [], Object.keys(job.tables)));
+  await refuseHopeless(standing, flags);
   const signal = interruptSignal();
   for await (const _ of dueRuns(standing, signal)) {
     const options = { ...flags, signal, triggered: true, onProgress: progressBars() };
@@ -25,6 +31,24 @@ export async function watch(file: string | undefined, flags: WatchFlags): Promis
       say(messageOf(error), 'red');
     });
     if (!signal.aborted) say('Waiting for changes. Ctrl-C ends.', 'dim');
+  }
+}
+
+/** No change of input mends wrong SQL, and a receipt inside a table would start one run after another. */
+async function refuseHopeless(standing: StandingJob, flags: WatchFlags): Promise<void> {
+  using session = await openSession();
+  for (const { sql, names } of queriesOf(standing.job)) await checkQuery(sql, names, standing.job.params, session);
+  const receipts = {
+    '--work': runPath({ work: localEnvironment(flags).work, id: 'run' }, 'receipt.json'),
+    '--report': flags.report && resolvePath(process.cwd(), flags.report),
+  };
+  for (const [flag, path] of Object.entries(receipts)) {
+    if (path && callsForRun(standing, { path, kind: 'created' })) {
+      throw new FanjoinError(
+        'job',
+        `Each run would start the next by writing ${path}. Put ${flag} outside the tables.`,
+      );
+    }
   }
 }
 

@@ -1,8 +1,7 @@
-import { writeSync } from 'node:fs';
-
 /** One line of JSON in the function's log. Give it names and figures, never a message that may quote rows. */
 export function log(fields: Readonly<Record<string, unknown>>): void {
-  writeSync(1, `${JSON.stringify(fields)}\n`);
+  // The runtime wraps what goes through `console`, which would hide metrics from CloudWatch.
+  process.stdout.write(`${JSON.stringify(fields)}\n`);
 }
 
 /** A log line that CloudWatch also turns into metrics, by its embedded metric format. */

@@ -9,7 +9,7 @@ import { createStore, isS3 } from '../engine/store/index.ts';
 import { suggest } from '../engine/suggest.ts';
 import { isJobFile, receiptBeside } from '../engine/trigger/job-files.ts';
 import { outputSamples } from '../engine/trigger/standing-job.ts';
-import type { Deployment } from './deployment.ts';
+import type { DeployedJob, Deployment } from './deployment.ts';
 import { refuseLocalPaths } from './s3-only.ts';
 
 const inputSchema = z.strictObject({
@@ -38,7 +38,8 @@ export async function admit(raw: unknown, deployment: Deployment): Promise<RunRe
   const { data: input } = inputSchema.safeParse(raw);
   if (!input || (input.job === undefined) === (input.jobFile === undefined)) throw new FanjoinError('job', USAGE);
   const receiptPath = receiptPathOf(input, deployment);
-  const job = typeof input.job === 'string' ? deployedJob(input.job, deployment) : await sentJob(input, deployment);
+  const deployed = typeof input.job === 'string' ? deployedJob(input.job, deployment) : undefined;
+  const job = deployed?.job ?? (await sentJob(input, deployment));
   if (receiptPath && !job.output) {
     throw new FanjoinError('job', 'An uploaded job needs an output, such as "output: result.csv".');
   }
@@ -47,7 +48,8 @@ export async function admit(raw: unknown, deployment: Deployment): Promise<RunRe
     job: { ...job, params: { ...job.params, ...input.params }, concurrency, memory: undefined },
     cache: input.cache,
     audit: input.audit,
-    triggered: input.notBefore !== undefined,
+    // Also when started by hand: a change will start another run, which needs this one's record of the columns.
+    triggered: deployed?.windowSeconds !== undefined,
     receiptPath,
   };
 }
@@ -62,9 +64,9 @@ function receiptPathOf({ jobFile }: StackInput, { jobsFolder }: Deployment): str
   return jobFile !== undefined && isJobFile(jobsFolder, jobFile) ? receiptBeside(jobFile) : undefined;
 }
 
-function deployedJob(name: string, { jobs }: Deployment): Job {
+function deployedJob(name: string, { jobs }: Deployment): DeployedJob {
   const deployed = Object.hasOwn(jobs, name) ? jobs[name] : undefined;
-  if (deployed) return deployed.job;
+  if (deployed) return deployed;
   throw new FanjoinError('job', `The stack has no job named "${name}". ${suggest(name, Object.keys(jobs))}`);
 }
 

@@ -107,11 +107,10 @@ export class StackClient {
   #refuseOtherBuild(): void {
     const { fanjoin, build } = this.#stack;
     if (build === BUILD) return;
-    const advice = fanjoin === manifest.version ? 'the copy that deployed it' : `npx fanjoin@${fanjoin}`;
     throw new FanjoinError(
       'job',
       `The stack runs fanjoin ${fanjoin} (build ${build}), and this command is ${manifest.version} (build ${BUILD}).\n` +
-        `Deploy the stack again with this one, or use ${advice}.`,
+        'Deploy the stack again with this one, or use the command of the project that deployed it.',
     );
   }
 }
@@ -125,7 +124,7 @@ async function awaitReceipt(run: RunRef, ending: Ending, deadline: number): Prom
 }
 
 /** A checked job differs from a job file only in the form of `maxUnmatched`. */
-function asWritten({ expect = {}, ...job }: Job): object {
+export function asWritten({ expect = {}, ...job }: Job): object {
   const entries = Object.entries(expect).map(([alias, { relationship, maxUnmatched: limit }]) => [
     alias,
     { relationship, maxUnmatched: limit && ('rows' in limit ? limit.rows : `${limit.percent}%`) },

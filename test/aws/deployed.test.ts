@@ -253,6 +253,26 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
     expect(died).toMatchObject({ status: 1, stderr: expect.stringContaining('Raise memorySize') });
   });
 
+  // moto has no redrive, so this repeats the failed state's call, as a redrive does, and goes on from there.
+  test('a run that failed can go on from the state that failed', async () => {
+    let last;
+    cloud.intercept = (invocation) => {
+      last = invocation;
+      return invocation.handler === 'task' ? { error: { errorType: 'Runtime.OutOfMemory' } } : undefined;
+    };
+    const failed = await execute({ job: { sql: 'SELECT 42 AS n', partitions: 1, output: at('results/again.csv') } });
+    cloud.intercept = undefined;
+    expect([last.handler, failed.error.message]).toEqual(['advance', expect.stringContaining('ran out of memory')]);
+
+    const call = async (handler, event) => (await cloud.function('worker.handler').invoke({ handler, event })).result;
+    const { run } = last.event;
+    for (let turn = await call('advance', { run }); turn.next !== 'done'; turn = await call('advance', { run })) {
+      for (const item of turn.items) await call('task', { run, turn: turn.id, item });
+    }
+    expect(await call('publish', { run })).toEqual({ status: 'succeeded', rows: 1 });
+    expect(await text('results/again.csv')).toBe('n\n42\n');
+  });
+
   test("an execution's input cannot name local files, the work area or a receipt", async () => {
     const local = join(folderWith({ 'private.csv': 'a\n1\n' }), 'private.csv');
     const refusals = [

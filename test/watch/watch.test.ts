@@ -66,6 +66,15 @@ describe('on a folder', () => {
     await watcher.gives('4,8');
   });
 
+  test.each([
+    [['--sql', 'SELEC 1'], /syntax/i],
+    [['--sql', SQL, '--report', 'in/receipt.json'], /Put --report outside/],
+    [['--sql', SQL, '--work', 'in/work'], /Put --work outside/],
+  ])('%j is refused at once', async (flags, message) => {
+    const result = await fanjoin(['watch', '--table', 'sales=in/', ...flags], { cwd: folderWith() });
+    expect(result).toMatchObject({ status: 2, stderr: expect.stringMatching(message) });
+  });
+
   test('with a marker it runs when that arrives', async () => {
     const folder = folderWith({ 'in/a.csv': 'amount\n1\n' });
     const watcher = watch(folder, ['--wait-for', '_SUCCESS']);
