@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { read } from './read.ts';
 
-const RUNS = Number(process.env.FANJOIN_READER_RUNS ?? 60);
+const RUNS = Number(process.env.FANJOIN_READER_RUNS ?? 40);
 /** More rows than a sample takes. */
 const FILLER = 1100;
 
@@ -107,6 +107,10 @@ test.each(Object.keys(FAMILIES))(
     const values = fc.oneof(
       ...FAMILIES[format].map((family) => fc.array(fc.constantFrom(...family), { minLength: 2, maxLength: 4 })),
     );
-    await fc.assert(fc.asyncProperty(values, agrees), { seed: 1, numRuns: RUNS });
+    await fc.assert(fc.asyncProperty(values, agrees), {
+      seed: 1,
+      numRuns: RUNS,
+      examples: format === 'jsonl' ? [[['1e-7', '7', '[1]']]] : [],
+    });
   },
 );

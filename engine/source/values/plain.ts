@@ -17,8 +17,11 @@ const DOUBLE_DIGITS = 15;
 export function plainSql(rule: Rule, cell: string, spelling: Spelling): string | undefined {
   const matches = (pattern: string): string => `regexp_full_match(${cell}, ${literal(pattern)})`;
   const cast = castSql(rule, cell, spelling, 'TRY_CAST');
-  // DuckDB prints a nested value in its own way.
-  if (rule.kind === 'text') return spelling.json ? `NOT (prefix(${cell}, '{') OR prefix(${cell}, '['))` : undefined;
+  if (rule.kind === 'text') {
+    // DuckDB prints nested values and exponents in its own way.
+    const isExponent = `CASE WHEN ${cell} < ':' THEN ${matches('-?\\d(?:[.]\\d+)?e[+-]\\d+')} ELSE false END`;
+    return spelling.json ? `NOT (prefix(${cell}, '{') OR prefix(${cell}, '[') OR ${isExponent})` : undefined;
+  }
   if (isNested(rule)) return spelling.json ? matches(jsonPattern(rule, spelling)) : `${cast} IS NOT NULL`;
   const plain = matches(patternOf(rule, spelling));
   if (rule.kind === 'integer') return `CASE WHEN ${cast}::VARCHAR = ${cell} THEN true ELSE ${plain} END`;
