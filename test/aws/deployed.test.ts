@@ -16,7 +16,7 @@ import { isAllowed } from './cloud/gateway.ts';
 import { hasRuntimeClient, underRuntimeClient } from './cloud/runtime-client.ts';
 import { synthesise } from './support.ts';
 
-const hasMoto = hasProgram('moto_server', 'micromamba install -c conda-forge moto');
+const hasMoto = hasProgram('moto_server', 'micromamba install -c conda-forge moto antlr-python-runtime jsonpath-ng');
 const LOCATIONS = 'product_id,locations\np1,2\np2,1\np3,1\np4,3\np5,0\n';
 const window = Duration.seconds(1);
 const names = (text) => text.split(' ');
@@ -205,14 +205,17 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
     expect((await cloud.command('status')).stdout).toMatch(new RegExp(`${run} +succeeded`));
   });
 
-  test('bad data gives the message and status of a local run, and stays out of logs and history', async () => {
-    const args = ['run', '--sql', 'SELECT city::INTEGER FROM users', ...users, '--partitions', '2'];
+  test('bad data in a Distributed Map gives the error of a local run, and stays out of the logs', async () => {
+    await store.write(at('open/codes.csv'), `code\nOslo\n${'100000000\n'.repeat(45)}`);
+    const codes = ['--table', `codes=${at('open/codes.csv')}`, '--set', 'tables.codes.header=true'];
+    const args = ['run', '--sql', 'SELECT code::INTEGER FROM codes', ...codes, '--split-size', '10B'];
     const [there, here] = await Promise.all([cloud.command(...args), fanjoin(args)]);
     expect(there.status).toBe(2);
     expect(here.stderr).toContain('Oslo');
     expect(there.stderr).toContain(here.stderr);
     const [run] = await runsOf(/Started (\S+)\./.exec(there.stderr)[1]);
     expect((await history(run)) + cloud.function('worker.handler').log()).not.toContain('Oslo');
+    expect(await history(run)).toContain('"name":"Many mappers"');
     expect((await history(run)).match(/LambdaFunctionFailed/g)).toHaveLength(1);
   });
 

@@ -13,7 +13,7 @@ import { folderWith } from '../support/files.ts';
 import { hasProgram } from '../support/needs.ts';
 import { assetIn, machineOfLibrary, resourcesOf, synthesise } from './support.ts';
 
-const hasLinter = hasProgram('cfn-lint', 'micromamba install -c conda-forge cfn-lint');
+const hasLinter = hasProgram('cfn-lint', 'pip install cfn-lint');
 const propertiesOf = (stack, type) => resourcesOf(stack, type).map(({ Properties }) => Properties);
 const withProps = (props) => synthesise((stack) => new Fanjoin(stack, 'Joins', props));
 const copy = (from, output) => ({ sql: 'FROM t', tables: { t: from }, output });
@@ -34,7 +34,11 @@ describe("the checkout's app", () => {
   });
 
   test.runIf(hasLinter)('passes cfn-lint', () => {
-    expect(spawnSync('cfn-lint', [template], { encoding: 'utf8' })).toMatchObject({ status: 0, stdout: '' });
+    // W3005: CDK itself makes a function depend on a role that it also refers to, which is harmless.
+    expect(spawnSync('cfn-lint', [template, '--ignore-checks', 'W3005'], { encoding: 'utf8' })).toMatchObject({
+      status: 0,
+      stdout: '',
+    });
   });
 
   test('passes asl-validator', () => {
