@@ -42,6 +42,8 @@ export class Emitter {
     await session.run(
       `CREATE TABLE ${table} (${columns.map(({ type }, at) => `c${at} ${vectorType(type)}`).join(', ')})`,
     );
+    // Committing at every flush would double the cost of a mapper.
+    await session.run('BEGIN');
     const appender = await session.connection.createAppender(table);
     this.open = { appender, chunk: DuckDBDataChunk.create(columns.map((_, at) => appender.columnType(at))) };
     try {
@@ -54,6 +56,7 @@ export class Emitter {
     }
     this.open = undefined;
     appender.closeSync();
+    await session.run(this.fault ? 'ROLLBACK' : 'COMMIT');
     if (this.fault) throw this.fault;
     return {
       sql: `SELECT ${columns.map(({ type }, at) => `c${at}::${type} AS c${at}`).join(', ')} FROM ${table}`,
