@@ -4,7 +4,7 @@ import type { Listing } from './listing.ts';
 import type { Field } from './table.ts';
 import { convert } from './values/convert.ts';
 import { parseType } from './values/rule.ts';
-import { show } from './values/value.ts';
+import { aOrAn, show } from './values/value.ts';
 
 const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 
@@ -67,7 +67,7 @@ export function typeFolder(field: Field, values: ReadonlyMap<string, string> = n
     if (convert(field.rule, value, {}) !== undefined) continue;
     throw new FanjoinError(
       'data',
-      `${folder}, column ${field.name}: ${show(value)} is not a ${field.rule.type}.\nChange tables.${table}.types.`,
+      `${folder}, column ${field.name}: ${show(value)} is not ${aOrAn(field.rule.type)}.\nChange tables.${table}.types.`,
     );
   }
   return field;

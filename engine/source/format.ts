@@ -40,7 +40,10 @@ export interface Loaded {
   readonly parts: readonly Part[];
   /** Each of the scan's columns, from the parts' cells `c0`, `c1` and so on. */
   readonly values: readonly string[];
-  /** Set if the rows have not been parsed yet: the result stands only if DuckDB reads every row and each meets this. */
+  /**
+   * Set if the rows have not been parsed yet: the result stands only if DuckDB reads every row and each meets this
+   * condition on the cells and on the values, `v0`, `v1` and so on.
+   */
   readonly check?: string;
   /** With `check`: whether a look at the bytes, which may still be going on, found nothing amiss. */
   readonly confirmed?: Promise<boolean>;

@@ -105,7 +105,7 @@ function viewSql({ columns, constants, view }: Scan, loaded: Loaded, counter?: s
     ...constants.map(({ type }, index) => `CAST(c${width - constants.length + index} AS ${type})`),
   ];
   const names = [...types.keys()];
-  const select = view.map((name) => `${all[names.indexOf(name)]} AS ${identifier(name)}`).join(', ');
+  const select = view.map((name) => `v${names.indexOf(name)} AS ${identifier(name)}`).join(', ');
 
   // DuckDB takes any text file for a few dozen rows, and would build a join's hash table from the larger side. It
   // believes the size of a range, and cannot see that this one is cut to nothing.
@@ -114,13 +114,14 @@ function viewSql({ columns, constants, view }: Scan, loaded: Loaded, counter?: s
   );
   const size = rows < 100 ? '' : ` UNION ALL SELECT ${padding.join(', ')} FROM (FROM range(${rows}) LIMIT (SELECT 0))`;
   const cells = `(${partsSql(parts)})${size}`;
-  if (!counter && !opaque) return `SELECT ${select} FROM (${cells})`;
+  const typed = `SELECT *, ${all.map((value, index) => `${value} AS v${index}`).join(', ')} FROM (${cells})`;
+  if (!counter && !opaque) return `SELECT ${select} FROM (${typed})`;
   // No filter moves below a volatile column, and this one holds all the others, so the check sees every row.
   const passed = counter
     ? `CASE WHEN ${check} THEN nextval('${counter}') > 0 ELSE error('a row needs tidying') END`
     : 'random() >= 0';
-  const members = padding.map((_, index) => `c${index}: c${index}`).join(', ');
-  const guarded = `SELECT {passed: ${passed}, ${members}} AS guarded FROM (${cells})`;
+  const members = all.map((_, index) => `v${index}: v${index}`).join(', ');
+  const guarded = `SELECT {passed: ${passed}, ${members}} AS guarded FROM (${typed})`;
   return `SELECT ${select} FROM (SELECT guarded.* FROM (${guarded})) WHERE passed`;
 }
 

@@ -114,3 +114,14 @@ test.each(Object.keys(FAMILIES))(
     });
   },
 );
+
+test.each([
+  ['INTEGER[]', '[1, NULL]', '[1.5]'],
+  ['INTEGER[]', '[]', '[a, 1]'],
+  ['STRUCT(day DATE)', "{'day': 2026-12-01}", "{'day': 2026-12-01 10:30:00}"],
+  ['MAP(VARCHAR, DECIMAL(9,2))', '{a=1.25}', '{a=1.255}'],
+])('a member of a declared %s is never rounded or dropped', async (type, good, bad) => {
+  const file = (value) => `id,v\n1,"${good}"\n2,"${value}"\n`;
+  expect((await read(file(good), { types: { v: type } })).rows.map(([, value]) => value)).toEqual([good, good]);
+  await expect(read(file(bad), { types: { v: type } })).rejects.toThrow(/line 3, column v: .* is not an? /);
+});

@@ -7,7 +7,7 @@ import { type BadRow, type Findings, noFindings, noteFields, type StoredField } 
 import { inPlacePaths, type Piece, type Scan, type ScanColumn } from '../scan.ts';
 import { parseType } from '../values/rule.ts';
 import { unifyTypes } from '../values/unify.ts';
-import { show } from '../values/value.ts';
+import { aOrAn, show } from '../values/value.ts';
 import { ParquetFile } from './parquet-file.ts';
 import { fetchRowGroups } from './parquet-groups.ts';
 
@@ -144,6 +144,6 @@ async function findMisfits(
   return rows.map(({ c0: line, c1: { match, value } }) => {
     const { name, rule } = matches[match] as Match;
     const hint = `Nothing is rounded or dropped to make it fit: set tables.${settings.table}.types to a type that holds every value.`;
-    return { line, column: name, value, reason: `${show(value)} is not a ${rule.type}`, hint };
+    return { line, column: name, value, reason: `${show(value)} is not ${aOrAn(rule.type)}`, hint };
   });
 }

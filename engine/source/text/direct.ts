@@ -46,7 +46,7 @@ export async function loadDirect(
   }
   if (countGroups(spool.parts) > MAX_READERS) return undefined;
   const checks = scan.columns.flatMap(({ rule }, index) => {
-    const plain = plainSql(rule, `c${index}`, spelling);
+    const plain = plainSql(rule, `c${index}`, `v${index}`, spelling);
     return plain === undefined ? [] : `(c${index} IS NULL OR ${plain})`;
   });
   findings.rows = rows;

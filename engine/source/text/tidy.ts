@@ -3,11 +3,11 @@ import { formatBytes, MB } from '../../units.ts';
 import type { Reader } from '../relation.ts';
 import type { BadRow, Findings } from '../report.ts';
 import type { Piece, Scan, ScanColumn } from '../scan.ts';
-import { castSql, convert, isNested } from '../values/convert.ts';
+import { castsExactlySql, convert, isNested } from '../values/convert.ts';
 import { type Evidence, hasNotations, observe, type Source } from '../values/evidence.ts';
 import { NULL_MARKER } from '../values/notation.ts';
 import { plainReader } from '../values/plain.ts';
-import { show, textOf, type Value } from '../values/value.ts';
+import { aOrAn, show, textOf, type Value } from '../values/value.ts';
 import { MAX_RECORD_BYTES } from './byte-stream.ts';
 import { isUndecodable, textOfLines } from './decode.ts';
 import type { Split } from './split.ts';
@@ -164,7 +164,7 @@ export class Tidier {
         ({ cells }) => convert(rule, cells?.[positions[index] as number] ?? null, spelling) ?? [],
       );
       const rows = await this.#session.all<{ cell: string }>(
-        `FROM unnest($1::JSON::VARCHAR[]) t(cell) WHERE ${castSql(rule, 'cell', spelling, 'TRY_CAST')} IS NULL`,
+        `FROM unnest($1::JSON::VARCHAR[]) t(cell) WHERE NOT ${castsExactlySql(rule, 'cell', spelling)}`,
         [JSON.stringify([...new Set(cells)])],
       );
       refused[index] = new Set(rows.map(({ cell }) => cell));
@@ -179,7 +179,7 @@ export class Tidier {
       : rule.kind === 'date' || rule.kind === 'timestamp'
         ? `Set tables.${table}.${rule.kind}Format to its spelling, or change tables.${table}.types.`
         : `Nothing is rounded or dropped to make it fit: change tables.${table}.types${/\d,\d/.test(value) ? ' or decimalSeparator' : ''}.`;
-    return { column: name, value, reason: `${show(value)} is not a ${rule.type}`, hint };
+    return { column: name, value, reason: `${show(value)} is not ${aOrAn(rule.type)}`, hint };
   }
 
   #undecodable(): Fault {

@@ -37,6 +37,18 @@ export function castSql(rule: Rule, text: string, { json }: Spelling, cast = 'CA
   return `${cast}((${cast}(${text} AS JSON)${isScalar ? ` ->> '$'` : ''}) AS ${rule.type})`;
 }
 
+/** Quoted names and labels, to pass over, or a type that DuckDB's cast rounds to. */
+const QUOTED_OR_COARSE = /"[^"]*"|'[^']*'|\b(U?(?:TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(.*?\)|DATE)(?=[,)[]|$)/g;
+
+/** Whether DuckDB's cast reads the text as a nested type with no member rounded or dropped. */
+export function castsExactlySql(rule: Rule, text: string, spelling: Spelling): string {
+  const type = rule.type.replace(QUOTED_OR_COARSE, (match, coarse?: string) =>
+    coarse === undefined ? match : coarse === 'DATE' ? 'TIMESTAMP' : 'DOUBLE',
+  );
+  const [value, finer] = [rule, { ...rule, type }].map((target) => castSql(target, text, spelling));
+  return `coalesce(try(CAST(${value} AS ${type}) IS NOT DISTINCT FROM ${finer}), false)`;
+}
+
 /** Whether DuckDB's cast takes the value apart, from JSON if that is what the file holds. */
 export function isNested({ kind }: Rule): boolean {
   return kind === 'struct' || kind === 'list' || kind === 'other';

@@ -1,5 +1,5 @@
 import { literal } from '../../duckdb/sql-text.ts';
-import { castSql, isNested } from './convert.ts';
+import { castSql, castsExactlySql, isNested } from './convert.ts';
 import type { Spelling } from './notation.ts';
 import { integerRange } from './numbers.ts';
 import { type Rule, structType, TIMESTAMP_SCALES, ZONED } from './rule.ts';
@@ -13,29 +13,41 @@ const DATE = `(?:[1-9]\\d{3}-(?:${DAY_OF_YEAR})|(?:${LEAP_YEAR})-02-29)`;
 const NOTHING = '[^\\s\\S]';
 const DOUBLE_DIGITS = 15;
 
-/** A condition on a cell that is not NULL, or undefined if every cell is plain. */
-export function plainSql(rule: Rule, cell: string, spelling: Spelling): string | undefined {
+/** A condition on a cell that is not NULL and on its `plainCastSql` value, or undefined if every cell is plain. */
+export function plainSql(rule: Rule, cell: string, value: string, spelling: Spelling): string | undefined {
   const matches = (pattern: string): string => `regexp_full_match(${cell}, ${literal(pattern)})`;
-  const cast = castSql(rule, cell, spelling, 'TRY_CAST');
   if (rule.kind === 'text') {
     // DuckDB prints nested values and exponents in its own way.
     const isExponent = `CASE WHEN ${cell} < ':' THEN ${matches('-?\\d(?:[.]\\d+)?e[+-]\\d+')} ELSE false END`;
     return spelling.json ? `NOT (prefix(${cell}, '{') OR prefix(${cell}, '[') OR ${isExponent})` : undefined;
   }
-  if (isNested(rule)) return spelling.json ? matches(jsonPattern(rule, spelling)) : `${cast} IS NOT NULL`;
-  const plain = matches(patternOf(rule, spelling));
-  if (rule.kind === 'integer') return `CASE WHEN ${cast}::VARCHAR = ${cell} THEN true ELSE ${plain} END`;
-  if (rule.kind !== 'double' || rule.declared) return plain;
-  return `${plain} AND (strlen(${cell}) <= ${DOUBLE_DIGITS} OR ${cast}::VARCHAR = ${cell} OR contains(${cell}, 'e'))`;
+  if (isNested(rule))
+    return spelling.json ? matches(jsonPattern(rule, spelling)) : castsExactlySql(rule, cell, spelling);
+  const printsBack = `${value}::VARCHAR = ${cell}`;
+  const plain = `${matches(patternOf(rule, spelling))} AND ${value} IS NOT NULL`;
+  if (rule.kind === 'double' && !rule.declared) {
+    return `${plain} AND (strlen(${cell}) <= ${DOUBLE_DIGITS} OR ${printsBack} OR contains(${cell}, 'e'))`;
+  }
+  // Printing the value again takes a third of the time of the pattern.
+  const shortcut = rule.kind === 'date' ? `strlen(${cell}) = 10 AND ${cell} >= '1' AND ${printsBack}` : printsBack;
+  return printsPlainly(rule, spelling) ? `CASE WHEN ${shortcut} THEN true ELSE ${plain} END` : plain;
 }
 
-/** A plain cell as the rule's type. */
+/** Whether the way that DuckDB prints a value of this rule is one of the plain ways. */
+function printsPlainly(rule: Rule, spelling: Spelling): boolean {
+  if (rule.kind === 'date') return patternOf(rule, spelling) !== NOTHING;
+  if (rule.kind !== 'decimal') return rule.kind === 'integer';
+  return !hasDecimalComma(rule, spelling) && Boolean(rule.declared || rule.padded === rule.scale);
+}
+
+/** A plain cell as the rule's type. Of any other cell it may be anything. */
 export function plainCastSql(rule: Rule, cell: string, spelling: Spelling): string {
   if (spelling.json && isNested(rule)) {
     // Through text, since JSON's own cast goes through a DOUBLE and wants every key.
     return `CAST(json_transform(${cell}, ${literal(JSON.stringify(textTypeOf(rule)))}) AS ${rule.type})`;
   }
-  return castSql(rule, hasDecimalComma(rule, spelling) ? `replace(${cell}, ',', '.')` : cell, spelling);
+  const text = hasDecimalComma(rule, spelling) ? `replace(${cell}, ',', '.')` : cell;
+  return castSql(rule, text, spelling, 'TRY_CAST');
 }
 
 /** The same in JavaScript: gives a plain cell as `convert` might, and undefined for any other. */

@@ -31,3 +31,8 @@ export function show(text: string): string {
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }
+
+/** "a BIGINT", "an INTEGER". */
+export function aOrAn(type: string): string {
+  return `${/^[AEIO]/.test(type) ? 'an' : 'a'} ${type}`;
+}
