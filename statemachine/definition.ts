@@ -42,6 +42,11 @@ const RETRY = [
   { ErrorEquals: ['States.ALL'], IntervalSeconds: 1, MaxAttempts: 4, MaxDelaySeconds: 20, ...JITTERED },
 ];
 
+/** Publish goes on where it stopped, so a large output may take many timeouts. */
+const PUBLISH_RETRY = RETRY.map((retrier) =>
+  retrier.ErrorEquals.includes('Sandbox.Timedout') ? { ...retrier, MaxAttempts: 30, MaxDelaySeconds: 5 } : retrier,
+);
+
 /**
  * The one workflow, which CDK deploys and the local runner executes.
  *
@@ -117,7 +122,7 @@ export function definition({ resource, timeoutSeconds }: DefinitionOptions): Def
       'Many mappers': { ...fanOut('One of many mappers', distributed), Label: 'Mappers' },
       'Many reducers': { ...fanOut('One of many reducers', distributed), Label: 'Reducers' },
       Advance: call('advance', run, { Next: 'Next?' }),
-      Publish: call('publish', run, { End: true }),
+      Publish: call('publish', run, { Retry: PUBLISH_RETRY, End: true }),
     },
   };
 }

@@ -83,7 +83,7 @@ async function nextTurn(state: RunState, missing: Survey['missing'], store: Stor
     await writeAssignments(
       run,
       id,
-      items.map(({ task }) => ({ ...task, limits, haltsTurn })),
+      items.map(({ task: { id, spec } }) => ({ id, spec, limits, haltsTurn })),
       store,
     );
     state.turn = { id, tasks: items.map(({ task }) => task.id) };

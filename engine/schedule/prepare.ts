@@ -1,3 +1,4 @@
+import { BUILD } from '../build.ts';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
 import { type Job, outputsOf, queriesOf, type TableSpec } from '../job/job.ts';
@@ -17,6 +18,7 @@ import type { RunState } from './state.ts';
 export function newState(run: RunRef, request: RunRequest, platform: Platform): RunState {
   const startedAt = Date.now();
   return {
+    build: BUILD,
     run,
     request,
     platform,

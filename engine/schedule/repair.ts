@@ -26,14 +26,19 @@ const REMEDIES: Record<RunState['platform']['kind'], Record<Resource, string>> =
   },
 };
 
+export interface RepairedTask extends Task {
+  /** It is part of a task that crashed. */
+  readonly divided: boolean;
+}
+
 /** A stage's tasks, with each one that ran out of something, or keeps crashing, replaced by its halves. */
 export function dividedTasks(
   shares: readonly Share[],
   toTask: (share: Share, place: string) => Task,
   state: RunState,
-): Task[] {
-  const expand = (share: Share, place: readonly number[]): Task[] => {
-    const task = toTask(share, place.join('.'));
+): RepairedTask[] {
+  const expand = (share: Share, place: readonly number[]): RepairedTask[] => {
+    const task = { ...toTask(share, place.join('.')), divided: place.length > 1 };
     const crash = state.crashes[task.id];
     const divides = crash && (crash.lacking || crash.count > 1) && place.length <= MAX_DIVISIONS;
     return (divides && share.divide()?.flatMap((half, index) => expand(half, [...place, index]))) || [task];
@@ -41,15 +46,26 @@ export function dividedTasks(
   return shares.flatMap((share, index) => expand(share, [index]));
 }
 
+/** Until dividing has been seen to help in a stage, only one part is tried, so that a hopeless stage fails cheaply. */
+export function probeFirst(missing: RepairedTask[], tasks: readonly RepairedTask[], { outcomes }: RunState): Task[] {
+  if (tasks.some(({ id, divided }) => divided && outcomes[id])) return missing;
+  const probe = missing.find(({ divided }) => divided);
+  return missing.filter((task) => !task.divided || task === probe);
+}
+
 /**
  * Changes the run's settings, for a new plan, if one of these tasks ran out of something and could not be divided. A
- * job that was to fit one task fans out, and one whose bucket was too large gets finer buckets, once.
+ * job that was to fit one task fans out, a broadcast becomes a shuffle, and a bucket that was too large is made finer.
  */
 export function makeRoom(stage: Stage, tasks: readonly Task[], state: RunState): boolean {
   if (!tasks.some(({ id }) => state.crashes[id]?.lacking && !state.outcomes[id])) return false;
   const { settings, request } = state;
   if (isOneTask(stage) && !settings.fanOut) {
     state.settings = { ...settings, fanOut: true, machineBytes: undefined };
+    return true;
+  }
+  if (!isOneTask(stage) && settings.strategy === 'auto' && stage.inputs.some(({ spread }) => spread === 'whole')) {
+    state.settings = { ...settings, fanOut: true, strategy: 'shuffle' };
     return true;
   }
   const isPartitioned = stage.inputs.some(({ spread }) => spread === 'partition' || spread === 'divisible');

@@ -1,3 +1,4 @@
+import { BUILD, UPGRADED } from '../build.ts';
 import { FanjoinError } from '../errors.ts';
 import type { PlanSettings, StageSize } from '../plan/index.ts';
 import type { Destination } from '../publish/index.ts';
@@ -12,6 +13,8 @@ import type { Platform, RunRequest } from './request.ts';
 
 /** The checkpoint: everything that a run knows between two turns. */
 export interface RunState {
+  /** No other build may go on from here. */
+  readonly build: string;
   readonly run: RunRef;
   readonly request: RunRequest;
   readonly platform: Platform;
@@ -52,6 +55,7 @@ export async function loadState(run: RunRef, store: Store): Promise<RunState> {
   const state = await getJson<RunState>(store, runPath(run, 'state.json'));
   if (!state)
     throw new FanjoinError('run', `The state of run ${run.id} is no longer in ${run.work}. Run the job again.`);
+  if (state.build !== BUILD) throw new FanjoinError(UPGRADED.kind, UPGRADED.message);
   return state;
 }
 

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { FanjoinError, known } from '../errors.ts';
+import { known } from '../errors.ts';
 import type { Stage, StageSize } from '../plan/stage.ts';
 import { bytesOf, piecesByBucket, rowsOf } from '../shuffle/piece.ts';
 import { learn, type Reading, type SourceContext } from '../source/index.ts';
@@ -10,7 +10,8 @@ import { sum } from '../units.ts';
 import { SMALL_READS_AT_ONCE } from './fold.ts';
 import { type JobPlan, kindOf, planJob } from './job-plan.ts';
 import { coarseColumns, grainOf, mergingShares, mergingStage } from './merging.ts';
-import { dividedTasks, makeRoom, refuseHopeless } from './repair.ts';
+import { missingOf } from './missing.ts';
+import { dividedTasks, makeRoom, probeFirst, refuseHopeless } from './repair.ts';
 import { INDIVISIBLE, type Share } from './share.ts';
 import { type StageContext, type StageOutput, sharesOf, taskMaker } from './stage-tasks.ts';
 import type { RunState, StageRecord } from './state.ts';
@@ -92,7 +93,7 @@ class Walk implements Survey {
     this.outdated = this.learnFrom(tasks) || makeRoom(stage, tasks, state);
     if (this.outdated) return undefined;
     refuseHopeless(stage, tasks, state);
-    const missing = this.missingOf(tasks);
+    const missing = probeFirst(missingOf(tasks, state), tasks, state);
     if (missing.length > 0) {
       this.missing.push({ record, tasks: missing });
       return undefined;
@@ -150,23 +151,6 @@ class Walk implements Survey {
       changed ||= tables[name] !== table;
     }
     return changed;
-  }
-
-  /** The tasks still to run. A failure counts once the splits before it are proven, so only those are then of use. */
-  private missingOf(tasks: readonly Task[]): Task[] {
-    const missing: Task[] = [];
-    for (const task of tasks) {
-      const outcome = this.state.outcomes[task.id];
-      if (!outcome) missing.push(task);
-      if (outcome?.status !== 'failed') continue;
-      const { kind, message } = outcome.failure;
-      if (missing.length > 0 && outcome.reports.length > 0) return missing;
-      throw new FanjoinError(kind, message);
-    }
-    if (missing.length === 0 && tasks.some(({ id }) => this.state.outcomes[id]?.status === 'void')) {
-      throw new FanjoinError('run', 'A mapper refused its split, yet gave no reason. This is a fault in fanjoin.');
-    }
-    return missing;
   }
 }
 

@@ -5,6 +5,6 @@ export { type Listing, listTable, tableFolders, tableReads } from './listing.ts'
 export { planScans } from './plan-scans.ts';
 export { firstRows } from './preview.ts';
 export type { Reading, ScanReport } from './report.ts';
-export { divideScan, inPlacePaths, type Scan, scanBytes } from './scan.ts';
+export { divideScan, hasGuessedType, inPlacePaths, type Scan, scanBytes } from './scan.ts';
 export type { Filter, Table, TableColumn, TableRead, TableSummary } from './table.ts';
 export { withScans } from './views.ts';

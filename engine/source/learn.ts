@@ -37,6 +37,12 @@ export function learn(table: Table, readings: readonly Reading[]): Table {
  * row could settle that, so call it once the table has learnt from all its scans, and before a result is used.
  */
 export function checkSettled(table: Table, readings: readonly Reading[]): void {
+  if (prove(table, readings).proven.length < readings.filter(({ scan }) => scan.settings.table === table.name).length) {
+    throw new FanjoinError(
+      'run',
+      `A split of ${table.name} was read from an unproven start. This is a fault in fanjoin.`,
+    );
+  }
   const doubts = doubtsOf(table);
   for (const { scan } of readings) {
     if (scan.settings.table !== table.name || scan.pieces.length === 0) continue;

@@ -45,9 +45,20 @@ export async function planScans(
   const files = (await prune(table, read, context)).map(({ path, version, bytes }) => {
     const isIndivisible = settings.format !== 'parquet' && (COMPRESSED.test(path) || table.indivisible);
     const constants = inPath.length > 0 && { constants: constantsOf(table, inPath, path) };
-    return { path, version, bytes, start: 0, end: bytes, ...(isIndivisible && { indivisible: true }), ...constants };
+    // Also for a file that is read whole, since its task may be divided.
+    const quoted = Object.hasOwn(table.quoted, path) && { quoted: table.quoted[path] };
+    return {
+      path,
+      version,
+      bytes,
+      start: 0,
+      end: bytes,
+      ...(isIndivisible && { indivisible: true }),
+      ...quoted,
+      ...constants,
+    };
   });
-  const shares = splitSize === Infinity ? [files] : share(files, splitSize, table.quoted);
+  const shares = splitSize === Infinity ? [files] : share(files, splitSize);
   return shares.map((pieces) => ({ ...scan, pieces }));
 }
 
@@ -93,7 +104,7 @@ async function prune(table: Table, read: TableRead, { session }: SourceContext):
 }
 
 /** Cuts large files into even ranges, and packs small ones. */
-function share(files: readonly Piece[], splitSize: number, quoted: Table['quoted']): Piece[][] {
+function share(files: readonly Piece[], splitSize: number): Piece[][] {
   const isSmall = (file: Piece): boolean => weightOf(file) <= splitSize * PACKED_SHARE;
   const small = files.filter(isSmall).map((file) => ({ file, hash: digest(file.path) }));
   const packs = new Map(pack(small, splitSize, 0).map((pieces) => [pieces[0], pieces]));
@@ -101,8 +112,7 @@ function share(files: readonly Piece[], splitSize: number, quoted: Table['quoted
     if (isSmall(file)) return packs.has(file) ? [packs.get(file) as Piece[]] : [];
     const count = file.indivisible ? 1 : Math.ceil(file.bytes / splitSize);
     const offset = (index: number): number => (index === count ? file.bytes : Math.floor((file.bytes / count) * index));
-    const known = { ...file, quoted: count > 1 ? quoted[file.path] : undefined };
-    return Array.from({ length: count }, (_, index) => [rangeOf(known, offset(index), offset(index + 1))]);
+    return Array.from({ length: count }, (_, index) => [rangeOf(file, offset(index), offset(index + 1))]);
   });
 }
 

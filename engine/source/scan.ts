@@ -93,3 +93,8 @@ export function inPlacePaths({ pieces }: Scan): string[] {
     .filter((piece) => isLarge(piece) && !isS3(piece.path) && !/[*?[\\]/.test(piece.path))
     .map(({ path }) => path);
 }
+
+/** Whether a column's type is one that a value in another split could still widen. */
+export function hasGuessedType({ columns }: Scan): boolean {
+  return columns.some(({ rule }) => !rule.declared && rule.kind !== 'text');
+}

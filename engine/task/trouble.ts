@@ -19,15 +19,14 @@ export function queryTrouble(error: unknown): Ending {
   return { status: 'failed', failure: { kind: 'data', message: `The query failed on the data. ${cause}` } };
 }
 
-/** What any other error means. One that a retry may cure is thrown on. */
+/** What any other error means. It is not thrown on either, since nothing shows that its text is free of rows. */
 export function storeTrouble(error: unknown, work: string): Ending {
   if (error instanceof FanjoinError) return { status: 'failed', failure: toFailure(error) };
   const data = dataPath(work, '');
   if (error instanceof MissingObject && error.path.startsWith(data)) {
     return { status: 'lost', object: error.path.slice(data.length) };
   }
-  if (lacking(messageOf(error))) return crash(messageOf(error));
-  throw error;
+  return crash(messageOf(error));
 }
 
 function lacking(message: string): Crash['lacking'] {

@@ -1,4 +1,4 @@
-import { BUILD } from '../build.ts';
+import { BUILD, UPGRADED } from '../build.ts';
 import { createStore } from '../store/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
@@ -14,7 +14,9 @@ export async function runTask(ref: TaskRef): Promise<Outcome | undefined> {
   const [assignment, haltedAt] = await Promise.all([readAssignment(ref, store), getJson<number>(store, haltPath)]);
   if (haltedAt !== undefined && haltedAt < ref.item) return undefined;
   const outcome =
-    assignment.spec.build === BUILD ? await executeTask(assignment, assignment.limits, ref.run.work) : upgraded();
+    assignment.spec.build === BUILD
+      ? await executeTask(assignment, assignment.limits, ref.run.work)
+      : unstarted({ status: 'failed', failure: UPGRADED });
   if (await record(ref, outcome, store)) await remember(assignment, outcome, ref.run.work, store);
   if (assignment.haltsTurn && (outcome.status === 'failed' || outcome.status === 'void')) {
     await putJson(store, haltPath, ref.item);
@@ -30,11 +32,6 @@ export async function recordCrash(ref: TaskRef, crash: Omit<Crash, 'status'>): P
 /** The first outcome stands, so a duplicate or late attempt changes nothing. */
 function record(ref: TaskRef, outcome: Outcome, store: Store): Promise<boolean> {
   return putJson(store, outcomePath(ref), outcome, { ifVersion: null });
-}
-
-function upgraded(): Outcome {
-  const message = 'fanjoin was upgraded while this run was under way. Run the job again.';
-  return unstarted({ status: 'failed', failure: { kind: 'run', message } });
 }
 
 function unstarted(ending: Ending): Outcome {

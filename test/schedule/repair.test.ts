@@ -1,7 +1,8 @@
-import { readdirSync, rmSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { run } from 'fanjoin';
 import { describe, expect, test } from 'vitest';
+import { scanBytes } from '../../engine/source/index.ts';
 import { createStore } from '../../engine/store/index.ts';
 import { readAssignment } from '../../engine/task/turn.ts';
 import { folderWith } from '../support/files.ts';
@@ -172,4 +173,51 @@ test('a merging stage gives the same rows, with fewer pieces in each shuffle', a
   const merging = result.receipt.stages.filter(({ title }) => title === 'merge the shuffle');
   expect(merging.map(({ rowsIn }) => rowsIn)).toEqual([3000, 3000]);
   expect(result.receipt.stages.at(-1)).toMatchObject({ tasks: 70, reads: [3] });
+});
+
+test.each([
+  ['alone', {}],
+  ['packed with others', { 'b.csv': 'id,note\n0,x\n' }],
+])('a file that is read whole, %s, is divided inside a quoted field without inventing rows', async (_, others) => {
+  const lookalikes = range(400, (row) => `${row},inside`).join('\n');
+  const folder = folderWith({ 'a.csv': `id,note\n1,"start\n${lookalikes}\n2,"\n3,y\n`, ...others });
+  const invoke = async (call, proceed) => {
+    const scans = call.handler === 'task' ? (await specOf(call)).inputs.flatMap(({ scan }) => scan ?? []) : [];
+    return scans.some((scan) => scanBytes(scan) > 1500) ? lambdaError('Runtime.OutOfMemory') : proceed();
+  };
+  const result = await run({ sql: 'SELECT sum(id) FROM t', tables: { t: folder }, splitSize: '1MB' }, { invoke });
+  expect(await sortedLines(result)).toEqual(['4']);
+});
+
+test('a stage that no division helps is given up after a few tries, not after trying every part', async () => {
+  let tries = 0;
+  const invoke = (call, proceed) => (call.handler === 'task' && ++tries ? lambdaError('Sandbox.Timedout') : proceed());
+  const job = jobIn(folderWith(FILES), { sql: 'FROM sales', splitSize: '1MB' });
+  await expect(run(job, { invoke })).rejects.toThrow(/ran out of time/);
+  expect(tries).toBeLessThan(20);
+});
+
+test('a broadcast that does not fit becomes a shuffle', async () => {
+  const invoke = async (call, proceed) =>
+    call.handler === 'task' && (await specOf(call)).inputs.some(({ own }) => !own)
+      ? lambdaError('Runtime.OutOfMemory')
+      : proceed();
+  expect(await sortedLines(await run(jobIn(folderWith(FILES), { strategy: 'auto' }), { invoke }))).toEqual(EXPECTED);
+});
+
+test('a query that fails only on a guessed type waits for the split that widens it', async () => {
+  const folder = folderWith({ 't.csv': linesOf('code,n', 40_000, (row) => `${row === 39_999 ? 'ABC' : row},1`) });
+  const job = { sql: "SELECT count(*) FROM t WHERE code = 'ABC'", tables: { t: folder }, splitSize: '30KB' };
+  expect(await sortedLines(await run(job))).toEqual(['1']);
+});
+
+test('a run is not carried on by another build', async () => {
+  const folder = folderWith(FILES);
+  const invoke = (call, proceed) => {
+    if (call.handler !== 'advance') return proceed();
+    const path = join(folder, 'work/runs', call.event.run.id, 'state.json');
+    writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), build: 'earlier' }));
+    return proceed();
+  };
+  await expect(run(jobIn(folder), { work: `${folder}/work`, invoke })).rejects.toThrow('fanjoin was upgraded');
 });

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { fanjoin } from '../support/command.ts';
 import { linesOf } from '../support/rows.ts';
 import { project } from './support.ts';
 
@@ -73,4 +74,12 @@ test.each([
   [`require('absent')`, /job\.ts:2:\d+: Could not resolve "absent"/],
 ])('refuses the job: %s', async (steps, message) => {
   expect(await failureOf(withSteps(steps))).toMatchObject({ kind: 'job', message: expect.stringMatching(message) });
+});
+
+test('an error in a promise that was not awaited fails the run at once, and is printed only as its reason', async () => {
+  const { path } = withSteps(`map(t, { ${EMITS} }, (row) => [row.k].forEach(async (k) => JSON.parse('secret ' + k)))`);
+  const { status, stderr } = await fanjoin(['run', path]);
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/^The job's code failed. SyntaxError.*job\.ts:2.*not awaited/s);
+  expect(stderr.match(/secret/g)).toHaveLength(1);
 });

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Session } from '../../duckdb/session.ts';
 import type { Column } from '../../duckdb/sql-text.ts';
 import { FanjoinError, known } from '../../errors.ts';
@@ -13,6 +14,7 @@ import { Counters } from './counters.ts';
 import { Emitter } from './emitter.ts';
 import { readGroups } from './groups.ts';
 import { loadLookups } from './lookups.ts';
+import { catchStrays } from './strays.ts';
 import { loadUserCode, settle, type UserCode } from './user-code.ts';
 
 type Emit = Emitter['emit'];
@@ -33,6 +35,8 @@ export class CodeTask implements AsyncDisposable {
   /** The mapper's place in its input. */
   private batch?: Batch;
   private row = 0;
+  /** The first error that the code threw outside any call of ours. */
+  private stray?: FanjoinError;
 
   constructor(spec: TaskSpec, work: CodeWork, context: CodeContext) {
     this.spec = spec;
@@ -43,6 +47,23 @@ export class CodeTask implements AsyncDisposable {
 
   /** Runs the mapper or reducer, then the combiner and the partitioner, and gives a query for what comes out. */
   async run(): Promise<string> {
+    using _ = catchStrays((thrown) => {
+      this.stray ??= this.blame("job's code", thrown, 'It failed in a callback or a promise that was not awaited.');
+    });
+    try {
+      return await this.runAll();
+    } finally {
+      // Node reports a rejection that nobody handled on the next turn of its loop.
+      await setImmediate();
+      this.throwStray();
+    }
+  }
+
+  private throwStray(): void {
+    if (this.stray) throw this.stray;
+  }
+
+  private async runAll(): Promise<string> {
     const { step, shuffle } = this.work;
     let rows: Relation = this.work;
     if (step !== undefined) rows = await this.runStep(rows, step);
@@ -121,6 +142,7 @@ export class CodeTask implements AsyncDisposable {
     let earlier = 0;
     let failure: { readonly thrown: unknown; readonly row: Row } | undefined;
     for await (const batch of readBatches(this.context.session, rows)) {
+      this.throwStray();
       this.batch = batch;
       try {
         for (this.row = 0; this.row < batch.size; this.row++) {
@@ -146,6 +168,7 @@ export class CodeTask implements AsyncDisposable {
     call: (key: Row, group: Iterable<Row>) => unknown,
   ): Promise<void> {
     for await (const groups of readGroups(this.context.session, rows, step)) {
+      this.throwStray();
       for (const group of groups) {
         try {
           const returned = call(group.key, group);
