@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander';
-import { explainJob } from '../engine/cost/explain.ts';
 import { FanjoinError } from '../engine/errors.ts';
 import { checkTable } from '../engine/job/check.ts';
+import { explainJob } from '../engine/schedule/explain.ts';
 import manifest from '../package.json' with { type: 'json' };
 import { localEnvironment, runLocally } from '../statemachine/run-locally.ts';
 import { interruptSignal } from './interrupt.ts';

@@ -1,6 +1,6 @@
-import { type Forecast, type StageForecast, storedBytes } from '../engine/cost/forecast.ts';
-import { formatDollars } from '../engine/cost/model.ts';
 import type { StageInput } from '../engine/plan/stage.ts';
+import { formatDollars } from '../engine/receipt/cost-model.ts';
+import { type Forecast, type StageForecast, storedBytes } from '../engine/schedule/forecast.ts';
 import { isOrMerges } from '../engine/schedule/merging.ts';
 import { formatBytes, formatCount, plural } from '../engine/units.ts';
 import { formatSeconds, printable } from './terminal.ts';

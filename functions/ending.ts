@@ -3,7 +3,7 @@ import type { Receipt } from '../engine/receipt/receipt.ts';
 import { FAULT_ERROR, FINAL_ERROR } from './events.ts';
 
 /** How an execution ended, as Step Functions describes it. */
-export interface Ending {
+export interface ExecutionEnd {
   readonly status?: string;
   readonly error?: string | null;
   readonly cause?: string | null;
@@ -16,7 +16,7 @@ const ADVICE: Readonly<Record<string, string>> = {
 };
 
 /** Why a run ended, unless its receipt already says. No handler of ours sees a stop, a timeout or its own death. */
-export function unrecordedFailure(ending: Ending, receipt: Receipt | undefined): Failure | undefined {
+export function unrecordedFailure(ending: ExecutionEnd, receipt: Receipt | undefined): Failure | undefined {
   if (ending.status === 'SUCCEEDED' || ending.error === FINAL_ERROR) return undefined;
   const failure = failureOf(ending);
   if (!receipt) return failure;
@@ -25,7 +25,7 @@ export function unrecordedFailure(ending: Ending, receipt: Receipt | undefined):
   return stands ? undefined : failure;
 }
 
-function failureOf({ status, error, cause }: Ending): Failure {
+function failureOf({ status, error, cause }: ExecutionEnd): Failure {
   if (status === 'ABORTED') return { kind: 'run', message: 'The run was stopped.' };
   if (status === 'TIMED_OUT') return { kind: 'run', message: 'The run took over a day. Run it again to go on.' };
   const advice = ADVICE[error ?? ''] ?? 'Redrive the execution, or run the job again, to go on from here.';

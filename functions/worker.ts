@@ -9,13 +9,16 @@ import { createStore, getJson } from '../engine/store/index.ts';
 import { MB, sum } from '../engine/units.ts';
 import { runPath } from '../engine/work-area.ts';
 import { CODE_FOLDER, readDeployment } from './deployment.ts';
-import { type Ending, unrecordedFailure } from './ending.ts';
+import { type ExecutionEnd, unrecordedFailure } from './ending.ts';
 import type { Invocation } from './events.ts';
 import { type Environment, handle, StepError } from './handlers.ts';
 import { log, logMetrics } from './log.ts';
 import { admit, blankRequest } from './stack-input.ts';
 
-type StatusChange = EventBridgeEvent<string, Ending & { name: string; stateMachineArn: string; input?: string | null }>;
+type StatusChange = EventBridgeEvent<
+  string,
+  ExecutionEnd & { name: string; stateMachineArn: string; input?: string | null }
+>;
 
 /** Lambda shows more cores than it gives. */
 const MB_PER_CORE = 1769;

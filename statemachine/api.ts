@@ -1,10 +1,10 @@
 import { dirname } from 'node:path';
-import { explainJob } from '../engine/cost/explain.ts';
-import type { Forecast } from '../engine/cost/forecast.ts';
 import { checkJob } from '../engine/job/check.ts';
 import type { Job } from '../engine/job/job.ts';
 import { loadJobFile } from '../engine/job/load.ts';
 import type { RunResult } from '../engine/receipt/run-result.ts';
+import { explainJob } from '../engine/schedule/explain.ts';
+import type { Forecast } from '../engine/schedule/forecast.ts';
 import { saveBundle } from '../engine/steps/bundle-folder.ts';
 import { callingFile, definingModule } from '../engine/steps/defining-module.ts';
 import type { JobDefinition } from '../engine/steps/types.ts';

@@ -16,7 +16,7 @@ import { RunResult } from '../engine/receipt/run-result.ts';
 import { createStore, getJson, joinPath, putJson } from '../engine/store/index.ts';
 import { type RunRef, runPath, WORK_LIFETIME_DAYS } from '../engine/work-area.ts';
 import { AWS_CLIENT_SETTINGS } from '../functions/aws-client.ts';
-import { type Ending, unrecordedFailure } from '../functions/ending.ts';
+import { type ExecutionEnd, unrecordedFailure } from '../functions/ending.ts';
 import { refuseLocalPaths } from '../functions/s3-only.ts';
 import type { StackInput } from '../functions/stack-input.ts';
 import manifest from '../package.json' with { type: 'json' };
@@ -115,7 +115,7 @@ export class StackClient {
   }
 }
 
-async function awaitReceipt(run: RunRef, ending: Ending, deadline: number): Promise<void> {
+async function awaitReceipt(run: RunRef, ending: ExecutionEnd, deadline: number): Promise<void> {
   for (const store = createStore(); ; await sleep(POLL_MS)) {
     const failure = unrecordedFailure(ending, await getJson<Receipt>(store, runPath(run, 'receipt.json')));
     if (!failure) return;

@@ -1,4 +1,4 @@
-import { formatDollars } from '../../engine/cost/model.ts';
+import { formatDollars } from '../../engine/receipt/cost-model.ts';
 import type { Receipt } from '../../engine/receipt/receipt.ts';
 import { formatBytes, formatCount, sum } from '../../engine/units.ts';
 import { formatSeconds } from '../terminal.ts';

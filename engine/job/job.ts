@@ -55,9 +55,11 @@ export interface TableSpec {
   readonly maxBadRows?: number;
 }
 
+export type OutputFormat = 'csv' | 'tsv' | 'jsonl' | 'json' | 'parquet';
+
 export interface OutputSpec {
   readonly path: string;
-  readonly format?: 'csv' | 'tsv' | 'jsonl' | 'json' | 'parquet';
+  readonly format?: OutputFormat;
   readonly partitionBy?: readonly string[];
 }
 

@@ -3,8 +3,8 @@ import { FanjoinError } from '../errors.ts';
 import type { OutputSpec } from '../job/job.ts';
 import { isS3, joinPath, type Store } from '../store/index.ts';
 import { realPathOf, statOf } from '../store/local-files.ts';
+import { namesIn, notOurs, ownManifest, partPath, stampOfPart } from '../store/manifest.ts';
 import { type PartLayout, partLayout } from './layout.ts';
-import { namesIn, notOurs, ownManifest, partPath, stampOfPart } from './manifest.ts';
 
 /** Where one run's result goes, and that run's place among all that write there. */
 export interface Destination {

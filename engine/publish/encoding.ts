@@ -1,5 +1,5 @@
 import { type Column, identifier, literal } from '../duckdb/sql-text.ts';
-import type { OutputFormat } from './layout.ts';
+import type { OutputFormat } from '../job/job.ts';
 
 /** DuckDB's Parquet writer would round these, or drop their microseconds or their offset. */
 const PARQUET_STAND_INS: Readonly<Record<string, string>> = {

@@ -4,10 +4,10 @@ import type { Part, PublishContext, Published } from './parts.ts';
 import { publishFile } from './publish-file.ts';
 import { publishFolder } from './publish-folder.ts';
 
+export { type Manifest, readManifest } from '../store/manifest.ts';
 export { type Destination, prepareOutput } from './destination.ts';
 export { copyOptions, encodeFor, uniqueNames } from './encoding.ts';
 export { checkLayout, type PartLayout, partLayout } from './layout.ts';
-export { type Manifest, readManifest } from './manifest.ts';
 export { type LocalPart, type Part, type Published, writeParts } from './parts.ts';
 
 /** Makes the parts, in order, the output, unless a later run's result is there. Safe to repeat at any point. */

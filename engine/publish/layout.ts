@@ -1,10 +1,8 @@
 import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError } from '../errors.ts';
-import type { OutputSpec } from '../job/job.ts';
+import type { OutputFormat, OutputSpec } from '../job/job.ts';
 import { suggest } from '../suggest.ts';
 import { uniqueNames } from './encoding.ts';
-
-export type OutputFormat = NonNullable<OutputSpec['format']>;
 
 /** How final tasks write their rows. It holds no path, so that their work can be reused for another output. */
 export interface PartLayout {

@@ -3,7 +3,7 @@ import { gzipSync } from 'node:zlib';
 import pMap from 'p-map';
 import { digest } from '../digest.ts';
 import type { Column } from '../duckdb/sql-text.ts';
-import { isS3, type Piece, type Store } from '../store/index.ts';
+import { isS3, type Segment, type Store } from '../store/index.ts';
 import { removeAbandonedFiles } from '../store/temporary-files.ts';
 import { MB } from '../units.ts';
 import type { Destination } from './destination.ts';
@@ -21,7 +21,7 @@ export async function publishFile(
   columns: readonly Column[],
   { store, session }: PublishContext,
 ): Promise<Published> {
-  const text = (value: string): Piece[] => [layout.gzip ? gzipSync(value) : Buffer.from(value)];
+  const text = (value: string): Segment[] => [layout.gzip ? gzipSync(value) : Buffer.from(value)];
   const comma = layout.format === 'json' ? text(',') : [];
   const body = await bundle(parts, comma, path, store);
   let concat = body;
@@ -41,11 +41,11 @@ export async function publishFile(
 }
 
 /**
- * The parts with a separator between them. S3 copies only large pieces by itself, and the rest pass through this
+ * The parts with a separator between them. S3 copies only large segments by itself, and the rest pass through this
  * process. So many parts are first joined into bundles in the work area, which a repeat after a timeout finds there.
  */
-async function bundle(parts: readonly Part[], separator: Piece[], output: string, store: Store): Promise<Piece[]> {
-  const separated = (paths: readonly string[]): Piece[] =>
+async function bundle(parts: readonly Part[], separator: Segment[], output: string, store: Store): Promise<Segment[]> {
+  const separated = (paths: readonly string[]): Segment[] =>
     paths.flatMap((path, i) => (i ? [...separator, path] : path));
   if (parts.length <= PARTS_AT_ONCE || !isS3(output) || !parts.every(({ path }) => isS3(path))) {
     return separated(parts.map(({ path }) => path));

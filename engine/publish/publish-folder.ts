@@ -3,10 +3,6 @@ import { digest } from '../digest.ts';
 import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError } from '../errors.ts';
 import { isS3, joinPath, MissingObject, type Store } from '../store/index.ts';
-import { tidyFolder } from '../store/temporary-files.ts';
-import type { Destination } from './destination.ts';
-import { uniqueNames } from './encoding.ts';
-import { partitionColumns } from './layout.ts';
 import {
   FORMAT_VERSION,
   MANIFEST,
@@ -16,7 +12,11 @@ import {
   partPath,
   SUCCESS,
   stampOfPart,
-} from './manifest.ts';
+} from '../store/manifest.ts';
+import { tidyFolder } from '../store/temporary-files.ts';
+import type { Destination } from './destination.ts';
+import { uniqueNames } from './encoding.ts';
+import { partitionColumns } from './layout.ts';
 import { emptyPart, type Part, type PublishContext, type Published } from './parts.ts';
 import { rounds } from './rounds.ts';
 

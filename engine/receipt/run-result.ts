@@ -5,7 +5,6 @@ import { openSession, type Session } from '../duckdb/session.ts';
 import { type Column, literal } from '../duckdb/sql-text.ts';
 import { type Failure, FanjoinError } from '../errors.ts';
 import { copyOptions, encodeFor, uniqueNames } from '../publish/index.ts';
-import type { StoredResult } from '../schedule/result.ts';
 import { bytesOf, type Piece, sharePieces } from '../shuffle/piece.ts';
 import { readShuffle } from '../shuffle/read.ts';
 import { createStore } from '../store/index.ts';
@@ -19,6 +18,12 @@ const BATCH_BYTES = 64 * MB;
 
 /** BIGINT and wider are `bigint`, DATE and TIMESTAMP are `Date`, and DECIMAL is a `number`. */
 export type Row = Record<string, JS>;
+
+/** `result.json`: where the caller finds the rows of a job that has no output. */
+export interface StoredResult {
+  readonly columns: readonly Column[];
+  readonly pieces: readonly Piece[];
+}
 
 /** A run that failed, with the receipt of how far it came. */
 export class RunFailure extends FanjoinError {

@@ -74,7 +74,7 @@ export async function planJob({ job, audit, tables, settings, sizes }: PlanInput
     return planQuery(query, session);
   };
   const planned = job.steps
-    ? await planSteps(job.steps, { job, tables, planSql })
+    ? await planSteps(job.steps, { job, settings, tables, planSql })
     : await planSql(job.sql).then((plan) => ({ ...plan, results: [plan.stages.at(-1)] }));
   const audited = audit || job.expect ? await planAudits(queries, job.expect, session) : undefined;
   const stages = [...planned.stages, ...(audited?.stages ?? [])].filter(

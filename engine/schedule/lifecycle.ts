@@ -1,17 +1,17 @@
-import { forecast, refuseOverBudget } from '../cost/forecast.ts';
 import { openSession } from '../duckdb/session.ts';
 import { type Failure, toFailure } from '../errors.ts';
 import type { Receipt } from '../receipt/receipt.ts';
-import { writeReceipt } from '../receipt/write.ts';
 import type { SourceContext } from '../source/index.ts';
 import { createStore } from '../store/index.ts';
 import type { RunRef } from '../work-area.ts';
 import { advance } from './advance.ts';
 import { foldTurn } from './fold.ts';
+import { forecast, refuseOverBudget } from './forecast.ts';
 import { newState, prepare, rememberColumns } from './prepare.ts';
 import type { Platform, RunRequest, Turn } from './request.ts';
 import { deliverResult } from './result.ts';
 import { loadState, type RunState, saveState, spend } from './state.ts';
+import { writeReceipt } from './write-receipt.ts';
 
 /** Plan: lists the inputs, plans the stages and lays out the first turn. A tiny job is done by the time it returns. */
 export async function startRun(run: RunRef, request: RunRequest, platform: Platform): Promise<Turn> {

@@ -1,7 +1,8 @@
 import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError, known } from '../errors.ts';
 import { publish } from '../publish/index.ts';
-import { allPieces, type Piece } from '../shuffle/piece.ts';
+import type { StoredResult } from '../receipt/run-result.ts';
+import { allPieces } from '../shuffle/piece.ts';
 import type { SourceContext } from '../source/index.ts';
 import { putJson } from '../store/json.ts';
 import { MissingObject } from '../store/store.ts';
@@ -9,12 +10,6 @@ import type { DoneOutcome } from '../task/outcome.ts';
 import { dataPath, runPath } from '../work-area.ts';
 import type { Delivery } from './job-plan.ts';
 import type { RunState } from './state.ts';
-
-/** `result.json`: where the caller finds the rows of a job that has no output. */
-export interface StoredResult {
-  readonly columns: readonly Column[];
-  readonly pieces: readonly Piece[];
-}
 
 /** The outcomes of the result's tasks that are done, in order. */
 export function resultOutcomes(state: RunState): DoneOutcome[] {

@@ -1,9 +1,9 @@
 import type { Session } from '../duckdb/session.ts';
 import { FanjoinError } from '../errors.ts';
 import type { Store } from '../store/store.ts';
-import type { Part } from './relation.ts';
+import type { LocalFile } from './relation.ts';
 import type { Findings, StoredField } from './report.ts';
-import type { Piece, Scan, Settings } from './scan.ts';
+import type { Extent, Scan, Settings } from './scan.ts';
 import type { Source } from './values/evidence.ts';
 import type { Value } from './values/value.ts';
 
@@ -17,7 +17,7 @@ export class DoubtfulHeader extends FanjoinError {}
 
 export interface Format {
   /** Looks at the start of a file, or its footer. The first file settles what the others must share. */
-  sample(piece: Piece, settings: Settings, context: SourceContext, isFirst: boolean): Promise<Sample>;
+  sample(extent: Extent, settings: Settings, context: SourceContext, isFirst: boolean): Promise<Sample>;
   /** Puts a scan's rows within DuckDB's reach. `carefully` is for when a result with a `check` has failed it. */
   load(scan: Scan, context: SourceContext, findings: Findings, carefully: boolean): Promise<Loaded>;
   placeOfRow(scan: Scan, row: number, context: SourceContext): Promise<string>;
@@ -37,7 +37,7 @@ export interface Sample {
 }
 
 export interface Loaded {
-  readonly parts: readonly Part[];
+  readonly parts: readonly LocalFile[];
   /** Each of the scan's columns, from the parts' cells `c0`, `c1` and so on. */
   readonly values: readonly string[];
   /**

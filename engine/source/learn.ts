@@ -45,7 +45,7 @@ export function checkSettled(table: Table, readings: readonly Reading[]): void {
   }
   const doubts = doubtsOf(table);
   for (const { scan } of readings) {
-    if (scan.settings.table !== table.name || scan.pieces.length === 0) continue;
+    if (scan.settings.table !== table.name || scan.extents.length === 0) continue;
     const doubtful = scan.columns.find(({ key, rule }) => rule.kind !== 'text' && doubts.has(key));
     if (doubtful) throw new FanjoinError('data', doubts.get(doubtful.key) ?? '');
   }
@@ -80,20 +80,20 @@ function prove(table: Table, readings: readonly Reading[]): { proven: Proven[]; 
   const quoted = structuredClone(table.quoted) as Record<string, Record<number, boolean>>;
   const known = new Map<string, { isQuoted: boolean; lines: number }>();
   const own = readings.filter(({ scan }) => scan.settings.table === table.name);
-  for (const reading of own.sort((a, b) => (a.scan.pieces[0]?.start ?? 0) - (b.scan.pieces[0]?.start ?? 0))) {
-    const [{ boundary }, [piece]] = [reading.report, reading.scan.pieces];
-    if (!boundary || !piece) {
+  for (const reading of own.sort((a, b) => (a.scan.extents[0]?.start ?? 0) - (b.scan.extents[0]?.start ?? 0))) {
+    const [{ boundary }, [extent]] = [reading.report, reading.scan.extents];
+    if (!boundary || !extent) {
       proven.push({ ...reading, linesBefore: 0 });
       continue;
     }
-    const start = piece.start === 0 ? { isQuoted: false, lines: 0 } : known.get(`${piece.start} ${piece.path}`);
+    const start = extent.start === 0 ? { isQuoted: false, lines: 0 } : known.get(`${extent.start} ${extent.path}`);
     if (!start) continue;
-    known.set(`${piece.end} ${piece.path}`, {
+    known.set(`${extent.end} ${extent.path}`, {
       isQuoted: boundary.endsQuoted[start.isQuoted ? 1 : 0],
       lines: start.lines + boundary.lines,
     });
     if (boundary.startsQuoted === start.isQuoted) proven.push({ ...reading, linesBefore: start.lines });
-    else quoted[piece.path] = Object.assign(quoted[piece.path] ?? {}, { [piece.start]: start.isQuoted });
+    else quoted[extent.path] = Object.assign(quoted[extent.path] ?? {}, { [extent.start]: start.isQuoted });
   }
   return { proven, quoted };
 }

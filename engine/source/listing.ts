@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import picomatch from 'picomatch';
 import { FanjoinError } from '../errors.ts';
 import type { TableSpec } from '../job/job.ts';
-import { MANIFEST, type Manifest, readManifest } from '../publish/manifest.ts';
+import { MANIFEST, type Manifest, readManifest } from '../store/manifest.ts';
 import type { ObjectInfo, Store } from '../store/store.ts';
 import { formatCount } from '../units.ts';
 import { show } from './values/value.ts';

@@ -4,7 +4,7 @@ import { sum } from '../units.ts';
 import { isInferred } from './fields.ts';
 import { folderValues } from './folders.ts';
 import type { SourceContext } from './format.ts';
-import { COMPRESSED, COMPRESSION_RATIO, type Piece, rangeOf, type Scan } from './scan.ts';
+import { COMPRESSED, COMPRESSION_RATIO, type Extent, rangeOf, type Scan } from './scan.ts';
 import type { Field, Table, TableRead } from './table.ts';
 import { convert } from './values/convert.ts';
 import { parseType } from './values/rule.ts';
@@ -59,7 +59,7 @@ export async function planScans(
     };
   });
   const shares = splitSize === Infinity ? [files] : share(files, splitSize);
-  return shares.map((pieces) => ({ ...scan, pieces }));
+  return shares.map((extents) => ({ ...scan, extents }));
 }
 
 function fieldNamed({ fields }: Table, name: string): Field {
@@ -104,24 +104,24 @@ async function prune(table: Table, read: TableRead, { session }: SourceContext):
 }
 
 /** Cuts large files into even ranges, and packs small ones. */
-function share(files: readonly Piece[], splitSize: number): Piece[][] {
-  const isSmall = (file: Piece): boolean => weightOf(file) <= splitSize * PACKED_SHARE;
+function share(files: readonly Extent[], splitSize: number): Extent[][] {
+  const isSmall = (file: Extent): boolean => weightOf(file) <= splitSize * PACKED_SHARE;
   const small = files.filter(isSmall).map((file) => ({ file, hash: digest(file.path) }));
-  const packs = new Map(pack(small, splitSize, 0).map((pieces) => [pieces[0], pieces]));
+  const packs = new Map(pack(small, splitSize, 0).map((extents) => [extents[0], extents]));
   return files.flatMap((file) => {
-    if (isSmall(file)) return packs.has(file) ? [packs.get(file) as Piece[]] : [];
+    if (isSmall(file)) return packs.has(file) ? [packs.get(file) as Extent[]] : [];
     const count = file.indivisible ? 1 : Math.ceil(file.bytes / splitSize);
     const offset = (index: number): number => (index === count ? file.bytes : Math.floor((file.bytes / count) * index));
     return Array.from({ length: count }, (_, index) => [rangeOf(file, offset(index), offset(index + 1))]);
   });
 }
 
-function weightOf({ bytes, indivisible }: Piece): number {
+function weightOf({ bytes, indivisible }: Extent): number {
   return indivisible ? bytes * COMPRESSION_RATIO : bytes;
 }
 
 /** Halves the files by one more bit of their paths' hashes until they fit, so that a new file disturbs only its own pack. */
-function pack(files: readonly { file: Piece; hash: string }[], splitSize: number, bit: number): Piece[][] {
+function pack(files: readonly { file: Extent; hash: string }[], splitSize: number, bit: number): Extent[][] {
   if (files.length === 0) return [];
   if (files.length <= MAX_PACKED_FILES && sum(files, ({ file }) => weightOf(file)) <= splitSize)
     return [files.map(({ file }) => file)];

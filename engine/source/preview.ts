@@ -12,15 +12,15 @@ export async function firstRows(table: Table, count: number, context: SourceCont
   const [object] = table.objects;
   const fields = table.fields.filter((field) => !field.inPath);
   if (!object) return [];
-  const piece = { ...object, start: 0, end: FIRST_GROUP_END };
+  const extent = { ...object, start: 0, end: FIRST_GROUP_END };
   if (table.settings.format !== 'parquet') {
-    const sample = await (await formatOf(table.settings)).sample(piece, table.settings, context, false);
+    const sample = await (await formatOf(table.settings)).sample(extent, table.settings, context, false);
     const positions = fields.map(({ key }) => sample.fields.findIndex((field) => field.key === key));
     return sample.rows.slice(0, count).map((row) => positions.map((at) => (row[at] == null ? null : textOf(row[at]))));
   }
   const read = { table: table.name, columns: fields.map(({ name }) => name), filters: [] };
   const scans = await planScans({ ...table, objects: [object] }, read, Infinity, context);
-  const views = scans.map((scan) => ({ name: 'first', scan: { ...scan, pieces: [piece] } }));
+  const views = scans.map((scan) => ({ name: 'first', scan: { ...scan, extents: [extent] } }));
   const { result } = await withScans(views, context, () =>
     context.session.connection.runAndReadAll(`SELECT COLUMNS(*)::VARCHAR FROM first LIMIT ${count}`),
   );

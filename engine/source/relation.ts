@@ -11,14 +11,14 @@ export interface Reader {
 }
 
 /** A local file that holds some of a scan's rows. */
-export interface Part {
+export interface LocalFile {
   readonly file: string;
   readonly reader: Reader;
   readonly constants: readonly (string | null)[];
 }
 
-function groupsOf(parts: readonly Part[]): Part[][] {
-  const groups: Part[][] = [];
+function groupsOf(parts: readonly LocalFile[]): LocalFile[][] {
+  const groups: LocalFile[][] = [];
   let previous = '';
   for (const part of parts) {
     const key = JSON.stringify(part.reader);
@@ -29,15 +29,15 @@ function groupsOf(parts: readonly Part[]): Part[][] {
   return groups;
 }
 
-export function countGroups(parts: readonly Part[]): number {
+export function countGroups(parts: readonly LocalFile[]): number {
   return groupsOf(parts).length;
 }
 
 /** The parts' rows in order: their cells and then their constants, named `c0`, `c1` and so on. */
-export function partsSql(parts: readonly Part[]): string {
+export function partsSql(parts: readonly LocalFile[]): string {
   return unionSql(
     groupsOf(parts).map((group) => {
-      const { reader, constants } = group[0] as Part;
+      const { reader, constants } = group[0] as LocalFile;
       const lookups = constants.map((_, index) => {
         const values = group
           .map((part) => part.constants[index] ?? null)

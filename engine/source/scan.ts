@@ -18,7 +18,7 @@ export interface Settings extends Omit<TableSpec, 'path' | 'types'> {
 /** One mapper's share of a table: whole files, or one range of one file. It holds nothing of any other file. */
 export interface Scan {
   readonly settings: Settings;
-  readonly pieces: readonly Piece[];
+  readonly extents: readonly Extent[];
   /** What is read from the files' contents. */
   readonly columns: readonly ScanColumn[];
   /** What is read from their paths. */
@@ -38,7 +38,7 @@ export interface ScanColumn {
   readonly rule: Rule;
 }
 
-export interface Piece extends Pinned {
+export interface Extent extends Pinned {
   readonly start: number;
   readonly end: number;
   /** It is known not to split, as when it is compressed. */
@@ -55,42 +55,42 @@ export const COMPRESSION_RATIO = 4;
 /** Below this, a copy costs less than the new DuckDB instance that reading in place needs. */
 const IN_PLACE_BYTES = 16 * MB;
 
-export function isWhole({ start, end, bytes }: Piece): boolean {
+export function isWhole({ start, end, bytes }: Extent): boolean {
   return start === 0 && end === bytes;
 }
 
-export function scanBytes({ pieces }: Scan): number {
-  return sum(pieces, ({ start, end }) => end - start);
+export function scanBytes({ extents }: Scan): number {
+  return sum(extents, ({ start, end }) => end - start);
 }
 
 /** Two smaller scans, for when a task ran out of memory or time. */
 export function divideScan(scan: Scan): Scan[] | undefined {
-  const { pieces } = scan;
-  const [piece] = pieces;
-  if (pieces.length > 1) {
-    return [pieces.slice(0, pieces.length >> 1), pieces.slice(pieces.length >> 1)].map((half) => ({
+  const { extents } = scan;
+  const [extent] = extents;
+  if (extents.length > 1) {
+    return [extents.slice(0, extents.length >> 1), extents.slice(extents.length >> 1)].map((half) => ({
       ...scan,
-      pieces: half,
+      extents: half,
     }));
   }
-  if (!piece || piece.indivisible || piece.end - piece.start < 2) return undefined;
-  const middle = Math.floor((piece.start + piece.end) / 2);
-  return [rangeOf(piece, piece.start, middle), rangeOf(piece, middle, piece.end)].map((half) => ({
+  if (!extent || extent.indivisible || extent.end - extent.start < 2) return undefined;
+  const middle = Math.floor((extent.start + extent.end) / 2);
+  return [rangeOf(extent, extent.start, middle), rangeOf(extent, middle, extent.end)].map((half) => ({
     ...scan,
-    pieces: [half],
+    extents: [half],
   }));
 }
 
-export function rangeOf({ quoted = {}, ...piece }: Piece, start: number, end: number): Piece {
+export function rangeOf({ quoted = {}, ...extent }: Extent, start: number, end: number): Extent {
   const within = Object.entries(quoted).filter(([offset]) => start <= Number(offset) && Number(offset) < end);
-  return { ...piece, start, end, ...(within.length > 0 && { quoted: Object.fromEntries(within) }) };
+  return { ...extent, start, end, ...(within.length > 0 && { quoted: Object.fromEntries(within) }) };
 }
 
 /** Large local files that DuckDB should be allowed to read without a copy. It would take some names for globs. */
-export function inPlacePaths({ pieces }: Scan): string[] {
-  const isLarge = (piece: Piece): boolean => isWhole(piece) && !piece.indivisible && piece.bytes >= IN_PLACE_BYTES;
-  return pieces
-    .filter((piece) => isLarge(piece) && !isS3(piece.path) && !/[*?[\\]/.test(piece.path))
+export function inPlacePaths({ extents }: Scan): string[] {
+  const isLarge = (extent: Extent): boolean => isWhole(extent) && !extent.indivisible && extent.bytes >= IN_PLACE_BYTES;
+  return extents
+    .filter((extent) => isLarge(extent) && !isS3(extent.path) && !/[*?[\\]/.test(extent.path))
     .map(({ path }) => path);
 }
 

@@ -1,6 +1,6 @@
 import type { Column } from '../duckdb/sql-text.ts';
 import type { ObjectInfo } from '../store/store.ts';
-import type { Piece, Settings } from './scan.ts';
+import type { Extent, Settings } from './scan.ts';
 import type { Evidence } from './values/evidence.ts';
 import type { Rule } from './values/rule.ts';
 
@@ -24,7 +24,7 @@ export interface Table extends TableSummary {
   /** The files were seen not to split, although their names do not say so. */
   readonly indivisible: boolean;
   /** By path, the boundaries that mappers guessed wrongly. */
-  readonly quoted: Readonly<Record<string, Piece['quoted']>>;
+  readonly quoted: Readonly<Record<string, Extent['quoted']>>;
 }
 
 export interface Field extends Estimates {

@@ -61,7 +61,7 @@ export async function withScans<T>(
   }
   for (const { scan } of views) {
     for (const path of inPlacePaths(scan)) {
-      const { version } = scan.pieces.find((piece) => piece.path === path) ?? {};
+      const { version } = scan.extents.find((extent) => extent.path === path) ?? {};
       if ((await store.head(path))?.version !== version) throw changedError(path);
     }
   }

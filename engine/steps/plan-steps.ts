@@ -2,20 +2,16 @@ import { digest } from '../digest.ts';
 import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError, known } from '../errors.ts';
 import type { Job } from '../job/job.ts';
-import type { QueryPlan, Relation, Stage, StageInput } from '../plan/index.ts';
+import { bucketsFor } from '../plan/buckets.ts';
+import type { PlanSettings, QueryPlan, Relation, Stage, StageInput } from '../plan/index.ts';
 import type { TableSummary } from '../source/table.ts';
-import { MB, sum } from '../units.ts';
+import { sum } from '../units.ts';
 import { outlineDigest } from './declare.ts';
 import { columnNamed, type Feed, partitionFeed, stepFeed, tableFeed, type Wanted } from './feed.ts';
 import { type MapStep, type Origin, originsOf, type Program, type ReduceStep, type SqlStep } from './step.ts';
 import { positionOf } from './values.ts';
 import { bucketSql, type CodeWork, lookupInput } from './work.ts';
 
-/** Partition counts move in large steps, so that a new file seldom changes them. */
-const LEAST_BUCKETS = 16;
-const MOST_BUCKETS = 16_384;
-const BUCKET_STEP = 4;
-const TEXT_PER_BUCKET = 64 * MB;
 /** What shuffled rows take of their size as text. */
 const SHUFFLED_SHARE = 1 / 4;
 
@@ -28,6 +24,7 @@ export interface StepsPlan {
 
 export interface StepsInputs {
   readonly job: Job;
+  readonly settings: PlanSettings;
   readonly tables: Readonly<Record<string, TableSummary>>;
   /** Plans a SELECT over the job's tables and these stages. */
   planSql(sql: string, stages: Readonly<Record<string, Relation>>): Promise<QueryPlan>;
@@ -103,7 +100,7 @@ class StepPlanner {
   }
 
   private shuffleTo(step: ReduceStep, position: number): Feed {
-    const shuffle = { step: position, buckets: this.inputs.job.partitions ?? this.bucketsFor(position) };
+    const shuffle = { step: position, buckets: bucketsFor(this.upstreamBytes(position), this.inputs.settings) };
     const stages = step.inputs.map((origin) =>
       this.onlyShuffles(origin)
         ? this.codeStage(origin, shuffle)
@@ -164,13 +161,7 @@ class StepPlanner {
     return stage;
   }
 
-  /** From the size of the tables upstream, since nothing says how much code will emit. */
-  private bucketsFor(position: number): number {
-    let buckets = LEAST_BUCKETS;
-    while (buckets < MOST_BUCKETS && buckets * TEXT_PER_BUCKET < this.upstreamBytes(position)) buckets *= BUCKET_STEP;
-    return buckets;
-  }
-
+  /** The size of the tables upstream stands in for a shuffle's, since nothing says how much code will emit. */
   private upstreamBytes(origin: Origin): number {
     if (typeof origin === 'string') return known(this.inputs.tables[origin]).textBytes;
     const planned = this.results[origin];

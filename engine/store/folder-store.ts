@@ -36,7 +36,7 @@ export class FolderStore implements Store {
   readonly usage: Usage;
   readonly #sources: Store;
 
-  /** `sources` reads the pieces of a body, wherever they are, and keeps the counts. */
+  /** `sources` reads the segments of a body, wherever they are, and keeps the counts. */
   constructor(sources: Store) {
     this.usage = sources.usage;
     this.#sources = sources;

@@ -18,12 +18,12 @@ import { FanjoinError } from '../errors.ts';
 import { KB } from '../units.ts';
 import { codeOf, openFile, secondsOfStamp, statOf, versionOf } from './local-files.ts';
 import { isS3 } from './paths.ts';
-import { type Body, MissingObject, type Piece, type Store, type WriteOptions } from './store.ts';
+import { type Body, MissingObject, type Segment, type Store, type WriteOptions } from './store.ts';
 import { lockBeside, temporaryBeside } from './temporary-files.ts';
 
 const transfer = Buffer.allocUnsafeSlow(512 * KB);
 
-/** Fills a hidden file and gives it its name in one step. Pieces are read from `sources`. */
+/** Fills a hidden file and gives it its name in one step. Segments are read from `sources`. */
 export async function writeAtomically(
   path: string,
   body: Body,
@@ -60,19 +60,19 @@ function create(path: string, content: string | Uint8Array, mode: number, attemp
 }
 
 /** The kernel copies a lone local file, unless the permissions that come with it could be too wide. */
-async function fill(path: string, pieces: readonly Piece[], sources: Store, mayCopy: boolean): Promise<void> {
-  const [first] = pieces;
-  if (pieces.length === 1 && typeof first === 'string' && !isS3(first) && mayCopy) {
+async function fill(path: string, segments: readonly Segment[], sources: Store, mayCopy: boolean): Promise<void> {
+  const [first] = segments;
+  if (segments.length === 1 && typeof first === 'string' && !isS3(first) && mayCopy) {
     return copyFile(first, path, constants.COPYFILE_FICLONE).catch((error) => {
       throw statOf(first)?.isFile() ? error : new MissingObject(first);
     });
   }
   const descriptor = openSync(path, 'a');
   try {
-    for (const piece of pieces) {
-      if (typeof piece !== 'string') writeFileSync(descriptor, piece);
-      else if (isS3(piece)) for await (const chunk of sources.read(piece)) writeFileSync(descriptor, chunk);
-      else await appendLocal(descriptor, piece);
+    for (const segment of segments) {
+      if (typeof segment !== 'string') writeFileSync(descriptor, segment);
+      else if (isS3(segment)) for await (const chunk of sources.read(segment)) writeFileSync(descriptor, chunk);
+      else await appendLocal(descriptor, segment);
     }
   } finally {
     closeSync(descriptor);

@@ -32,11 +32,11 @@ export interface WriteOptions {
   readonly durable?: boolean;
 }
 
-/** Bytes in memory, or pieces to join end to end. */
-export type Body = Uint8Array | string | { readonly concat: readonly Piece[] };
+/** Bytes in memory, or segments to join end to end. */
+export type Body = Uint8Array | string | { readonly concat: readonly Segment[] };
 
 /** The path of an object in any store, or bytes in memory. */
-export type Piece = string | Uint8Array;
+export type Segment = string | Uint8Array;
 
 export interface StampedObject extends ObjectInfo {
   /** Zero unless it was written with one. */

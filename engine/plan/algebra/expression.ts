@@ -45,19 +45,17 @@ export interface Equality {
   readonly nullsMatch: boolean;
 }
 
-type Piece = string | number | Field | Expression;
+type Term = string | number | Field | Expression;
 
 /** Writes an expression. A string is SQL, and a list is joined by commas. */
-export function sql(strings: TemplateStringsArray, ...values: (Piece | readonly Piece[])[]): Expression {
-  const pieces = strings.flatMap((string, index): Piece[] => {
+export function sql(strings: TemplateStringsArray, ...values: (Term | readonly Term[])[]): Expression {
+  const terms = strings.flatMap((string, index): Term[] => {
     const list = [values[index] ?? []].flat();
-    return [string, ...list.flatMap((piece, position) => (position === 0 ? [piece] : [', ', piece]))];
+    return [string, ...list.flatMap((term, position) => (position === 0 ? [term] : [', ', term]))];
   });
   return {
-    parts: pieces.flatMap((piece) =>
-      typeof piece !== 'object' ? [`${piece}`] : 'id' in piece ? [piece] : piece.parts,
-    ),
-    volatile: pieces.some((piece) => typeof piece === 'object' && 'parts' in piece && piece.volatile),
+    parts: terms.flatMap((term) => (typeof term !== 'object' ? [`${term}`] : 'id' in term ? [term] : term.parts)),
+    volatile: terms.some((term) => typeof term === 'object' && 'parts' in term && term.volatile),
   };
 }
 

@@ -13,7 +13,7 @@ import { type Aggregate, type AggregateCall, defined } from '../algebra/relation
 import { oneTaskBecause } from '../unsupported.ts';
 import { distribute } from './distribute.ts';
 import { type Fragment, isSpread, namesOf, noting, project } from './fragment.ts';
-import { IGNORES_REPEATS, type Measure, split } from './measures.ts';
+import { IGNORES_REPEATS, type Measure, partialFormOf } from './measures.ts';
 import { ifSorted, inOrder, type OrderNeed } from './order.ts';
 import type { Stages } from './stages.ts';
 
@@ -37,7 +37,7 @@ export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
   const distinct = calls.filter(needsOnlyValues);
   const plain = calls.filter((call) => !groupings.includes(call) && !distinct.includes(call));
   const common = keys.filter((key) => rel.sets?.every((set) => set.includes(key)) ?? true);
-  const whole = plain.find((call) => !split(call) || (call.distinct && !IGNORES_REPEATS.includes(call.name)));
+  const whole = plain.find((call) => !partialFormOf(call) || (call.distinct && !IGNORES_REPEATS.includes(call.name)));
   if (whole || hasRepeatedSet(rel)) {
     const what = whole ? `${whole.name || whole.field.name}(), which has no partial form` : 'a repeated grouping set';
     const reason = common.length > 0 ? `Rows are shuffled with no combiner because of ${what}.` : oneTaskBecause(what);
@@ -52,7 +52,7 @@ export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
     measures = merging(measures);
     const inGroups = (placed: Fragment): Fragment =>
       result(grouped(placed, rel, [...groupings, ...pairs.calls, ...measures]), finish);
-    if (!pairs.calls.every(split)) return inGroups(stages.shuffle(pairs.fragment, count, common.map(ref)));
+    if (!pairs.calls.every(partialFormOf)) return inGroups(stages.shuffle(pairs.fragment, count, common.map(ref)));
     const hasManyGroups = common.length > 0 && (most < FEW_ROWS || countGroups(common, most) >= MANY_GROUPS);
     const byGroup = hasManyGroups ? stages.bucket(pairs.fragment, count, common.map(ref)) : undefined;
     if (byGroup && !stages.hotRows(byGroup)) return inGroups(stages.read(byGroup, 'partition'));
@@ -95,7 +95,9 @@ function hasRepeatedSet({ keys, sets = [] }: Aggregate): boolean {
 }
 
 function splitAll(calls: readonly AggregateCall[]): { measures: Measure[]; finish: Definition[] } {
-  const parts = calls.flatMap((call) => [split(call) ?? []].flat().map((part) => ({ field: call.field, ...part })));
+  const parts = calls.flatMap((call) =>
+    [partialFormOf(call) ?? []].flat().map((part) => ({ field: call.field, ...part })),
+  );
   const finish = parts.map(({ field, finish }) => ({ field, expression: finish }));
   return { measures: parts.flatMap((part) => part.measures), finish };
 }

@@ -1,6 +1,7 @@
 import { formatBytes, MB } from '../../units.ts';
 import { bytesOf, estimate } from '../algebra/estimate.ts';
 import { type Join, keysBetween, onlyTests, type Rel } from '../algebra/relation.ts';
+import { bucketsFor } from '../buckets.ts';
 import { oneTaskBecause } from '../unsupported.ts';
 import { distribute } from './distribute.ts';
 import { distinctRows, type Fragment, isSpread } from './fragment.ts';
@@ -55,7 +56,7 @@ export function distributeJoin(rel: Join, need: OrderNeed, stages: Stages): Frag
   const isFree = small.copyable && strategy === 'auto';
   if (isFree && small.bytes <= limit) return broadcast(`it is small (about ${formatBytes(small.bytes)})`);
 
-  const buckets = stages.bucketsFor(left.bytes + right.bytes);
+  const buckets = bucketsFor(left.bytes + right.bytes, stages.settings);
   const first = bucketSide(rel, small, keys, buckets, stages);
   const mayBeSmall = isFree && estimate(small.rel).likely < small.rows;
   const size = mayBeSmall ? stages.sizeOf(first) : undefined;

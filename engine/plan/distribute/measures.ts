@@ -8,7 +8,7 @@ export interface Measure extends Definition {
 }
 
 /** An aggregate as measures, and the expression that gives its value from them. */
-export interface Split {
+export interface PartialForm {
   readonly measures: readonly Measure[];
   readonly finish: Expression;
 }
@@ -39,7 +39,7 @@ const STATES: Record<string, string> = {
 };
 
 /** Undefined if the aggregate has no partial form. A DISTINCT one is right only if no value is in two shares. */
-export function split(call: AggregateCall): Split | undefined {
+export function partialFormOf(call: AggregateCall): PartialForm | undefined {
   const { name, field, args } = call;
   const [first, second] = args;
   const apply = (aggregate: string, values: readonly Expression[], ...more: Expression[]): Expression => {
@@ -53,7 +53,7 @@ export function split(call: AggregateCall): Split | undefined {
   };
   const added = (aggregate: string, type: string): Measure =>
     measure(aggregate, type, apply(aggregate, args), (part) => sql`sum(${part})`);
-  const only = (one: Measure, finish = sql`${one.field}`): Split => ({ measures: [one], finish });
+  const only = (one: Measure, finish = sql`${one.field}`): PartialForm => ({ measures: [one], finish });
 
   if (name === 'count' || name === 'count_star') {
     const count = added(name, field.type);

@@ -2,6 +2,7 @@ import { GB, MB } from '../../units.ts';
 import { bytesOf, countTasks, estimate } from '../algebra/estimate.ts';
 import { derivedField, type Expression, type Field, sql } from '../algebra/expression.ts';
 import { nodesBelow, type Sort } from '../algebra/relation.ts';
+import { bucketsFor } from '../buckets.ts';
 import { distribute } from './distribute.ts';
 import { type Fragment, from, isSpread, namesOf, noting, over, project } from './fragment.ts';
 import { ifSorted, inOrder, type OrderNeed } from './order.ts';
@@ -41,7 +42,7 @@ export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Frag
   const stored = stages.add(rows, most);
   const count = stages.sizeOf(stored)?.rows ?? estimate(input).likely;
   const bytes = bytesOf(count, rows.fields);
-  const buckets = stages.bucketsFor(bytes);
+  const buckets = bucketsFor(bytes, stages.settings);
   const isLarge = stages.settings.partitions ? buckets > 1 && count > buckets : bytes > ONE_SORT_BYTES;
   if (!isLarge) return sorted(stages.read(stored, 'whole'));
   const reasons = ['Each task sorts a range of the rows, chosen from a sample, and the parts are in order.'];

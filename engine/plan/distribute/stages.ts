@@ -4,6 +4,7 @@ import { MB, sum } from '../../units.ts';
 import { bytesOf } from '../algebra/estimate.ts';
 import { columnsOf, type Expression, type Field, sql, unique } from '../algebra/expression.ts';
 import type { Common } from '../algebra/relation.ts';
+import { bucketsFor } from '../buckets.ts';
 import type { PlanSettings, Query } from '../query.ts';
 import { BUCKET, type Spread, type Stage, type StageSize } from '../stage.ts';
 import { Unsupported } from '../unsupported.ts';
@@ -11,9 +12,6 @@ import { type Fragment, from, type Input, isSpread, over, reading, selectList, s
 
 /** A table this small is read by every task that needs it, with no stage of its own. */
 const READ_DIRECTLY_BYTES = 8 * MB;
-const BUCKET_BYTES = 64 * MB;
-const BUCKET_STEPS = [4, 16, 64, 256, 1024, 4096];
-const MAX_BUCKETS = 16_384;
 /** A bucket is hot when it has this many rows, and this many times its share. */
 const HOT = { rows: 20_000, share: 2 };
 const CANNOT_BE_SHUFFLED = /\b(VARIANT|AGGREGATE_STATE)\b/;
@@ -105,13 +103,8 @@ export class Stages {
   }
 
   bucket(fragment: Fragment, rows: number, keys: readonly Expression[]): Output {
-    const buckets = this.bucketsFor(bytesOf(rows, fragment.fields));
+    const buckets = bucketsFor(bytesOf(rows, fragment.fields), this.settings);
     return this.add(fragment, rows, { buckets, expression: hashBucket(keys, buckets) });
-  }
-
-  /** In large steps, so that tasks keep their ids while the tables grow. */
-  bucketsFor(bytes: number): number {
-    return this.settings.partitions ?? BUCKET_STEPS.find((count) => bytes <= count * BUCKET_BYTES) ?? MAX_BUCKETS;
   }
 
   /** A stage's real size. Until it is known, the plan awaits it. */

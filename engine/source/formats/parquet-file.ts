@@ -8,7 +8,7 @@ import type { ByteRange } from '../../store/store.ts';
 import { KB } from '../../units.ts';
 import type { SourceContext } from '../format.ts';
 import type { StoredField } from '../report.ts';
-import type { Piece } from '../scan.ts';
+import type { Extent } from '../scan.ts';
 
 const TAIL_BYTES = 256 * KB;
 /** A gap this small costs less to fetch than a request does. */
@@ -19,25 +19,25 @@ export class ParquetFile {
   readonly file: string;
   /** Bytes from here on are present. */
   presentFrom: number;
-  readonly #piece: Piece;
+  readonly #extent: Extent;
   readonly #context: SourceContext;
 
-  private constructor(piece: Piece, context: SourceContext, inPlace: boolean) {
-    this.file = inPlace ? piece.path : join(context.session.scratch, `input-${randomUUID()}`);
-    this.presentFrom = inPlace ? 0 : piece.bytes;
-    this.#piece = piece;
+  private constructor(extent: Extent, context: SourceContext, inPlace: boolean) {
+    this.file = inPlace ? extent.path : join(context.session.scratch, `input-${randomUUID()}`);
+    this.presentFrom = inPlace ? 0 : extent.bytes;
+    this.#extent = extent;
     this.#context = context;
   }
 
-  static async open(piece: Piece, context: SourceContext, inPlace = false): Promise<ParquetFile> {
-    const file = new ParquetFile(piece, context, inPlace);
+  static async open(extent: Extent, context: SourceContext, inPlace = false): Promise<ParquetFile> {
+    const file = new ParquetFile(extent, context, inPlace);
     if (inPlace) return file;
     writeFileSync(file.file, 'PAR1');
-    const tail = await file.#fetchFrom(piece.bytes - TAIL_BYTES);
+    const tail = await file.#fetchFrom(extent.bytes - TAIL_BYTES);
     if (tail.length < 12 || tail.toString('latin1', tail.length - 4) !== 'PAR1') {
-      throw new FanjoinError('data', `${piece.path} is not a Parquet file, or is cut short or encrypted.`);
+      throw new FanjoinError('data', `${extent.path} is not a Parquet file, or is cut short or encrypted.`);
     }
-    await file.#fetchFrom(piece.bytes - 8 - tail.readUInt32LE(tail.length - 8));
+    await file.#fetchFrom(extent.bytes - 8 - tail.readUInt32LE(tail.length - 8));
     return file;
   }
 
@@ -67,8 +67,8 @@ export class ParquetFile {
       return await this.#context.session.all<Row>(sql(literal(this.file)));
     } catch (error) {
       if (/^(Out of Memory|INTERRUPT)/i.test(messageOf(error))) throw error;
-      const reason = messageOf(error).split('\n')[0]?.replaceAll(this.file, this.#piece.path);
-      throw new FanjoinError('data', `${this.#piece.path} cannot be read as Parquet: ${reason}`);
+      const reason = messageOf(error).split('\n')[0]?.replaceAll(this.file, this.#extent.path);
+      throw new FanjoinError('data', `${this.#extent.path} cannot be read as Parquet: ${reason}`);
     }
   }
 
@@ -85,7 +85,7 @@ export class ParquetFile {
     const descriptor = openSync(this.file, 'r+');
     try {
       let position = range.start;
-      for await (const chunk of this.#context.store.read(this.#piece.path, { range, version: this.#piece.version })) {
+      for await (const chunk of this.#context.store.read(this.#extent.path, { range, version: this.#extent.version })) {
         for (let done = 0; done < chunk.length; )
           done += writeSync(descriptor, chunk, done, chunk.length - done, position + done);
         position += chunk.length;

@@ -1,6 +1,6 @@
 import { literal } from '../../duckdb/sql-text.ts';
 import type { StoredField } from '../report.ts';
-import type { Piece, Scan, ScanColumn } from '../scan.ts';
+import type { Extent, Scan, ScanColumn } from '../scan.ts';
 import type { ParquetFile } from './parquet-file.ts';
 
 interface Chunk {
@@ -22,10 +22,10 @@ export interface Run {
 /** Some old writers leave a dictionary page's header out of the chunk's size. */
 const SLACK_BYTES = 100;
 
-/** Fetches the scan's columns of the row groups that start in the piece and may hold a wanted row. */
+/** Fetches the scan's columns of the row groups that start in the extent and may hold a wanted row. */
 export async function fetchRowGroups(
   file: ParquetFile,
-  piece: Piece,
+  extent: Extent,
   scan: Scan,
   fields: readonly StoredField[],
 ): Promise<{ runs: Run[]; isAll: boolean }> {
@@ -45,7 +45,7 @@ export async function fetchRowGroups(
   const wanted = groups.flatMap((group) => {
     const { start, rows } = group[0] as Chunk;
     row += rows;
-    if (start < piece.start || start >= piece.end || group.some((chunk) => chunk.excludes)) return [];
+    if (start < extent.start || start >= extent.end || group.some((chunk) => chunk.excludes)) return [];
     const last = runs.at(-1);
     if (last?.end === row - rows) last.end = row;
     else runs.push({ start: row - rows, end: row });

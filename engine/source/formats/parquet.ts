@@ -2,9 +2,9 @@ import { rmSync } from 'node:fs';
 import pMap from 'p-map';
 import { formatCount } from '../../units.ts';
 import type { Format, SourceContext } from '../format.ts';
-import { type Part, partsSql } from '../relation.ts';
+import { type LocalFile, partsSql } from '../relation.ts';
 import { type BadRow, type Findings, noFindings, noteFields, type StoredField } from '../report.ts';
-import { inPlacePaths, type Piece, type Scan, type ScanColumn } from '../scan.ts';
+import { type Extent, inPlacePaths, type Scan, type ScanColumn } from '../scan.ts';
 import { parseType } from '../values/rule.ts';
 import { unifyTypes } from '../values/unify.ts';
 import { aOrAn, show } from '../values/value.ts';
@@ -17,8 +17,8 @@ const FINER_TYPES: Record<string, string> = { integer: 'DOUBLE', decimal: 'DOUBL
 
 /** A split owns the row groups that start in it, and fetches only the column chunks that it needs. */
 export const parquet: Format = {
-  async sample(piece, settings, context) {
-    const file = await ParquetFile.open(piece, context);
+  async sample(extent, settings, context) {
+    const file = await ParquetFile.open(extent, context);
     const fields = await file.fields();
     const [size] = await file.query<{ textBytes: number; estimatedRows: number }>(
       (path) => `SELECT coalesce(sum(row_group_num_rows) FILTER (column_id = 0), 0)::DOUBLE AS "estimatedRows",
@@ -39,7 +39,7 @@ export const parquet: Format = {
       settings,
       fields,
       rows: [],
-      source: { path: piece.path },
+      source: { path: extent.path },
       splittable: true,
       textBytes: 0,
       estimatedRows: 0,
@@ -48,7 +48,7 @@ export const parquet: Format = {
   },
 
   async load(scan, context, findings) {
-    const loads = await pMap(scan.pieces, (piece) => loadPiece(piece, scan, context, findings), { concurrency: 8 });
+    const loads = await pMap(scan.extents, (extent) => loadExtent(extent, scan, context, findings), { concurrency: 8 });
     for (const { path, fields } of loads) noteFields(findings, path, fields);
     if (findings.badRows.length > (scan.settings.maxBadRows ?? 0)) findings.usable = false;
     return {
@@ -60,18 +60,18 @@ export const parquet: Format = {
   },
 
   async placeOfRow(scan, row, context) {
-    for (const piece of scan.pieces) {
+    for (const extent of scan.extents) {
       const findings = noFindings();
-      const { parts } = await loadPiece(piece, scan, context, findings);
+      const { parts } = await loadExtent(extent, scan, context, findings);
       row -= findings.rows;
       if (row >= 0) continue;
       const numbers = parts.map((part) => ({ ...part, reader: { ...part.reader, cells: ['file_row_number'] } }));
       const [found] = await context.session.all(
         `FROM (${partsSql(numbers)}) ORDER BY c0 LIMIT 1 OFFSET ${row + findings.rows}`,
       );
-      return `${piece.path}, row ${formatCount(Number(found?.c0) + 1)}`;
+      return `${extent.path}, row ${formatCount(Number(found?.c0) + 1)}`;
     }
-    return scan.pieces[0]?.path ?? '';
+    return scan.extents[0]?.path ?? '';
   },
 };
 
@@ -81,15 +81,15 @@ interface Match extends ScanColumn {
   readonly stored: string;
 }
 
-async function loadPiece(
-  piece: Piece,
+async function loadExtent(
+  extent: Extent,
   scan: Scan,
   context: SourceContext,
   findings: Findings,
-): Promise<{ path: string; fields: StoredField[]; parts: Part[]; hasHoles: boolean }> {
-  const file = await ParquetFile.open(piece, context, inPlacePaths({ ...scan, pieces: [piece] }).length > 0);
+): Promise<{ path: string; fields: StoredField[]; parts: LocalFile[]; hasHoles: boolean }> {
+  const file = await ParquetFile.open(extent, context, inPlacePaths({ ...scan, extents: [extent] }).length > 0);
   const fields = await file.fields();
-  const loaded = { path: piece.path, fields, parts: [] as Part[], hasHoles: file.presentFrom > 0 };
+  const loaded = { path: extent.path, fields, parts: [] as LocalFile[], hasHoles: file.presentFrom > 0 };
   const matches = scan.columns.map((column): Match => {
     const index = fields.findIndex(({ key }) => key === column.key);
     const stored = fields[index]?.type ?? '"NULL"';
@@ -100,7 +100,7 @@ async function loadPiece(
     return loaded;
   }
 
-  const { runs, isAll } = await fetchRowGroups(file, piece, scan, fields);
+  const { runs, isAll } = await fetchRowGroups(file, extent, scan, fields);
   const aliases = fields.map((_, index) => `f${index}`);
   const cells = matches.map(({ cell, stored, rule }) =>
     stored === rule.type ? cell : `CAST(${cell} AS ${rule.type})`,
@@ -109,9 +109,9 @@ async function loadPiece(
     const where = isAll ? 'true' : `file_row_number >= ${start} AND file_row_number < ${end}`;
     // With its schema, since DuckDB casts the files of one call to the first one's types.
     const reader = { call: 'read_parquet', options: '', aliases, cells, where, schema: fields };
-    const part = { file: file.file, reader, constants: piece.constants ?? [] };
+    const part = { file: file.file, reader, constants: extent.constants ?? [] };
     const bad = await findMisfits(file, part, matches, scan);
-    for (const row of bad) findings.badRows.push({ ...row, path: piece.path });
+    for (const row of bad) findings.badRows.push({ ...row, path: extent.path });
     findings.rows += end - start - bad.length;
     if (bad.length > 0) reader.where += ` AND file_row_number + 1 NOT IN (${bad.map(({ line }) => line).join(', ')})`;
     loaded.parts.push(part);
@@ -122,7 +122,7 @@ async function loadPiece(
 /** The rows with a value that its column's type would change, up to one more than may be set aside. */
 async function findMisfits(
   file: ParquetFile,
-  part: Part,
+  part: LocalFile,
   matches: readonly Match[],
   { settings }: Scan,
 ): Promise<Omit<BadRow, 'path'>[]> {

@@ -5,7 +5,7 @@ import { KB } from '../../units.ts';
 import type { Loaded, SourceContext } from '../format.ts';
 import { countGroups } from '../relation.ts';
 import { type Findings, noFindings } from '../report.ts';
-import { inPlacePaths, type Piece, type Scan } from '../scan.ts';
+import { type Extent, inPlacePaths, type Scan } from '../scan.ts';
 import { plainCastSql, plainSql } from '../values/plain.ts';
 import { LF } from './byte-stream.ts';
 import { BOM } from './decode.ts';
@@ -26,20 +26,21 @@ export async function loadDirect(
   if (scan.columns.some(({ rule }) => rule.careful)) return undefined;
   using spool = new Spool(context.session);
   const readable = new Set(inPlacePaths(scan));
-  const inPlace: Piece[] = [];
+  const inPlace: Extent[] = [];
   let [rows, unseenRows, spelling] = [0, 0, {}];
   for await (const split of splitsOf(format, scan, context.store, findings)) {
-    const { piece, file, layout } = split;
-    const isInPlace = readable.has(piece.path) && file.splittable && file.encoding === 'utf-8' && layout.skipLines <= 1;
+    const { extent, file, layout } = split;
+    const isInPlace =
+      readable.has(extent.path) && file.splittable && file.encoding === 'utf-8' && layout.skipLines <= 1;
     const reader = layout.direct?.(scan, isInPlace ? layout.skipLines : 0);
     if (!reader) return undefined;
     spelling = layout.spelling;
     if (isInPlace) {
-      spool.add({ file: piece.path, reader, constants: piece.constants ?? [] });
-      inPlace.push(piece);
-      unseenRows += Math.round((piece.bytes * file.head.split('\n').length) / file.head.length);
+      spool.add({ file: extent.path, reader, constants: extent.constants ?? [] });
+      inPlace.push(extent);
+      unseenRows += Math.round((extent.bytes * file.head.split('\n').length) / file.head.length);
     } else {
-      spool.begin(reader, piece.constants ?? []);
+      spool.begin(reader, extent.constants ?? []);
       if (!(await looksClean(split, reader, spool))) return undefined;
       rows += rowsOf(split);
     }
@@ -50,7 +51,7 @@ export async function loadDirect(
     return plain === undefined ? [] : `(c${index} IS NULL OR ${plain})`;
   });
   findings.rows = rows;
-  const confirmed = lookInPlace(format, { ...scan, pieces: inPlace }, context.store, findings);
+  const confirmed = lookInPlace(format, { ...scan, extents: inPlace }, context.store, findings);
   // It is awaited only if the query gets that far.
   confirmed.catch(() => {});
   return {

@@ -2,7 +2,7 @@ import type { Store } from '../../store/store.ts';
 import { formatCount, GB } from '../../units.ts';
 import { DoubtfulHeader, type Format, type Loaded, type Sample, type SourceContext } from '../format.ts';
 import { type Findings, noFindings } from '../report.ts';
-import { COMPRESSION_RATIO, type Piece, type Scan, type Settings } from '../scan.ts';
+import { COMPRESSION_RATIO, type Extent, type Scan, type Settings } from '../scan.ts';
 import { castSql } from '../values/convert.ts';
 import { countLines } from './byte-stream.ts';
 import { HEAD_BYTES, isUndecodable } from './decode.ts';
@@ -18,7 +18,7 @@ const SAMPLE_ROWS = 1000;
 /** Everything that text formats share: splits, decoding, types, and the choice between the two ways to read. */
 export function textFormat(format: TextFormat): Format {
   return {
-    sample: (piece, settings, { store }, isFirst) => sample(format, piece, settings, store, isFirst),
+    sample: (extent, settings, { store }, isFirst) => sample(format, extent, settings, store, isFirst),
     load: async (scan, context, findings, carefully) =>
       (carefully ? undefined : await loadDirect(format, scan, context, findings)) ??
       (await loadTidy(format, scan, context, findings)),
@@ -28,17 +28,17 @@ export function textFormat(format: TextFormat): Format {
 
 async function sample(
   format: TextFormat,
-  piece: Piece,
+  extent: Extent,
   given: Settings,
   store: Store,
   isFirst: boolean,
 ): Promise<Sample> {
-  const { stream, head, splittable } = await openText({ ...piece, end: 0 }, format, given, store);
+  const { stream, head, splittable } = await openText({ ...extent, end: 0 }, format, given, store);
   await stream.close();
   const settings = (isFirst && format.sniff?.(head, given)) || given;
-  const layout = format.layout(head, settings, piece.path);
+  const layout = format.layout(head, settings, extent.path);
   const doubt = isFirst && layout.doubt?.();
-  if (doubt) throw new DoubtfulHeader('data', `${piece.path}: ${doubt.reason}.\n${doubt.hint}`);
+  if (doubt) throw new DoubtfulHeader('data', `${extent.path}: ${doubt.reason}.\n${doubt.hint}`);
   const text = head.split('\n').slice(layout.skipLines).join('\n');
   const rows = [];
   let length = 0;
@@ -49,8 +49,8 @@ async function sample(
     if (rows.length === SAMPLE_ROWS) break;
   }
   const isAll = head.length < HEAD_BYTES / 4;
-  const textBytes = isAll ? head.trim().length : piece.bytes * (splittable ? 1 : COMPRESSION_RATIO);
-  const source = { ...layout.spelling, path: piece.path };
+  const textBytes = isAll ? head.trim().length : extent.bytes * (splittable ? 1 : COMPRESSION_RATIO);
+  const source = { ...layout.spelling, path: extent.path };
   return {
     settings,
     fields: layout.fields,
@@ -87,13 +87,13 @@ async function loadTidy(
 }
 
 async function placeOfRow(format: TextFormat, scan: Scan, row: number, context: SourceContext): Promise<string> {
-  let place: { piece: Piece; line: number } | undefined;
-  const loaded = await loadTidy(format, scan, context, noFindings(), (piece, line) => {
-    if (row-- === 0) place = { piece, line };
+  let place: { extent: Extent; line: number } | undefined;
+  const loaded = await loadTidy(format, scan, context, noFindings(), (extent, line) => {
+    if (row-- === 0) place = { extent, line };
   });
   loaded.discard?.();
-  if (!place) return scan.pieces[0]?.path ?? '';
-  const { path, version, start } = place.piece;
+  if (!place) return scan.extents[0]?.path ?? '';
+  const { path, version, start } = place.extent;
   if (start > GB) return `${path}, line ${formatCount(place.line)} after byte ${formatCount(start)}`;
   // The range's lines start after the first line feed from the byte before it.
   let line = place.line + (start > 0 ? 1 : 0);

@@ -1,7 +1,7 @@
 import { FanjoinError } from '../../errors.ts';
 import type { Store } from '../../store/store.ts';
 import { KB, MB } from '../../units.ts';
-import { isWhole, type Piece, type Settings } from '../scan.ts';
+import { type Extent, isWhole, type Settings } from '../scan.ts';
 import { ByteStream, LF, readOnward } from './byte-stream.ts';
 import { BOM, HEAD_BYTES, textOfLines, transcoder, unwrap } from './decode.ts';
 import type { TextFormat } from './text-format.ts';
@@ -20,23 +20,28 @@ export interface OpenFile {
   readonly head: string;
 }
 
-export async function openText(piece: Piece, format: TextFormat, settings: Settings, store: Store): Promise<OpenFile> {
-  const end = Math.max(piece.start <= HEAD_BYTES ? piece.end : 0, HEAD_BYTES) + OVERRUN_BYTES;
-  const raw = new ByteStream(piece.path, readOnward(piece, 0, end, store));
+export async function openText(
+  extent: Extent,
+  format: TextFormat,
+  settings: Settings,
+  store: Store,
+): Promise<OpenFile> {
+  const end = Math.max(extent.start <= HEAD_BYTES ? extent.end : 0, HEAD_BYTES) + OVERRUN_BYTES;
+  const raw = new ByteStream(extent.path, readOnward(extent, 0, end, store));
   try {
-    if (piece.bytes <= SMALL_FILE_BYTES && isWhole(piece)) await raw.peek(SMALL_FILE_BYTES + 1);
+    if (extent.bytes <= SMALL_FILE_BYTES && isWhole(extent)) await raw.peek(SMALL_FILE_BYTES + 1);
     let { stream, encoding } = await unwrap(raw, settings);
     if ((await stream.peek(3)).toString() === BOM) await stream.skip(3);
     const start = await stream.peek(HEAD_BYTES);
     if (start.subarray(0, Math.min(start.indexOf(LF) + 1 || 64, 64)).filter((byte) => byte === 0).length > 1) {
       throw new FanjoinError(
         'data',
-        `${piece.path} is not text: it starts with NUL bytes.\nIf it is UTF-16, set tables.${settings.table}.encoding: utf-16le. A workbook must be saved as CSV, and an archive unpacked.`,
+        `${extent.path} is not text: it starts with NUL bytes.\nIf it is UTF-16, set tables.${settings.table}.encoding: utf-16le. A workbook must be saved as CSV, and an archive unpacked.`,
       );
     }
-    const reframe = format.reframe?.(start.toString(), piece.path);
+    const reframe = format.reframe?.(start.toString(), extent.path);
     if (reframe) stream = stream.through(reframe);
-    const head = textOfLines(transcoder(encoding, piece.path)(await stream.peekLines(HEAD_BYTES)));
+    const head = textOfLines(transcoder(encoding, extent.path)(await stream.peekLines(HEAD_BYTES)));
     return { stream, encoding, splittable: stream === raw, head: head.endsWith('\n') || !head ? head : `${head}\n` };
   } catch (error) {
     await raw.close();

@@ -2,7 +2,7 @@ import { pMapIterable } from 'p-map';
 import type { Store } from '../../store/store.ts';
 import { KB } from '../../units.ts';
 import { type Boundary, type Findings, noteFields } from '../report.ts';
-import { isWhole, type Piece, type Scan } from '../scan.ts';
+import { type Extent, isWhole, type Scan } from '../scan.ts';
 import { ByteStream, countLines, LF, MAX_RECORD_BYTES, readOnward } from './byte-stream.ts';
 import { HEAD_BYTES, transcoder } from './decode.ts';
 import { type OpenFile, OVERRUN_BYTES, openText, SMALL_FILE_BYTES } from './open.ts';
@@ -18,35 +18,35 @@ export async function* splitsOf(
   store: Store,
   findings: Findings,
 ): AsyncGenerator<Split> {
-  const open = async (piece: Piece): Promise<Split> => {
-    const file = await openText(piece, format, scan.settings, store);
+  const open = async (extent: Extent): Promise<Split> => {
+    const file = await openText(extent, format, scan.settings, store);
     try {
-      return new Split(piece, file, format.layout(file.head, scan.settings, piece.path), store);
+      return new Split(extent, file, format.layout(file.head, scan.settings, extent.path), store);
     } catch (error) {
       await file.stream.close();
       throw error;
     }
   };
-  const prefetch = async (piece: Piece): Promise<Split | Piece> =>
-    piece.bytes <= SMALL_FILE_BYTES ? open(piece) : piece;
-  for await (const next of pMapIterable(scan.pieces, prefetch, { concurrency: FETCHES })) {
+  const prefetch = async (extent: Extent): Promise<Split | Extent> =>
+    extent.bytes <= SMALL_FILE_BYTES ? open(extent) : extent;
+  for await (const next of pMapIterable(scan.extents, prefetch, { concurrency: FETCHES })) {
     const split = next instanceof Split ? next : await open(next);
     try {
       yield split;
     } finally {
       await split.close();
     }
-    noteFields(findings, split.piece.path, split.layout.fields);
-    if (!isWhole(split.piece)) findings.boundary = split.boundary;
+    noteFields(findings, split.extent.path, split.layout.fields);
+    if (!isWhole(split.extent)) findings.boundary = split.boundary;
   }
 }
 
 /**
- * The records that start in a piece's range. Its lines are those that start in the range, and whether the first of them
+ * The records that start in an extent's range. Its lines are those that start in the range, and whether the first of them
  * continues a quoted field is guessed; `boundary` says what is needed to prove the guess.
  */
 export class Split {
-  readonly piece: Piece;
+  readonly extent: Extent;
   readonly file: OpenFile;
   readonly layout: Layout;
   /** Follows the records given so far. */
@@ -58,8 +58,8 @@ export class Split {
   readonly #store: Store;
   #stream: ByteStream;
 
-  constructor(piece: Piece, file: OpenFile, layout: Layout, store: Store) {
-    this.piece = piece;
+  constructor(extent: Extent, file: OpenFile, layout: Layout, store: Store) {
+    this.extent = extent;
     this.file = file;
     this.layout = layout;
     this.#store = store;
@@ -68,18 +68,18 @@ export class Split {
 
   /** Blocks of whole lines in UTF-8. */
   async *blocks(): AsyncGenerator<Buffer> {
-    const { piece, file, layout } = this;
-    if (!file.splittable && piece.start > 0) return;
-    const end = file.splittable ? piece.end : Infinity;
+    const { extent, file, layout } = this;
+    if (!file.splittable && extent.start > 0) return;
+    const end = file.splittable ? extent.end : Infinity;
     const isFirst = await this.#seek();
     const stream = this.#stream;
-    const toUtf8 = transcoder(file.encoding, piece.path);
+    const toUtf8 = transcoder(file.encoding, extent.path);
     const take = async (limit?: number): Promise<Buffer | undefined> => {
       const block = await stream.lines(limit);
       return block && toUtf8(block.at(-1) === LF ? block : Buffer.concat([block, Buffer.from(layout.newline)]));
     };
 
-    const startsQuoted = !isFirst && (piece.quoted?.[piece.start] ?? (await this.#looksQuoted()));
+    const startsQuoted = !isFirst && (extent.quoted?.[extent.start] ?? (await this.#looksQuoted()));
     const quotes = layout.grammar && new QuoteScanner(layout.grammar, startsQuoted);
     let otherwise = isFirst || !layout.grammar ? undefined : new QuoteScanner(layout.grammar, !startsQuoted);
     let isSkipping = startsQuoted;
@@ -123,21 +123,21 @@ export class Split {
 
   /** Moves to the range's first line that is not above the rows. True if that is the first row, or there is none. */
   async #seek(): Promise<boolean> {
-    const { piece, file, layout } = this;
+    const { extent, file, layout } = this;
     let skipped = 0;
     while (skipped < layout.skipLines && (await file.stream.lines(file.stream.position + 1))) skipped++;
-    if (piece.start === 0) this.linesSkipped = skipped;
-    if (piece.start <= file.stream.position) return true;
-    if (piece.start > HEAD_BYTES) {
+    if (extent.start === 0) this.linesSkipped = skipped;
+    if (extent.start <= file.stream.position) return true;
+    if (extent.start > HEAD_BYTES) {
       await file.stream.close();
-      const start = piece.start - 1;
+      const start = extent.start - 1;
       this.#stream = new ByteStream(
-        piece.path,
-        readOnward(piece, start, piece.end + OVERRUN_BYTES, this.#store),
+        extent.path,
+        readOnward(extent, start, extent.end + OVERRUN_BYTES, this.#store),
         start,
       );
     }
-    while (await this.#stream.lines(piece.start));
+    while (await this.#stream.lines(extent.start));
     return false;
   }
 

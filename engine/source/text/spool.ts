@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Session } from '../../duckdb/session.ts';
 import { literal } from '../../duckdb/sql-text.ts';
 import { MB } from '../../units.ts';
-import { type Part, partsSql, type Reader } from '../relation.ts';
+import { type LocalFile, partsSql, type Reader } from '../relation.ts';
 
 const CHECK_EVERY_BYTES = 64 * MB;
 
@@ -13,7 +13,7 @@ const CHECK_EVERY_BYTES = 64 * MB;
  * is replaced by just its wanted cells, compressed, so that a file may expand to more than the disk holds.
  */
 export class Spool implements Disposable {
-  parts: Part[] = [];
+  parts: LocalFile[] = [];
   readonly #session: Session;
   readonly #written = new Set<string>();
   #descriptor: number | undefined;
@@ -27,7 +27,7 @@ export class Spool implements Disposable {
   }
 
   /** Says how what is written next is to be read. */
-  begin(reader: Reader, constants: Part['constants']): void {
+  begin(reader: Reader, constants: LocalFile['constants']): void {
     const last = this.parts.at(-1);
     const isSame = JSON.stringify([last?.reader, last?.constants]) === JSON.stringify([reader, constants]);
     if (isSame && this.#descriptor !== undefined) return;
@@ -36,7 +36,7 @@ export class Spool implements Disposable {
     this.#descriptor = openSync(file, 'w');
   }
 
-  add(part: Part): void {
+  add(part: LocalFile): void {
     this.#close();
     this.parts.push(part);
   }
@@ -65,7 +65,7 @@ export class Spool implements Disposable {
   }
 
   /** Keeps the files until `discard` is called. */
-  finish(): { parts: Part[]; discard(): void } {
+  finish(): { parts: LocalFile[]; discard(): void } {
     this.#isFinished = true;
     return { parts: this.parts, discard: () => this.#remove([...this.#written]) };
   }

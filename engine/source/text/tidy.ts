@@ -2,7 +2,7 @@ import type { Session } from '../../duckdb/session.ts';
 import { formatBytes, MB } from '../../units.ts';
 import type { Reader } from '../relation.ts';
 import type { BadRow, Findings } from '../report.ts';
-import type { Piece, Scan, ScanColumn } from '../scan.ts';
+import type { Extent, Scan, ScanColumn } from '../scan.ts';
 import { castsExactlySql, convert, isNested } from '../values/convert.ts';
 import { type Evidence, hasNotations, observe, type Source } from '../values/evidence.ts';
 import { NULL_MARKER } from '../values/notation.ts';
@@ -36,7 +36,7 @@ function tidyReader(columns: readonly ScanColumn[], longestLine: number): Reader
 /** Parses a split with our own tokenizer and writes its good rows as plain CSV, noting bad rows and evidence of types. */
 export class Tidier {
   /** Told where each good row is, its line counted as a bad row's would be. */
-  onRow?: (piece: Piece, line: number) => void;
+  onRow?: (extent: Extent, line: number) => void;
   readonly #scan: Scan;
   readonly #findings: Findings;
   readonly #spool: Spool;
@@ -56,7 +56,7 @@ export class Tidier {
   }
 
   async tidy(split: Split): Promise<void> {
-    const source = { ...split.layout.spelling, path: split.piece.path };
+    const source = { ...split.layout.spelling, path: split.extent.path };
     const converters = this.#scan.columns.map((column) => this.#converter(column, source));
     const place = { lines: 0 };
     let [pending, parseAt] = ['', 0];
@@ -81,7 +81,7 @@ export class Tidier {
     converters: readonly ((value: Value) => Cell)[],
     place: { lines: number },
   ): Promise<string> {
-    const { layout, piece } = split;
+    const { layout, extent } = split;
     const { columns } = this.#scan;
     const records = [...layout.records(text, isLast)];
     // The last row waits, since only the end of the file shows whether it is a footer.
@@ -115,16 +115,16 @@ export class Tidier {
       if (fault) {
         const raw = text.slice(record.start, Math.min(record.end, record.start + MAX_REJECT_CHARACTERS));
         const row = raw.replace(/\r?\n$/, '').replace(/\p{Cs}/gu, '');
-        this.#findings.badRows.push({ path: piece.path, line, ...fault, row });
+        this.#findings.badRows.push({ path: extent.path, line, ...fault, row });
         if (this.hasFailed) return '';
       } else {
         output += `${row || '""'}\n`;
         longest = Math.max(longest, row.length);
         this.#findings.rows++;
-        this.onRow?.(piece, line);
+        this.onRow?.(extent, line);
       }
     }
-    this.#spool.begin(tidyReader(columns, longest), piece.constants ?? []);
+    this.#spool.begin(tidyReader(columns, longest), extent.constants ?? []);
     this.#spool.write(output);
     return text.slice(records.at(-1)?.end ?? 0);
   }

@@ -10,7 +10,7 @@ import { Upload } from './upload.ts';
 
 const DELETE_BATCH = 1000;
 
-/** Objects in S3 or a server like it. `sources` reads the pieces of a body, wherever they are, and keeps the counts. */
+/** Objects in S3 or a server like it. `sources` reads the segments of a body, wherever they are, and keeps the counts. */
 export async function createS3Store(sources: Store): Promise<Store> {
   const usage: Usage = sources.usage;
   const s3: Connection = { service: await currentService(), usage };

@@ -13,7 +13,7 @@ import {
 import pMap from 'p-map';
 import { KB, MB, sum } from '../../units.ts';
 import { isS3 } from '../paths.ts';
-import { type Body, MissingObject, type ObjectInfo, type Piece, type Store, type WriteOptions } from '../store.ts';
+import { type Body, MissingObject, type ObjectInfo, type Segment, type Store, type WriteOptions } from '../store.ts';
 import { type Location, locate } from './client.ts';
 import { withGathered } from './gather.ts';
 import { headObject } from './lookup.ts';
@@ -48,8 +48,8 @@ export class Upload {
   }
 
   async write(body: Body): Promise<boolean> {
-    const pieces = typeof body === 'string' ? [Buffer.from(body)] : body instanceof Uint8Array ? [body] : body.concat;
-    const sources = await pMap(pieces, (piece) => this.#describe(piece), { concurrency: REQUESTS_AT_ONCE });
+    const segments = typeof body === 'string' ? [Buffer.from(body)] : body instanceof Uint8Array ? [body] : body.concat;
+    const sources = await pMap(segments, (segment) => this.#describe(segment), { concurrency: REQUESTS_AT_ONCE });
     const bytes = sum(sources, sizeOf);
     const [only] = sources.length === 1 ? sources : [];
     if (only instanceof Uint8Array) {
@@ -63,9 +63,9 @@ export class Upload {
     return withGathered(slices, this.#sources, (gathered) => this.#put(gathered));
   }
 
-  async #describe(piece: Piece): Promise<Source> {
-    const source = typeof piece === 'string' ? await this.#sources.head(piece) : piece;
-    if (!source) throw new MissingObject(piece as string);
+  async #describe(segment: Segment): Promise<Source> {
+    const source = typeof segment === 'string' ? await this.#sources.head(segment) : segment;
+    if (!source) throw new MissingObject(segment as string);
     return source;
   }
 

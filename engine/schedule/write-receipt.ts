@@ -1,14 +1,14 @@
-import { priceOf, taskSeconds } from '../cost/model.ts';
 import type { Failure } from '../errors.ts';
-import { isOrMerges } from '../schedule/merging.ts';
-import { countersOf, resultOutcomes } from '../schedule/result.ts';
-import { tableBytes } from '../schedule/splits.ts';
-import type { RunState, StageRecord } from '../schedule/state.ts';
+import { priceOf, taskSeconds } from '../receipt/cost-model.ts';
+import type { Receipt, StageReceipt, TableReceipt } from '../receipt/receipt.ts';
 import type { Store } from '../store/store.ts';
 import type { DoneOutcome } from '../task/outcome.ts';
 import { sum } from '../units.ts';
 import { runPath } from '../work-area.ts';
-import type { Receipt, StageReceipt, TableReceipt } from './receipt.ts';
+import { isOrMerges } from './merging.ts';
+import { countersOf, resultOutcomes } from './result.ts';
+import { tableBytes } from './splits.ts';
+import type { RunState, StageRecord } from './state.ts';
 
 export async function writeReceipt(state: RunState, failure: Failure | undefined, store: Store): Promise<Receipt> {
   const receipt = receiptOf(state, failure);

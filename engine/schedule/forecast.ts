@@ -1,13 +1,13 @@
 import { FanjoinError } from '../errors.ts';
 import type { Stage, StageInput } from '../plan/stage.ts';
-import { kindOf, planJob, stageOf } from '../schedule/job-plan.ts';
-import { grainOf, MERGER_WEIGHT, mergingStage } from '../schedule/merging.ts';
-import { reducerWeight } from '../schedule/sizing.ts';
-import { type SplitContext, splitScans, wholeScan } from '../schedule/splits.ts';
-import type { RunState } from '../schedule/state.ts';
+import { formatDollars, priceOf, stageSeconds, taskSeconds } from '../receipt/cost-model.ts';
 import { type SourceContext, scanBytes } from '../source/index.ts';
 import { sum } from '../units.ts';
-import { formatDollars, priceOf, stageSeconds, taskSeconds } from './model.ts';
+import { kindOf, planJob, stageOf } from './job-plan.ts';
+import { grainOf, MERGER_WEIGHT, mergingStage } from './merging.ts';
+import { reducerWeight } from './sizing.ts';
+import { type SplitContext, splitScans, wholeScan } from './splits.ts';
+import type { RunState } from './state.ts';
 
 /** Each task reads the halt marker and its spec (twice), and Advance its cache entry and outcome. */
 const GETS_PER_TASK = 5;

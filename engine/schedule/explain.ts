@@ -1,9 +1,9 @@
 import { openSession } from '../duckdb/session.ts';
 import type { Job } from '../job/job.ts';
-import { newState, prepare } from '../schedule/prepare.ts';
-import type { Platform } from '../schedule/request.ts';
 import { createStore } from '../store/index.ts';
 import { type Forecast, forecast } from './forecast.ts';
+import { newState, prepare } from './prepare.ts';
+import type { Platform } from './request.ts';
 
 /** Plans a job as a run would, and runs nothing. */
 export async function explainJob(

@@ -1,7 +1,8 @@
 import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError } from '../errors.ts';
-import { joinPath, type Store } from '../store/index.ts';
-import type { OutputFormat } from './layout.ts';
+import type { OutputFormat } from '../job/job.ts';
+import { joinPath } from './paths.ts';
+import type { Store } from './store.ts';
 
 export const MANIFEST = '_manifest.json';
 export const SUCCESS = '_SUCCESS';
