@@ -1,3 +1,4 @@
+import { distance } from 'fastest-levenshtein';
 import pMap from 'p-map';
 import picomatch from 'picomatch';
 import { FanjoinError } from '../errors.ts';
@@ -164,7 +165,6 @@ export async function nothingAt(name: string, pattern: string, store: Store): Pr
     if (names.length > 0) break;
     folder = folderOf(folder.slice(0, -1));
   }
-  const { distance } = await import('fastest-levenshtein');
   const wanted = pattern.slice(folder.length).split('/')[0] ?? '';
   const nearest = names.sort((a, b) => distance(a, wanted) - distance(b, wanted)).slice(0, 8);
   const nearby =

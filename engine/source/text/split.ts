@@ -85,7 +85,8 @@ export class Split {
     let isSkipping = startsQuoted;
     this.quotes = quotes;
     for (let block = await take(end); block; block = await take(end)) {
-      otherwise?.scan(block);
+      // Of the other reading only the state is wanted, and only a quote can change that.
+      if (otherwise && block.includes(layout.grammar?.quote ?? '')) otherwise.scan(block);
       if (quotes && isSkipping) {
         const skipped = quotes.finishRecord(block);
         this.linesSkipped += countLines(block.subarray(0, skipped));
