@@ -30,6 +30,12 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
   const { table, notes } = await describe(spec, listing, context);
   const doubts = doubtsOf(table);
   const inFiles = table.columns.filter((_, index) => !table.fields[index]?.inPath);
+  const { rows, faults = [] } = await firstRows(table, SHOWN_ROWS, context);
+  const [fault] = faults;
+  if (fault)
+    notes.push(
+      `The sample has ${plural(faults.length, 'bad row')}, left out above. In the first, ${fault.reason}.\n${fault.hint ?? ''}`.trim(),
+    );
   const sections = [
     filesOf(listing),
     [dialectOf(table)],
@@ -38,7 +44,7 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
       table.fields.map((field) => [field.name, field.rule.type, originOf(field)]),
       WIDTH,
     ).split('\n'),
-    formatTable(inFiles, await firstRows(table, SHOWN_ROWS, context), WIDTH).split('\n'),
+    formatTable(inFiles, rows, WIDTH).split('\n'),
     ...[...notes, ...doubts.values()].map((note) => note.split('\n')),
     ['In a job file:', '', ...entryOf(path, spec, table, doubts).trimEnd().split('\n')],
   ];

@@ -1,10 +1,13 @@
 import type { Command } from 'commander';
 import { FanjoinError } from '../engine/errors.ts';
 import { checkJob } from '../engine/job/check.ts';
-import type { Job } from '../engine/job/job.ts';
+import { type Job, outputsOf } from '../engine/job/job.ts';
 import { type JobDraft, parseYaml } from '../engine/job/job-file.ts';
 import { loadJobFile } from '../engine/job/load.ts';
+import { tableThatReads } from '../engine/schedule/prepare.ts';
 import { resolvePath } from '../engine/store/index.ts';
+import { suggest } from '../engine/suggest.ts';
+import { say } from './terminal.ts';
 
 /** The flags that make or change a job, as commander gives them. */
 export interface JobFlags {
@@ -19,6 +22,7 @@ export interface JobFlags {
   readonly concurrency?: string;
   readonly memory?: string;
   readonly maxCost?: string;
+  readonly report?: string;
 }
 
 type Mapping = Record<string, unknown>;
@@ -65,7 +69,26 @@ export async function jobFromFlags(file: string | undefined, flags: JobFlags): P
   for (const key of ['partitions', 'concurrency'] as const)
     set([key], /^\d+$/.test(flags[key] ?? '') ? Number(flags[key]) : flags[key]);
   set(['output', 'path'], flags.output && here(flags.output));
-  return checkJob(await withSettings(job, flags.set), draft.folder);
+  const checked = checkJob(await withSettings(job, flags.set), draft.folder);
+  if (flags.report !== undefined) refuseHarmfulReport(here(flags.report), checked, file && here(file));
+  for (const [name] of pairs(flags.table, '--table', '')) warnIfUnused(name, checked);
+  return checked;
+}
+
+function refuseHarmfulReport(report: string, job: Job, file: string | undefined): void {
+  const reader = tableThatReads(job, report);
+  const harm =
+    (report === file && 'replace the job file') ||
+    (outputsOf(job).some(({ path }) => path === report) && 'replace the output') ||
+    (reader !== undefined && `be read as part of the table ${reader}`);
+  if (harm) throw new FanjoinError('job', `--report ${report} would ${harm}. Choose another path.`);
+}
+
+/** A mistyped name adds a table, and leaves the one that was meant at its old path. */
+function warnIfUnused(name: string, { sql, tables, steps }: Job): void {
+  if (steps || sql.toLowerCase().includes(name.toLowerCase())) return;
+  const others = Object.keys(tables).filter((other) => other !== name);
+  say(`The SQL does not use --table ${name}. ${suggest(name, others)}`.trim(), 'yellow');
 }
 
 /** Applies `--set KEY=VALUE`, where the value is YAML. */

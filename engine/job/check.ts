@@ -106,6 +106,9 @@ function unknownKeys(path: readonly string[], keys: readonly string[]): string[]
 
 function wrongValue(path: readonly string[], issue: z.core.$ZodIssue, value: unknown): string {
   const key = path.join('.') || 'A job';
+  // In braces, YAML ends a value at its comma.
+  if (/\.types\.\d+\)$/.test(key))
+    return `In ${path.slice(0, -1).join('.')}, put a type with a comma in quotes: "DECIMAL(18,2)".`;
   if (value === undefined) return `${key} is missing. It must be ${issue.message}.`;
   const given = typeof value === 'bigint' ? String(value) : JSON.stringify(value);
   return `${key} must be ${issue.message}, not ${String(given).slice(0, 200)}.`;

@@ -52,10 +52,12 @@ function inferenceAdvice(message: string, byte: number | undefined, { checked, s
   const used = nodesOf(place).flatMap((node) => (isClass(node, 'COLUMN_REF') ? node.column_names : []));
   for (const { name: table, columns } of sources) {
     const suspect = columns.find(
-      ({ name, type, inferred }) =>
-        inferred && type !== 'VARCHAR' && message.includes(type) && used.some((word) => sameName(word, name)),
+      ({ name, type, inferred }) => inferred && message.includes(type) && used.some((word) => sameName(word, name)),
     );
     if (!suspect) continue;
+    if (suspect.type === 'VARCHAR') {
+      return `\n${suspect.name} is text, by its first rows. If it is not, set tables.${table}.types for it, and the run will name a value that does not fit.`;
+    }
     const setting = `tables.${table}.types: { ${suspect.name}: VARCHAR }`;
     return `\n${suspect.name} was inferred as ${suspect.type} from the first rows. If it is text, set ${setting}.`;
   }

@@ -65,7 +65,7 @@ export async function rememberColumns({ run, request, tables }: RunState, store:
   }
 }
 
-function tableThatReads(job: Job, path: string): string | undefined {
+export function tableThatReads(job: Job, path: string): string | undefined {
   const resolved = (local: string): string => (isS3(local) ? local : realPathOf(local));
   const reads = (spec: TableSpec): boolean =>
     tableReads(spec, path) || tableReads({ ...spec, path: spec.path.map(resolved) }, resolved(path));

@@ -36,6 +36,8 @@ export class FieldSet {
   readonly #settings: Settings;
   readonly #fields: Map<string, { -readonly [Key in keyof Field]: Field[Key] }>;
   readonly #names: Set<string>;
+  /** The file that the first columns came from. */
+  #origin: string | undefined;
 
   constructor(settings: Settings, fields: readonly Field[] = []) {
     this.#settings = settings;
@@ -67,9 +69,10 @@ export class FieldSet {
       const names = (some: readonly FieldName[]): string => show(some.map(({ name }) => name).join(', '));
       throw new FanjoinError(
         'data',
-        `${path} has the columns ${names(fields)}, but the table's are ${names(known)}.\nIf it is not part of the table, narrow tables.${table}.path. If it has no header, set tables.${table}.columns.`,
+        `${path} has the columns ${names(fields)}, but ${this.#origin ?? 'the table'} has ${names(known)}.\nIf a file is not part of the table, narrow tables.${table}.path. If it has no header, set tables.${table}.columns.`,
       );
     }
+    if (known.length === 0) this.#origin = path;
     this.#addFields(format.startsWith('json') && columns ? fields.filter(({ key }) => columns.includes(key)) : fields);
   }
 

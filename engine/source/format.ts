@@ -4,6 +4,7 @@ import type { Store } from '../store/store.ts';
 import type { LocalFile } from './relation.ts';
 import type { Findings, StoredField } from './report.ts';
 import type { Extent, Scan, Settings } from './scan.ts';
+import type { Fault } from './text/text-format.ts';
 import type { Source } from './values/evidence.ts';
 import type { Value } from './values/value.ts';
 
@@ -28,6 +29,8 @@ export interface Sample {
   readonly fields: readonly StoredField[];
   /** Some good rows, to infer types from. */
   readonly rows: readonly (readonly Value[])[];
+  /** What was wrong with the others. */
+  readonly faults?: readonly Fault[];
   /** By field key, where the file records how many distinct values it has. */
   readonly distinct?: ReadonlyMap<string, number>;
   readonly source: Source;

@@ -1,22 +1,32 @@
 import { formatOf, type SourceContext } from './format.ts';
 import { planScans } from './plan-scans.ts';
 import type { Table } from './table.ts';
+import type { Fault } from './text/text-format.ts';
 import { textOf } from './values/value.ts';
 import { withScans } from './views.ts';
 
 /** Parquet's first row group starts after four bytes. */
 const FIRST_GROUP_END = 5;
 
+export interface Preview {
+  readonly rows: readonly (string | null)[][];
+  /** What is wrong with the bad rows among the first. */
+  readonly faults?: readonly Fault[];
+}
+
 /** The first rows of the first object, with a cell for each column that is in the files. Text is as it was written. */
-export async function firstRows(table: Table, count: number, context: SourceContext): Promise<(string | null)[][]> {
+export async function firstRows(table: Table, count: number, context: SourceContext): Promise<Preview> {
   const [object] = table.objects;
   const fields = table.fields.filter((field) => !field.inPath);
-  if (!object) return [];
+  if (!object) return { rows: [] };
   const extent = { ...object, start: 0, end: FIRST_GROUP_END };
   if (table.settings.format !== 'parquet') {
     const sample = await (await formatOf(table.settings)).sample(extent, table.settings, context, false);
     const positions = fields.map(({ key }) => sample.fields.findIndex((field) => field.key === key));
-    return sample.rows.slice(0, count).map((row) => positions.map((at) => (row[at] == null ? null : textOf(row[at]))));
+    const rows = sample.rows
+      .slice(0, count)
+      .map((row) => positions.map((at) => (row[at] == null ? null : textOf(row[at]))));
+    return { rows, faults: sample.faults };
   }
   const read = { table: table.name, columns: fields.map(({ name }) => name), filters: [] };
   const scans = await planScans({ ...table, objects: [object] }, read, Infinity, context);
@@ -24,5 +34,5 @@ export async function firstRows(table: Table, count: number, context: SourceCont
   const { result } = await withScans(views, context, () =>
     context.session.connection.runAndReadAll(`SELECT COLUMNS(*)::VARCHAR FROM first LIMIT ${count}`),
   );
-  return (result?.getRows() ?? []) as (string | null)[][];
+  return { rows: (result?.getRows() ?? []) as (string | null)[][] };
 }

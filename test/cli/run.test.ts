@@ -35,6 +35,17 @@ describe('fanjoin run', () => {
     expect(stdout).toBe('product_id,locations\np1,1\np2,1\np3,1\np4,1\np5,1\n');
   });
 
+  test('a mistyped --table is pointed out', async () => {
+    const { stderr } = await fanjoin(['run', EXAMPLE, '--table', 'usres=examples/left-join/data/users']);
+    expect(stderr).toContain('The SQL does not use --table usres. Did you mean "users"?');
+  });
+
+  test('--report does not replace the job file', async () => {
+    const cwd = folderWith({ 'job.json': '{"sql": "SELECT 1"}' });
+    expect((await fanjoin(['run', 'job.json', '--report', 'job.json'], { cwd })).status).toBe(2);
+    expect(readFileSync(join(cwd, 'job.json'), 'utf8')).toBe('{"sql": "SELECT 1"}');
+  });
+
   test('--set and --param', async () => {
     const cwd = folderWith({ 't.txt': "1|O'Hara\n2|Oslo\n" });
     const flags = [
@@ -113,6 +124,13 @@ describe('a mistake gets status 2 and says what to change', () => {
       'A path is local, or of the form s3://bucket/key.',
     ],
     [() => job('sql: [unclosed'), 'is not valid YAML'],
+    [() => job('sql: FROM t\ntables: { t: job.yml }'), /nothing matches .*job.yml.\n.* has "job.yaml"/],
+    [
+      () => job('sql: FROM t\ntables: { t: { path: a, types: { n: DECIMAL(9,2) } } }'),
+      'put a type with a comma in quotes',
+    ],
+    [() => ['run', EXAMPLE, '-o', 'same.json', '--report', 'same.json'], 'would replace the output'],
+    [() => ['run', EXAMPLE, '--report', 'examples/left-join/data/users/r.json'], 'read as part of the table users'],
     [() => ['run', 'absent.yaml'], 'There is no job file at'],
     [() => ['run'], 'Give a job file, or a query'],
     [() => ['run', EXAMPLE, '--split-size', 'big'], 'splitSize must be a size such as 128MB, not "big".'],
@@ -122,9 +140,16 @@ describe('a mistake gets status 2 and says what to change', () => {
     [() => ['run', EXAMPLE, '--stratgy', 'auto'], 'Did you mean --strategy?'],
   ])('%#', async (args, message) => {
     const { status, stdout, stderr } = await fanjoin(args());
-    expect(stderr).toContain(message);
+    expect(stderr).toMatch(message);
     expect({ status, stdout }).toEqual({ status: 2, stdout: '' });
   });
+});
+
+test('fanjoin inspect tells of the bad rows that it leaves out', async () => {
+  const cwd = folderWith({ 't.csv': Buffer.from('id,name\n1,Ann\n2,M\u00fcller\n3,Bob\n', 'latin1') });
+  expect((await fanjoin(['inspect', 't.csv'], { cwd })).stdout).toMatch(
+    /1 bad row.*not UTF-8.\nSet tables.data.encoding/,
+  );
 });
 
 describe('fanjoin explain', () => {

@@ -5,12 +5,12 @@ import { type Findings, noFindings } from '../report.ts';
 import { COMPRESSION_RATIO, type Extent, type Scan, type Settings } from '../scan.ts';
 import { castSql } from '../values/convert.ts';
 import { countLines } from './byte-stream.ts';
-import { HEAD_BYTES, isUndecodable } from './decode.ts';
+import { HEAD_BYTES, isUndecodable, undecodableFault } from './decode.ts';
 import { loadDirect } from './direct.ts';
 import { openText } from './open.ts';
 import { splitsOf } from './split.ts';
 import { Spool } from './spool.ts';
-import type { TextFormat } from './text-format.ts';
+import type { Fault, TextFormat } from './text-format.ts';
 import { Tidier } from './tidy.ts';
 
 const SAMPLE_ROWS = 1000;
@@ -41,10 +41,13 @@ async function sample(
   if (doubt) throw new DoubtfulHeader('data', `${extent.path}: ${doubt.reason}.\n${doubt.hint}`);
   const text = head.split('\n').slice(layout.skipLines).join('\n');
   const rows = [];
+  const faults: Fault[] = [];
   let length = 0;
   for (const record of layout.records(text, false)) {
-    const isBad = record.fault || layout.footer?.(record) || isUndecodable(text.slice(record.start, record.end));
-    if (record.cells && !isBad) rows.push(record.cells);
+    const isText = !isUndecodable(text.slice(record.start, record.end));
+    const fault = isText ? (record.fault ?? layout.footer?.(record)) : undecodableFault(settings.table);
+    if (fault) faults.push(fault);
+    else if (record.cells) rows.push(record.cells);
     length = record.end;
     if (rows.length === SAMPLE_ROWS) break;
   }
@@ -55,6 +58,7 @@ async function sample(
     settings,
     fields: layout.fields,
     rows,
+    faults,
     source,
     splittable,
     textBytes,

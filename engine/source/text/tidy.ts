@@ -9,7 +9,7 @@ import { NULL_MARKER } from '../values/notation.ts';
 import { plainReader } from '../values/plain.ts';
 import { aOrAn, show, textOf, type Value } from '../values/value.ts';
 import { MAX_RECORD_BYTES } from './byte-stream.ts';
-import { isUndecodable, textOfLines } from './decode.ts';
+import { isUndecodable, textOfLines, undecodableFault } from './decode.ts';
 import type { Split } from './split.ts';
 import type { Spool } from './spool.ts';
 import type { Fault, TextRecord } from './text-format.ts';
@@ -98,7 +98,8 @@ export class Tidier {
       const line = split.linesSkipped + place.lines + 1;
       place.lines += record.lines;
       let fault: (Fault & Partial<BadRow>) | undefined = record.fault;
-      if (hasBadBytes && isUndecodable(text.slice(record.start, record.end))) fault = this.#undecodable();
+      if (hasBadBytes && isUndecodable(text.slice(record.start, record.end)))
+        fault = undecodableFault(this.#scan.settings.table);
       if (record.end - record.start > MAX_RECORD_BYTES) fault = this.#tooLong();
       if (!fault && !record.cells) continue;
       let row = '';
@@ -178,13 +179,10 @@ export class Tidier {
       ? `If it means "no value", set tables.${table}.nulls: [${[...nulls, value].map(show).join(', ')}].`
       : rule.kind === 'date' || rule.kind === 'timestamp'
         ? `Set tables.${table}.${rule.kind}Format to its spelling, or change tables.${table}.types.`
-        : `Nothing is rounded or dropped to make it fit: change tables.${table}.types${/\d,\d/.test(value) ? ' or decimalSeparator' : ''}.`;
+        : /\p{Sc}|%/u.test(value)
+          ? `To drop the symbol, declare it VARCHAR and convert it in the SQL: regexp_replace(${name}, '[^0-9.-]', '', 'g')::${rule.type}.`
+          : `Nothing is rounded or dropped to make it fit: change tables.${table}.types${/\d,\d/.test(value) ? ' or decimalSeparator' : ''}.`;
     return { column: name, value, reason: `${show(value)} is not ${aOrAn(rule.type)}`, hint };
-  }
-
-  #undecodable(): Fault {
-    const hint = `Set tables.${this.#scan.settings.table}.encoding to the file's, such as windows-1252.`;
-    return { reason: 'it has bytes that are not UTF-8', hint };
   }
 
   #tooLong(): Fault {
