@@ -31,6 +31,11 @@ export async function withScans<T>(
 ): Promise<{ reports: ScanReport[]; result?: T; error?: unknown }> {
   const { session, store } = context;
   const views: View[] = [];
+  using _ = {
+    [Symbol.dispose]: (): void => {
+      for (const { loaded } of views) loaded?.discard?.();
+    },
+  };
   for (const { name, scan } of scans) views.push(await openView(name, scan, context, false));
 
   /** Tidies each view whose rows cannot be vouched for, and says whether there was one. */

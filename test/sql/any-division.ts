@@ -10,7 +10,8 @@ export async function runInAnyDivision(reference, session, sql, settings, random
   const { connection, all } = reference;
   const relations = {};
   for (const name of await reference.tableNames()) {
-    const columns = (await reference.describe(name)).map((column) => ({ ...column, inferred: false }));
+    const distinct = random.pick([undefined, 6]);
+    const columns = (await reference.describe(name)).map((column) => ({ ...column, distinct, inferred: false }));
     const rows = scale * (1 + random.below(40));
     relations[name] = { kind: 'table', table: { name, columns, estimatedRows: rows, textBytes: rows * 50 } };
   }

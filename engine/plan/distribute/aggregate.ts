@@ -11,6 +11,7 @@ import {
 } from '../algebra/expression.ts';
 import { type Aggregate, type AggregateCall, defined } from '../algebra/relation.ts';
 import { oneTaskBecause } from '../unsupported.ts';
+import { withBitmaps } from './bitmaps.ts';
 import { distribute } from './distribute.ts';
 import { type Fragment, isSpread, namesOf, noting, project } from './fragment.ts';
 import { IGNORES_REPEATS, type Measure, partialFormOf } from './measures.ts';
@@ -25,26 +26,28 @@ const MANY_GROUPS = 1000;
 const FEW_ROWS = 10_000;
 
 export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
-  const { keys, calls } = rel;
-  const input = distribute(rel.input, inputNeed(rel), stages);
+  const { keys } = rel;
+  const given = distribute(rel.input, inputNeed(rel), stages);
   const { most } = estimate(rel.input);
   const steps = [keys.length > 0 ? `group by ${namesOf(keys)}` : 'aggregate'];
   const result = (rows: Fragment, finish: readonly Definition[] = []): Fragment =>
     project(rows, rel.fields, finish, sql``, { steps });
-  if (!isSpread(input)) return result(grouped(input, rel, calls));
+  if (!isSpread(given)) return result(grouped(given, rel, rel.calls));
 
-  const groupings = calls.filter((call) => call.name === 'grouping');
-  const distinct = calls.filter(needsOnlyValues);
-  const plain = calls.filter((call) => !groupings.includes(call) && !distinct.includes(call));
   const common = keys.filter((key) => rel.sets?.every((set) => set.includes(key)) ?? true);
-  const whole = plain.find((call) => !partialFormOf(call) || (call.distinct && !IGNORES_REPEATS.includes(call.name)));
+  const whole = rel.calls
+    .filter(isPlain)
+    .find((call) => !partialFormOf(call) || (call.distinct && !IGNORES_REPEATS.includes(call.name)));
   if (whole || hasRepeatedSet(rel)) {
     const what = whole ? `${whole.name || whole.field.name}(), which has no partial form` : 'a repeated grouping set';
     const reason = common.length > 0 ? `Rows are shuffled with no combiner because of ${what}.` : oneTaskBecause(what);
-    return result(grouped(noting(stages.shuffle(input, most, common.map(ref)), { reasons: [reason] }), rel, calls));
+    return result(grouped(noting(stages.shuffle(given, most, common.map(ref)), { reasons: [reason] }), rel, rel.calls));
   }
 
-  let { measures, finish } = splitAll(plain);
+  const { input, calls } = withBitmaps(rel, given, stages);
+  const groupings = calls.filter((call) => call.name === 'grouping');
+  const distinct = calls.filter(needsOnlyValues);
+  let { measures, finish } = splitAll(calls.filter(isPlain));
   let rows = input;
   if (distinct.length > 0) {
     const pairs = withoutRepeats(input, keys, distinct, measures);
@@ -88,6 +91,10 @@ function inputNeed({ input, calls }: Aggregate): OrderNeed {
 function needsOnlyValues(call: AggregateCall): boolean {
   const isDistinct = call.distinct && ['count', 'sum', 'avg', 'mean'].includes(call.name);
   return call.args.length === 1 && (isDistinct || call.name === 'approx_count_distinct');
+}
+
+function isPlain(call: AggregateCall): boolean {
+  return call.name !== 'grouping' && !needsOnlyValues(call);
 }
 
 function hasRepeatedSet({ keys, sets = [] }: Aggregate): boolean {

@@ -16,6 +16,9 @@ export interface PartialForm {
 /** A repeated value changes nothing for these, with or without DISTINCT. */
 export const IGNORES_REPEATS = ['min', 'max', 'bool_and', 'bool_or', 'bit_and', 'bit_or', 'any_value'];
 
+/** The planner's own aggregate: how many different codes, from 1 up to its second argument, a group has. */
+export const BITMAP_COUNT = 'bitmap count';
+
 const MERGES_ITSELF = [...IGNORES_REPEATS, 'sum', 'bit_xor', 'product', 'fsum', 'kahan_sum', 'sumkahan'];
 const ARG_EXTREME = /^(?:arg_?(min|max)|(min|max)_by)$/;
 /** arg_max converts a key of any other type before it compares, so its choice may not be that of max. */
@@ -60,6 +63,15 @@ export function partialFormOf(call: AggregateCall): PartialForm | undefined {
     return only(count, sql`coalesce(${count.field}, 0)`);
   }
   if (!first) return undefined;
+  if (name === BITMAP_COUNT && second) {
+    const bitmap = measure(
+      'bitmap',
+      'BIT',
+      apply('bitstring_agg', [first, sql`1`, second]),
+      (part) => sql`bit_or(${part})`,
+    );
+    return only(bitmap, sql`CAST(coalesce(bit_count(${bitmap.field}), 0) AS BIGINT)`);
+  }
   if (name === 'count_if' || name === 'countif') return only(added(name, field.type));
   if (MERGES_ITSELF.includes(name) && !second) {
     return only(measure(name, field.type, apply(name, args), (part) => sql`${name}(${part})`));

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { closeSync, openSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { statfsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Session } from '../../duckdb/session.ts';
 import { literal } from '../../duckdb/sql-text.ts';
 import { MB } from '../../units.ts';
 import { type LocalFile, partsSql, type Reader } from '../relation.ts';
+import { SpoolFile } from './spool-file.ts';
 
 const CHECK_EVERY_BYTES = 64 * MB;
 
@@ -15,8 +16,7 @@ const CHECK_EVERY_BYTES = 64 * MB;
 export class Spool implements Disposable {
   parts: LocalFile[] = [];
   readonly #session: Session;
-  readonly #written = new Set<string>();
-  #descriptor: number | undefined;
+  readonly #written: SpoolFile[] = [];
   #bytes = 0;
   #checkedAt = 0;
   #compacted = 0;
@@ -30,19 +30,19 @@ export class Spool implements Disposable {
   begin(reader: Reader, constants: LocalFile['constants']): void {
     const last = this.parts.at(-1);
     const isSame = JSON.stringify([last?.reader, last?.constants]) === JSON.stringify([reader, constants]);
-    if (isSame && this.#descriptor !== undefined) return;
-    const file = this.#newFile();
-    this.add({ file, reader, constants });
-    this.#descriptor = openSync(file, 'w');
+    if (isSame && this.#written.at(-1)?.isOpen) return;
+    const file = new SpoolFile();
+    this.add({ file: file.path, reader, constants });
+    this.#written.push(file);
   }
 
   add(part: LocalFile): void {
-    this.#close();
+    this.#written.at(-1)?.close();
     this.parts.push(part);
   }
 
   write(data: Buffer | string): void {
-    writeFileSync(this.#descriptor as number, data);
+    this.#written.at(-1)?.write(data);
     this.#bytes += data.length;
   }
 
@@ -53,11 +53,11 @@ export class Spool implements Disposable {
     this.#checkedAt = this.#bytes;
     const { bavail, bsize } = statfsSync(this.#session.scratch);
     if (this.#bytes < (bavail * bsize) / 4) return;
-    this.#close();
+    this.#written.at(-1)?.close();
     const text = this.parts.splice(this.#compacted);
-    const file = this.#newFile();
+    const file = join(this.#session.scratch, `compacted-${randomUUID()}`);
     await this.#session.run(`COPY (${partsSql(text)}) TO ${literal(file)} (FORMAT parquet, COMPRESSION zstd)`);
-    this.#remove(text.map((part) => part.file));
+    this.#discard();
     const cells = [...last.reader.cells, ...last.constants].map((_, index) => `c${index}`);
     this.#compacted = this.parts.push({ file, reader: { call: 'read_parquet', options: '', cells }, constants: [] });
     this.#bytes = this.#checkedAt = 0;
@@ -67,26 +67,15 @@ export class Spool implements Disposable {
   /** Keeps the files until `discard` is called. */
   finish(): { parts: LocalFile[]; discard(): void } {
     this.#isFinished = true;
-    return { parts: this.parts, discard: () => this.#remove([...this.#written]) };
+    return { parts: this.parts, discard: () => this.#discard() };
   }
 
   [Symbol.dispose](): void {
-    this.#close();
-    if (!this.#isFinished) this.#remove([...this.#written]);
+    this.#written.at(-1)?.close();
+    if (!this.#isFinished) this.#discard();
   }
 
-  #close(): void {
-    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
-    this.#descriptor = undefined;
-  }
-
-  #newFile(): string {
-    const file = join(this.#session.scratch, `input-${randomUUID()}`);
-    this.#written.add(file);
-    return file;
-  }
-
-  #remove(files: readonly string[]): void {
-    for (const file of files) if (this.#written.delete(file)) rmSync(file, { force: true });
+  #discard(): void {
+    for (const file of this.#written.splice(0)) file.discard();
   }
 }

@@ -1,0 +1,73 @@
+import { countGroups, countTasks, estimate } from '../algebra/estimate.ts';
+import { asField, derivedField, type Field, isNested, ref, sql } from '../algebra/expression.ts';
+import { type Aggregate, type AggregateCall, nodesBelow, type Rel } from '../algebra/relation.ts';
+import { distribute } from './distribute.ts';
+import { distinctRows, type Fragment, from, over, project } from './fragment.ts';
+import { BITMAP_COUNT } from './measures.ts';
+import type { Stages } from './stages.ts';
+
+const MOST_VALUES = 2048;
+/** The dictionary costs a second reading of its table and a turn, which only a much larger input repays. */
+const LEAST_ROWS = 1_000_000;
+const LEAST_ROWS_PER_SOURCE_ROW = 4;
+/** Rows that a task should have for each bitmap that it writes. */
+const LEAST_ROWS_PER_GROUP = 32;
+
+/**
+ * `count(DISTINCT x)` has no partial form, unless x has few values, as a column of a joined dimension often does. Then
+ * a dictionary numbers them, each task keeps a bit per value for each group, and the bitmaps merge by OR. That leaves a
+ * row per group to shuffle, instead of one per group and value.
+ */
+export function withBitmaps(
+  rel: Aggregate,
+  input: Fragment,
+  stages: Stages,
+): { input: Fragment; calls: readonly AggregateCall[] } {
+  const unchanged = { input, calls: rel.calls };
+  const distinct = rel.calls.filter((call) => call.distinct);
+  const [call] = distinct;
+  if (!call) return unchanged;
+  const value = call.name === 'count' && call.args.length === 1 && asField(call.args[0] ?? sql``);
+  const source = distinct.length === 1 && value && suits(rel, value, stages) && sourceOf(value, rel.input);
+  if (!source) return unchanged;
+
+  const code = derivedField(value, 'code', 'INTEGER');
+  const seen = project(distribute(source, 'any', stages), [value], [], sql``, {
+    steps: [`find the values of ${value.name}`],
+  });
+  const values = distinctRows(stages.gather(distinctRows(seen), value.distinct ?? MOST_VALUES));
+  const number = { field: code, expression: sql`CAST(row_number() OVER (ORDER BY ${value}) AS INTEGER)` };
+  const numbered = project(values, [value, code], [number], sql``, { steps: [`number the values of ${value.name}`] });
+  const dictionary = stages.add(numbered, value.distinct ?? MOST_VALUES);
+  const count = stages.sizeOf(dictionary)?.rows ?? MOST_VALUES;
+  if (count > MOST_VALUES) return unchanged;
+
+  const copy = stages.read(dictionary, 'whole');
+  const coded = sql`SELECT own.*, ${code} FROM ${from(input)} AS own LEFT JOIN ${from(copy)} AS dictionary USING (${value})`;
+  const reasons = [`Each group keeps a bitmap of its values of ${value.name}, because there are few.`];
+  const width = { ...sql`${Math.max(count, 1)}`, type: 'INTEGER' };
+  const counting = { ...call, name: BITMAP_COUNT, distinct: false, args: [ref(code), width] };
+  return {
+    input: over([input, copy], coded, [...input.fields, code], { reasons }),
+    calls: rel.calls.map((other) => (other === call ? counting : other)),
+  };
+}
+
+function suits({ input, keys }: Aggregate, value: Field, { settings }: Stages): boolean {
+  const rows = estimate(input).most;
+  // A machine that can hold the job in one task is faster doing so, and small partial results would make it fan out.
+  const fansOut = settings.fanOut || settings.machineBytes === undefined;
+  const hasFewValues = !isNested(value.type) && (value.distinct ?? rows) <= MOST_VALUES;
+  const hasFewGroups = countGroups(keys, rows) * LEAST_ROWS_PER_GROUP <= rows / countTasks(rows);
+  return fansOut && rows >= LEAST_ROWS && hasFewValues && hasFewGroups;
+}
+
+/** The rows of a small table that hold every value that the field can have, with the filter that may skip its files. */
+function sourceOf(value: Field, input: Rel): Rel | undefined {
+  const nodes = [...nodesBelow(input)];
+  const scan = nodes.find((node) => node.kind === 'scan' && node.fields.includes(value));
+  if (!scan || estimate(scan).most * LEAST_ROWS_PER_SOURCE_ROW > estimate(input).most) return undefined;
+  const filter = nodes.find((node) => node.kind === 'filter' && node.input === scan);
+  if (filter?.kind !== 'filter') return { ...scan, fields: [value] };
+  return filter.conditions.some(({ volatile }) => volatile) ? undefined : filter;
+}

@@ -1,0 +1,33 @@
+import { join } from 'node:path';
+import { run } from 'fanjoin';
+import { expect, test } from 'vitest';
+import { folderWith } from '../support/files.ts';
+import { answerOf, expectSameAnswer, openReference } from './reference.ts';
+
+const folder = folderWith();
+const reference = await openReference();
+await reference.connection.run(`
+  CREATE OR REPLACE TABLE visits AS SELECT i % 50 AS shop, if(i % 50 = 7, -1, hash(i) % (i % 50 * 150 + 1))::BIGINT AS person FROM range(1200000) t(i);
+  CREATE OR REPLACE TABLE people AS SELECT i AS person, nullif('c' || i % 300, 'c3') AS city, 't' || if(i < 2000, 0, i) AS tag FROM range(6000) t(i);
+  COPY visits TO '${join(folder, 'visits.csv')}'; COPY people TO '${join(folder, 'people.csv')}'`);
+const tables = { visits: join(folder, 'visits.csv'), people: join(folder, 'people.csv') };
+
+test.each([
+  ['SELECT shop, count(DISTINCT city), count(*) FROM visits LEFT JOIN people USING (person) GROUP BY 1', true],
+  [
+    "SELECT count(DISTINCT city) FILTER (WHERE shop < 2) FROM visits JOIN people USING (person) WHERE city > 'c2'",
+    true,
+  ],
+  [
+    'SELECT shop % 3 AS part, count(DISTINCT city) FROM visits FULL JOIN people USING (person) GROUP BY ROLLUP (shop, part)',
+  ],
+  ["SELECT count(DISTINCT city) FROM visits JOIN people USING (person) WHERE city = 'none'"],
+  // The sample shows one tag, and the dictionary 4,001.
+  ['SELECT shop, count(DISTINCT tag) FROM visits JOIN people USING (person) GROUP BY 1', false],
+])('%s', async (sql, hasBitmaps) => {
+  const result = await run({ sql, tables, strategy: 'shuffle' });
+  expectSameAnswer(await answerOf(result), await reference.answer(sql), { label: sql });
+  const titles = result.receipt.stages.map(({ title }) => title).join();
+  if (hasBitmaps !== undefined) expect(titles).toMatch(/number the values/);
+  if (hasBitmaps !== undefined) expect(titles.includes('drop repeats')).toBe(!hasBitmaps);
+});
