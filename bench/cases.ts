@@ -1,3 +1,4 @@
+import { known } from '../engine/errors.ts';
 import type { JobInput } from '../index.ts';
 import * as inputs from './inputs.ts';
 import { tpchCases } from './tpch.ts';
@@ -61,6 +62,7 @@ export const CASES: readonly Case[] = [
   { name: 'skew-shuffle', ...skewed, settings: shuffle },
   { name: 'integer-keys', ...integers, target: 2 },
   { name: 'integer-keys-shuffle', ...integers, settings: shuffle },
+  { name: 'join-jsonl', ...distinct, tables: { users, transactions: known(inputs.formats.jsonl) }, target: 2 },
   ...Object.entries(inputs.formats).map(([name, input]) => ({
     name,
     sql: 'SELECT product_id, count(*) AS n, sum(amount) AS revenue FROM transactions GROUP BY product_id',

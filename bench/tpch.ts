@@ -23,7 +23,8 @@ export function tpchCases(): Case[] {
   if (!existsSync(folder)) return [];
   const schema: Record<string, Input['columns']> = JSON.parse(readFileSync(join(folder, 'schema.json'), 'utf8'));
   const inputs = Object.entries(schema).map(([name, columns]) => [name, inputOf(name, columns, folder)] as const);
-  return readdirSync(QUERIES).filter((file) => file.endsWith(".sql"))
+  return readdirSync(QUERIES)
+    .filter((file) => file.endsWith('.sql'))
     .sort()
     .map((file) => {
       const sql = readFileSync(new URL(file, QUERIES), 'utf8').replace(/;\s*$/, '');

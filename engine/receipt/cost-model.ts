@@ -14,8 +14,8 @@ const FUNCTION_BYTES = 3008 * MB;
 
 /** A Lambda's network. A mapper on one thread is faster, so this is what bounds it. */
 const MAPPER_BYTES_PER_SECOND = 78e6;
-/** Of compressed shuffle data, on the function's 1.7 cores: docs/performance.md says how it was measured. */
-const REDUCER_BYTES_PER_SECOND = 20e6;
+/** Of compressed shuffle data, as measured on one local thread. */
+const REDUCER_BYTES_PER_SECOND = 30e6;
 /** Reading the spec, starting DuckDB's query, and writing the data and the outcome. */
 const TASK_OVERHEAD_SECONDS = 0.4;
 

@@ -50,13 +50,17 @@ export interface PlanInputs {
   readonly sizes: Readonly<Record<string, StageSize>>;
 }
 
+export function asksToFanOut({ strategy, splitSize, partitions, steps }: Job): boolean {
+  return [strategy, splitSize, partitions, steps].some((setting) => setting !== undefined);
+}
+
 export function planSettings(job: Job, platform: Platform, work: string, startedAt: number): PlanSettings {
   // A work area in S3 may be shared with a stack, so it gets the plan whose tasks the stack has done or can reuse.
   const ownsMachine = platform.kind === 'local' && !isS3(work);
   return {
     strategy: job.strategy ?? 'auto',
     partitions: job.partitions,
-    fanOut: [job.strategy, job.splitSize, job.partitions, job.steps].some((setting) => setting !== undefined),
+    fanOut: asksToFanOut(job),
     machineBytes: ownsMachine ? databaseMemory(job.memory ?? platform.memoryBytes * MACHINE_SHARE) : undefined,
     taskBytes: databaseMemory(job.memory ?? TASK_MEMORY),
     clock: new Date(startedAt).toISOString(),

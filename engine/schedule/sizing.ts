@@ -15,12 +15,13 @@ export function databaseMemory(taskBytes: number): number {
 const LARGEST_SPLIT = 128 * MB;
 /** DuckDB is fastest on a partition that is small. Past a few hundred tasks, starting them and their requests cost more. */
 const REDUCER = { usual: 32 * MB, large: 128 * MB, largeFrom: 8 * GB };
+const SMALLEST_USEFUL_SPLIT = 8 * MB;
 const SMALLEST_SHARE = 512 * KB;
 const STEP = 4;
 
-/** Input bytes per mapper, for a table of this size. */
-export function defaultSplitSize(tableBytes: number): number {
-  return steppedShare(tableBytes, LARGEST_SPLIT);
+/** Input bytes per mapper, for a table of this size. Splits too small to repay a task are made only when `asked` to fan out. */
+export function defaultSplitSize(tableBytes: number, asked: boolean): number {
+  return Math.max(asked ? 0 : SMALLEST_USEFUL_SPLIT, steppedShare(tableBytes, LARGEST_SPLIT));
 }
 
 /** Weight per reducer, for a shuffle of this weight. */

@@ -4,7 +4,7 @@ import type { Stage } from '../plan/stage.ts';
 import { planScans, type Scan, type SourceContext, type Table } from '../source/index.ts';
 import type { TableRead } from '../source/table.ts';
 import { formatBytes, formatCount, sum } from '../units.ts';
-import { type JobPlan, stageOf } from './job-plan.ts';
+import { asksToFanOut, type JobPlan, stageOf } from './job-plan.ts';
 import { defaultSplitSize, MAX_STAGE_TASKS } from './sizing.ts';
 
 /** Every mapper pays again for what is broadcast to it, so a large broadcast calls for fewer, larger splits. */
@@ -24,8 +24,8 @@ export function tableBytes(table: Table): number {
 export function splitScans(stage: Stage, read: TableRead, context: SplitContext): Promise<Scan[]> {
   const table = known(context.tables[read.table]);
   const bytes = tableBytes(table);
-  const size =
-    context.job.splitSize ?? defaultSplitSize(Math.max(bytes, BROADCAST_FACTOR * broadcastBytes(stage, context)));
+  const weight = Math.max(bytes, BROADCAST_FACTOR * broadcastBytes(stage, context));
+  const size = context.job.splitSize ?? defaultSplitSize(weight, asksToFanOut(context.job));
   if (bytes / size > MAX_STAGE_TASKS) {
     throw new FanjoinError(
       'job',
