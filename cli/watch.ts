@@ -2,7 +2,6 @@ import { openSession } from '../engine/duckdb/session.ts';
 import { FanjoinError, messageOf } from '../engine/errors.ts';
 import { queriesOf } from '../engine/job/job.ts';
 import { checkQuery } from '../engine/plan/index.ts';
-import { resolvePath } from '../engine/store/paths.ts';
 import { callsForRun, type StandingJob, standingJob, type WaitFor } from '../engine/trigger/standing-job.ts';
 import { runPath } from '../engine/work-area.ts';
 import { localEnvironment, runLocally } from '../statemachine/run-locally.ts';
@@ -38,17 +37,9 @@ export async function watch(file: string | undefined, flags: WatchFlags): Promis
 async function refuseHopeless(standing: StandingJob, flags: WatchFlags): Promise<void> {
   using session = await openSession();
   for (const { sql, names } of queriesOf(standing.job)) await checkQuery(sql, names, standing.job.params, session);
-  const receipts = {
-    '--work': runPath({ work: localEnvironment(flags).work, id: 'run' }, 'receipt.json'),
-    '--report': flags.report && resolvePath(process.cwd(), flags.report),
-  };
-  for (const [flag, path] of Object.entries(receipts)) {
-    if (path && callsForRun(standing, { path, kind: 'created' })) {
-      throw new FanjoinError(
-        'job',
-        `Each run would start the next by writing ${path}. Put ${flag} outside the tables.`,
-      );
-    }
+  const path = runPath({ work: localEnvironment(flags).work, id: 'run' }, 'receipt.json');
+  if (callsForRun(standing, { path, kind: 'created' })) {
+    throw new FanjoinError('job', `Each run would start the next by writing ${path}. Put --work outside the tables.`);
   }
 }
 

@@ -39,7 +39,7 @@ function tiles({ rows, seconds, stages, requests, estimatedCost }: Receipt): Mar
   const reused = sum(stages, (stage) => stage.reused);
   const figures = [
     [formatCount(rows), 'rows'],
-    [formatSeconds(seconds), 'from start to end'],
+    [formatSeconds(seconds), 'in all'],
     [formatCount(sum(stages, (stage) => stage.tasks)), reused > 0 ? `tasks, ${formatCount(reused)} reused` : 'tasks'],
     [formatBytes(sum(stages, (stage) => stage.bytesRead)), 'read'],
     [formatCount(requests.get + requests.put + requests.list), 'requests'],

@@ -33,7 +33,8 @@ svg text { fill: var(--ink); font-size: 12px; }
 .soft, svg .soft { color: var(--soft); fill: var(--soft); }
 .succeeded { color: var(--good); } .failed { color: var(--bad); } .superseded { color: var(--warn); }
 .tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)); gap: 12px; margin-top: 20px; }
-.tile b { display: block; font-size: 24px; }
+.tile b { display: block; font-size: 21px; white-space: nowrap; }
+.tile span, .partitions p { font-size: 13px; }
 .columns { display: grid; grid-template-columns: repeat(auto-fill, minmax(280px, 1fr)); gap: 16px 32px; margin-top: 12px; }
 .shares { display: flex; gap: 2px; height: 26px; margin: 8px 0; border-radius: 6px; overflow: hidden; }
 .shares i { min-width: 3px; }

@@ -28,7 +28,7 @@ export async function planAudits(
       const uses = aliases.filter((alias) => sameAlias(alias, name)).length;
       const alias = uses > 1 ? `${name} (${uses})` : name;
       const { stages, awaits } = await planQuery({ ...query, sql: auditQuery(join), params: {} }, session);
-      plan.stages.push(...stages.map((stage) => ({ ...stage, title: `audit ${alias}: ${stage.title}` })));
+      plan.stages.push(...stages.map((stage) => ({ ...stage, title: `audit the join with ${alias}` })));
       plan.awaits.push(...awaits);
       plan.audits.push({ alias, stage: known(stages.at(-1)).id });
     }

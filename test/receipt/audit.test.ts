@@ -119,3 +119,22 @@ describe('expect', () => {
     });
   });
 });
+
+test('expect holds a SQL step of a TypeScript job to account', async () => {
+  const folder = folderWith({
+    ...FILES,
+    'job.ts': `import { defineJob, map, sql } from 'fanjoin';
+      export default defineJob({
+        tables: { sales: 'sales.csv', users: 'users.csv' },
+        expect: { u: { maxUnmatched: 0 } },
+        steps: ({ sales }) => {
+          const tidy = map(sales, { emits: { user: 'VARCHAR' } }, ({ user }, emit) => emit({ user: user && user.trim().toLowerCase() }));
+          return sql('FROM tidy JOIN users u USING (user)', { from: { tidy } });
+        },
+      });`,
+  });
+  await expect(run(join(folder, 'job.ts'))).rejects.toMatchObject({
+    exitStatus: 3,
+    receipt: { joins: { u: { leftRows: 9, unmatched: 4 } } },
+  });
+});

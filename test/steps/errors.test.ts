@@ -43,7 +43,7 @@ test("an exception names the user's lines and the input's, and is not retried", 
 test.each([
   [`reduce(t, { groupBy: ['k'], ${EMITS} }, () => null.x)`, /reducer of step 1.*job\.ts:2:.*group \{ k: 'a' \}/s],
   [`reduce(t, { groupBy: [], ${EMITS} }, (_, rows) => { [...rows, ...rows] })`, /only once/],
-  [`reduce(t, { groupBy: [], ${EMITS}, partition: () => -1 }, () => {})`, /partitioner.*-1.*0 to 15/],
+  [`reduce(t, { groupBy: [], ${EMITS}, partition: () => -1 }, () => {})`, /partitioner.*-1.*0 to 3/],
   [`map(t, { ${EMITS}, setup() { throw 'no' } }, () => {})`, /setup of step 1 failed. 'no'/],
   [`map(t, { ${EMITS} }, async () => { await 0; throw new Error('late') })`, /late.*job\.ts:2.*line 2/s],
   [`map(t, { ${EMITS} }, (row, emit) => emit({ k: row.K }))`, /"k" is undefined.*job\.ts:2/s],

@@ -68,7 +68,7 @@ describe('on a folder', () => {
 
   test.each([
     [['--sql', 'SELEC 1'], /syntax/i],
-    [['--sql', SQL, '--report', 'in/receipt.json'], /Put --report outside/],
+    [['--sql', SQL, '--report', 'in/receipt.json'], /would be read as part of the table sales/],
     [['--sql', SQL, '--work', 'in/work'], /Put --work outside/],
   ])('%j is refused at once', async (flags, message) => {
     const result = await fanjoin(['watch', '--table', 'sales=in/', ...flags], { cwd: folderWith() });
