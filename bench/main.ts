@@ -149,7 +149,7 @@ function median<T extends Measurement>(measurements: readonly T[]): T {
 }
 
 function cells({ seconds, cpuSeconds, peakBytes }: Measurement): string {
-  return `${seconds.toFixed(2)} s | ${cpuSeconds.toFixed(1)} s | ${formatBytes(peakBytes)}`;
+  return `${seconds.toFixed(2)} s | ${cpuSeconds > 0 ? `${cpuSeconds.toFixed(1)} s` : ''} | ${formatBytes(peakBytes)}`;
 }
 
 function taskSeconds({ timeline }: Receipt['stages'][number]): number {

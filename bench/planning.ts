@@ -69,7 +69,7 @@ async function listed(bytes: number, objectBytes: number): Promise<{ state: RunS
 }
 
 async function scheduleEveryTurn(bytes: number, objects: number): Promise<void> {
-  let startedAt = performance.now();
+  let startedAt = cpuSeconds();
   let { state, source }: { state?: RunState; source: SourceContext } = await listed(bytes, Math.round(bytes / objects));
   const { run } = state;
   const estimate = await forecast(state, source);
@@ -79,14 +79,14 @@ async function scheduleEveryTurn(bytes: number, objects: number): Promise<void> 
     const turn = await advance(state, source);
     await saveState(state, source.store);
     steps.push({
-      seconds: (performance.now() - startedAt) / 1000,
+      seconds: cpuSeconds() - startedAt,
       checkpoint: statSync(runPath(run, 'state.json')).size,
     });
     if (turn.next === 'done') break;
     await pretendTurn(state, estimate, source);
     await saveState(state, source.store);
     state = undefined;
-    startedAt = performance.now();
+    startedAt = cpuSeconds();
   }
   console.log(
     `\n${formatBytes(bytes)} in ${formatCount(objects)} objects, scheduled on this machine in ${steps.length} turns:`,
@@ -95,7 +95,7 @@ async function scheduleEveryTurn(bytes: number, objects: number): Promise<void> 
     console.log(`  ${formatCount(tasks.length).padStart(8)} tasks: ${title}`);
   const most = (amount: 'seconds' | 'checkpoint'): number => Math.max(...steps.map((step) => step[amount]));
   console.log(
-    `Plan took ${steps[0]?.seconds.toFixed(0)} s, and no turn more than ${most('seconds').toFixed(0)} s, requests aside.`,
+    `Plan took ${steps[0]?.seconds.toFixed(0)} CPU s, and no turn more than ${most('seconds').toFixed(0)}, requests aside.`,
   );
   console.log(
     `The checkpoint grew to ${formatBytes(most('checkpoint'))}, and the process to ${formatBytes(process.resourceUsage().maxRSS * 1024)}.`,
@@ -131,6 +131,11 @@ async function pretendTurn(state: RunState, estimate: Forecast, { store }: Sourc
     });
   }
   state.turn = undefined;
+}
+
+function cpuSeconds(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1e6;
 }
 
 /** The first bucket in a coarse piece, and how many it holds. */
