@@ -1,7 +1,9 @@
-import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { createReadStream, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { finished } from 'node:stream/promises';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { literal } from '../engine/duckdb/sql-text.ts';
+import { MB } from '../engine/units.ts';
 
 /** A generated table. DuckDB is told its types and dialect; fanjoin gets only its path, and names if it has no header. */
 export interface Input {
@@ -141,6 +143,14 @@ export async function generate(input: Input, folder: string, scale: number, duck
     await duckdb.run('DROP TABLE generated');
   }
   renameSync(partial, path);
+}
+
+/** Brings the input into the file cache, or whoever went first would pay for the disk. */
+export async function warm({ path, files }: Input, folder: string): Promise<void> {
+  const root = join(folder, path);
+  for (const name of files ? readdirSync(root) : ['']) {
+    await finished(createReadStream(join(root, name), { highWaterMark: MB }).resume());
+  }
 }
 
 /** How DuckDB reads these inputs, which are alike, as one table. */

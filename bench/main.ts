@@ -11,7 +11,7 @@ import { LOOPBACK_ONLY } from '../scripts/loopback.ts';
 import { startMinio } from '../scripts/minio.ts';
 import { CASES, type Case } from './cases.ts';
 import { compileProcesses, inputsOf, runDuckdb, runFanjoin, type Setting } from './contenders.ts';
-import { generate } from './inputs.ts';
+import { generate, warm } from './inputs.ts';
 import type { Measurement } from './measure.ts';
 import { runPeers } from './peers.ts';
 
@@ -54,7 +54,10 @@ console.log(`\n${notes.join('\n')}`);
 async function compare(benchmark: Case): Promise<void> {
   const scale = benchmark.scale ?? Number(flags.scale);
   const data = join(flags.data, `scale-${scale}`);
-  for (const input of inputsOf(benchmark).flatMap(([, inputs]) => inputs)) await generate(input, data, scale, duckdb);
+  for (const input of inputsOf(benchmark).flatMap(([, inputs]) => inputs)) {
+    await generate(input, data, scale, duckdb);
+    await warm(input, data);
+  }
 
   const rounds: Round[] = [];
   for (let round = 0; round < Number(flags.repeat); round++)
