@@ -9,7 +9,8 @@ import { checkJob } from '../engine/job/check.ts';
 import { formatDollars } from '../engine/receipt/cost-model.ts';
 import { advance } from '../engine/schedule/advance.ts';
 import { fold } from '../engine/schedule/fold.ts';
-import { type Forecast, forecast, storedBytes } from '../engine/schedule/forecast.ts';
+import { forecast, storedBytes } from '../engine/schedule/forecast.ts';
+import { stageOf } from '../engine/schedule/job-plan.ts';
 import { newState, prepare } from '../engine/schedule/prepare.ts';
 import { loadState, type RunState, saveState } from '../engine/schedule/state.ts';
 import type { SourceContext } from '../engine/source/index.ts';
@@ -72,7 +73,6 @@ async function scheduleEveryTurn(bytes: number, objects: number): Promise<void> 
   let startedAt = cpuSeconds();
   let { state, source }: { state?: RunState; source: SourceContext } = await listed(bytes, Math.round(bytes / objects));
   const { run } = state;
-  const estimate = await forecast(state, source);
   const steps: { seconds: number; checkpoint: number }[] = [];
   for (;;) {
     state ??= await loadState(run, source.store);
@@ -83,7 +83,7 @@ async function scheduleEveryTurn(bytes: number, objects: number): Promise<void> 
       checkpoint: statSync(runPath(run, 'state.json')).size,
     });
     if (turn.next === 'done') break;
-    await pretendTurn(state, estimate, source);
+    await pretendTurn(state, source);
     await saveState(state, source.store);
     state = undefined;
     startedAt = cpuSeconds();
@@ -102,13 +102,13 @@ async function scheduleEveryTurn(bytes: number, objects: number): Promise<void> 
   );
 }
 
-async function pretendTurn(state: RunState, estimate: Forecast, { store }: SourceContext): Promise<void> {
+async function pretendTurn(state: RunState, { store }: SourceContext): Promise<void> {
   const turn = known(state.turn);
   const stageOfTask = new Map(state.stages.flatMap((record) => record.tasks.map((id) => [id, record] as const)));
   for (const [item, id] of turn.tasks.entries()) {
     const { spec } = await readAssignment({ run: state.run, turn: turn.id, item }, store);
     const record = known(stageOfTask.get(id));
-    const { stage } = known(estimate.stages.find((entry) => record.id.replace(/\+*$/, '') === entry.stage.id));
+    const stage = stageOf(known(state.plan), record.id.replace(/\+*$/, ''));
     const grain = (spec.output.kind === 'shuffle' && spec.output.grain) || 1;
     const [first, span] = record.id.endsWith('+')
       ? coarseBucket(shuffleInputs(spec)[0]?.pieces[0], state)

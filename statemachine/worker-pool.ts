@@ -79,7 +79,8 @@ function takeWorker(): Worker {
 function startWorker(): Worker {
   // Standard output carries only the result, so whatever a job's own code prints goes to standard error.
   const child = fork(new URL('./worker.js', import.meta.url), {
-    execArgv: [],
+    // Node 24 would let the young heap grow by 150 MB, which a task's memory does not allow for.
+    execArgv: ['--max-semi-space-size=16'],
     env: { ...process.env, FANJOIN_CODE: bundleFolder() },
     stdio: ['ignore', 2, 2, 'ipc'],
   });
