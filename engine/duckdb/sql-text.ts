@@ -22,3 +22,10 @@ export function literalList(texts: readonly string[]): string {
 export function emptyRelation(columns: readonly Column[]): string {
   return `SELECT ${columns.map(({ name, type }) => `NULL::${type} AS ${identifier(name)}`).join(', ')} WHERE false`;
 }
+
+/** A type in which each one that `names` matches, at any depth, has given way to its stand-in. */
+export function replaceTypes(type: string, names: RegExp, standIn: (name: string) => string): string {
+  // Quoted names and ENUM labels are passed over, and a field's name is followed by a space.
+  const pattern = new RegExp(`"[^"]*"|'[^']*'|\\b(${names.source})(?=[,)[]|$)`, 'g');
+  return type.replace(pattern, (match, name?: string) => (name === undefined ? match : standIn(name)));
+}

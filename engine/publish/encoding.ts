@@ -1,4 +1,4 @@
-import { type Column, identifier, literal } from '../duckdb/sql-text.ts';
+import { type Column, identifier, literal, replaceTypes } from '../duckdb/sql-text.ts';
 import type { OutputFormat } from '../job/job.ts';
 
 /** DuckDB's Parquet writer would round these, or drop their microseconds or their offset. */
@@ -9,8 +9,7 @@ const PARQUET_STAND_INS: Readonly<Record<string, string>> = {
   'TIME WITH TIME ZONE': 'VARCHAR',
 };
 
-/** A quoted name or value, to be passed over, or one of those types. A field's name is followed by a space. */
-const LOSSY_TYPE = new RegExp(`"[^"]*"|'[^']*'|\\b(?:${Object.keys(PARQUET_STAND_INS).join('|')})(?=[[,)]|$)`, 'g');
+const LOSSY_TYPES = new RegExp(Object.keys(PARQUET_STAND_INS).join('|'));
 
 const JSON_TOKEN = String.raw`(?s)"(?:[^"\\]|\\.)*"|NaN|-?Infinity|.`;
 
@@ -35,7 +34,7 @@ export function encodeFor(format: OutputFormat, query: string, columns: readonly
 function encodeValue(format: OutputFormat, { name, type }: Column): string {
   const value = `result.${identifier(name)}`;
   if (format === 'parquet') {
-    const stored = type.replace(LOSSY_TYPE, (token) => PARQUET_STAND_INS[token] ?? token);
+    const stored = replaceTypes(type, LOSSY_TYPES, (lossy) => PARQUET_STAND_INS[lossy] ?? lossy);
     return stored === type ? value : `CAST(${value} AS ${stored})`;
   }
   return format.startsWith('json') && /DOUBLE|FLOAT/.test(type) ? quotingNonFinite(value) : value;

@@ -1,12 +1,11 @@
-import { type Column, identifier } from '../duckdb/sql-text.ts';
+import { type Column, identifier, replaceTypes } from '../duckdb/sql-text.ts';
 
 /** The fastest and smallest Parquet for data that is written once and read once. */
 export const SHUFFLE_FORMAT =
   'FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT 0, PARQUET_VERSION v2';
 
-/** Quoted names and ENUM labels, to pass over, or a type that Parquet would change, at any depth. */
-const QUOTED_OR_LOSSY =
-  /"(?:[^"]|"")*"|'(?:[^']|'')*'|\b(U?HUGEINT|INTERVAL|TIME WITH TIME ZONE|GEOMETRY|STRUCT)(?=[,)[]|$)/g;
+/** Types that Parquet would change. A bare STRUCT is an empty one. */
+const LOSSY_TYPES = /U?HUGEINT|INTERVAL|TIME WITH TIME ZONE|GEOMETRY|STRUCT/;
 
 /** Columns are stored by position, so that any names, even repeated ones, survive. */
 export function storedName(position: number): string {
@@ -33,7 +32,7 @@ function encode(value: string, type: string): string {
     const small = `TRY_CAST(${value} AS BIGINT)`;
     return `{small: ${small}, large: CASE WHEN ${small} IS NULL THEN ${value}::VARCHAR END}`;
   }
-  const safeType = type.replace(QUOTED_OR_LOSSY, (match, lossy?: string) => (lossy ? 'VARCHAR' : match));
+  const safeType = replaceTypes(type, LOSSY_TYPES, () => 'VARCHAR');
   return safeType === type ? value : `${value}::${safeType}`;
 }
 

@@ -1,3 +1,4 @@
+import { replaceTypes } from '../../duckdb/sql-text.ts';
 import { printMoment } from './dates.ts';
 import { isBlank, NULL_MARKER, readMoment, readNumeral, type Spelling } from './notation.ts';
 import { fitsInteger, NOT_FINITE, printNumeral, simplify } from './numbers.ts';
@@ -37,14 +38,12 @@ export function castSql(rule: Rule, text: string, { json }: Spelling, cast = 'CA
   return `${cast}((${cast}(${text} AS JSON)${isScalar ? ` ->> '$'` : ''}) AS ${rule.type})`;
 }
 
-/** Quoted names and labels, to pass over, or a type that DuckDB's cast rounds to. */
-const QUOTED_OR_COARSE = /"[^"]*"|'[^']*'|\b(U?(?:TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(.*?\)|DATE)(?=[,)[]|$)/g;
+/** Types that DuckDB's cast rounds to. */
+const COARSE_TYPES = /U?(?:TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(.*?\)|DATE/;
 
 /** Whether DuckDB's cast reads the text as a nested type with no member rounded or dropped. */
 export function castsExactlySql(rule: Rule, text: string, spelling: Spelling): string {
-  const type = rule.type.replace(QUOTED_OR_COARSE, (match, coarse?: string) =>
-    coarse === undefined ? match : coarse === 'DATE' ? 'TIMESTAMP' : 'DOUBLE',
-  );
+  const type = replaceTypes(rule.type, COARSE_TYPES, (coarse) => (coarse === 'DATE' ? 'TIMESTAMP' : 'DOUBLE'));
   const [value, finer] = [rule, { ...rule, type }].map((target) => castSql(target, text, spelling));
   return `coalesce(try(CAST(${value} AS ${type}) IS NOT DISTINCT FROM ${finer}), false)`;
 }
