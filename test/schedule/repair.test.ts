@@ -179,11 +179,12 @@ test.each([
   ['alone', {}],
   ['packed with others', { 'b.csv': 'id,note\n0,x\n' }],
 ])('a file that is read whole, %s, is divided inside a quoted field without inventing rows', async (_, others) => {
-  const lookalikes = range(400, (row) => `${row},inside`).join('\n');
-  const folder = folderWith({ 'a.csv': `id,note\n1,"start\n${lookalikes}\n2,"\n3,y\n`, ...others });
+  // So long that the second half sees no quote near its start, and guesses wrongly.
+  const lookalikes = range(6000, (row) => `${row},inside`).join('\n');
+  const folder = folderWith({ 'a.csv': `id,note\n0,first\n1,"start\n${lookalikes}\n2,"\n3,y\n`, ...others });
   const invoke = async (call, proceed) => {
     const scans = call.handler === 'task' ? (await specOf(call)).inputs.flatMap(({ scan }) => scan ?? []) : [];
-    return scans.some((scan) => scanBytes(scan) > 1500) ? lambdaError('Runtime.OutOfMemory') : proceed();
+    return scans.some((scan) => scanBytes(scan) > 40_000) ? lambdaError('Runtime.OutOfMemory') : proceed();
   };
   const result = await run({ sql: 'SELECT sum(id) FROM t', tables: { t: folder }, splitSize: '1MB' }, { invoke });
   expect(await sortedLines(result)).toEqual(['4']);
