@@ -56,6 +56,11 @@ export async function invokeInWorker(request: WorkerRequest, timeoutMs: number, 
   }
 }
 
+/** Has a worker start while the run is being planned, unless one is waiting already. */
+export function warmWorker(): void {
+  rest(takeWorker());
+}
+
 /** Ends the waiting workers now, for a program that must leave no process behind. */
 export async function stopIdleWorkers(): Promise<void> {
   const exits = [...idle].map(({ child }) => {

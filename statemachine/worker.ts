@@ -1,8 +1,11 @@
 // A local stand-in for a Lambda environment: a process that handles one invocation at a time.
+import { warmUp } from '../engine/duckdb/database.ts';
 import { removeScratch } from '../engine/duckdb/scratch.ts';
 import { messageOf } from '../engine/errors.ts';
 import { handle } from '../functions/handlers.ts';
 import type { WorkerReply, WorkerRequest } from './worker-pool.ts';
+
+warmUp();
 
 process.on('message', async ({ invocation, environment }: WorkerRequest) => {
   const reply = await handle(invocation, environment).then(
@@ -12,6 +15,7 @@ process.on('message', async ({ invocation, environment }: WorkerRequest) => {
     }),
   );
   process.send?.(reply);
+  warmUp();
 });
 
 // An ordinary exit would wait for DuckDB to finish its query.

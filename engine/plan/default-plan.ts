@@ -6,9 +6,11 @@ import type { Built } from './build.ts';
 import type { PlanSettings } from './query.ts';
 
 /** Starting tasks for less than this takes longer than doing the work. */
-const TINY_BYTES = 8 * MB;
+export const TINY_BYTES = 16 * MB;
+/** One task on a machine does this much in about the time that it takes to reuse the results of several. */
+const QUICK_BYTES = 256 * MB;
 /** Partial results are small if they are at most this share of the input. */
-const SMALL_SHARE = 0.05;
+export const SMALL_SHARE = 0.05;
 /** DuckDB's hash tables and sorts take more room than the rows in them. */
 const MEMORY_PER_BYTE = 2;
 
@@ -27,10 +29,10 @@ export function whyNotFanOut(
   if (inputBytes <= TINY_BYTES) return `It runs in one task because the input is tiny (${formatBytes(inputBytes)}).`;
   const needed = sum(scans, ({ source, fields }) => bytesOf(source.rows, fields)) * MEMORY_PER_BYTE;
   if (machineBytes === undefined || needed > machineBytes) return undefined;
-  const { outputs, broadcasts } = spread();
-  const isSmall = outputs.every(
-    ({ stage }) => broadcasts.has(stage.id) || stage.estimatedBytes <= inputBytes * SMALL_SHARE,
-  );
-  if (isSmall) return undefined;
+  if (inputBytes > QUICK_BYTES && leavesLittle(spread(), inputBytes)) return undefined;
   return 'It runs in one task, on all cores, because it fits this machine and a shuffle would only cost time.';
+}
+
+function leavesLittle({ outputs, broadcasts }: Built, inputBytes: number): boolean {
+  return outputs.every(({ stage }) => broadcasts.has(stage.id) || stage.estimatedBytes <= inputBytes * SMALL_SHARE);
 }

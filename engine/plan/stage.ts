@@ -46,6 +46,8 @@ export interface SqlWork {
   readonly prelude?: readonly string[];
   /** Row order matters: inputs are read in order, and rows are written in the order that the query gives. */
   readonly ordered?: boolean;
+  /** The planner has ordered its joins. DuckDB, which cannot count a text file's distinct keys, would do worse. */
+  readonly joinsAsWritten?: boolean;
   /** It uses the clock or chance, so no other run may reuse its tasks. */
   readonly volatile?: boolean;
 }

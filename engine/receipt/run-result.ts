@@ -96,7 +96,7 @@ export class RunResult implements AsyncIterable<Row> {
 
   async *#chunks(): AsyncIterable<Row[]> {
     for await (const { session, query } of this.#batches()) {
-      yield* (await session.connection.stream(query)).yieldRowObjectJs();
+      yield* (await session.stream(query)).yieldRowObjectJs();
     }
   }
 

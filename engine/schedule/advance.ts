@@ -1,29 +1,27 @@
 import { randomBytes } from 'node:crypto';
 import { SMALL_SESSION } from '../duckdb/session.ts';
 import { FanjoinError } from '../errors.ts';
+import { TINY_BYTES } from '../plan/index.ts';
 import { checkSettled, type SourceContext, writeRejects } from '../source/index.ts';
 import type { Store } from '../store/store.ts';
 import { remember } from '../task/cache.ts';
-import { executeTask, type TaskLimits } from '../task/execute.ts';
+import { executeTask } from '../task/execute.ts';
 import type { Task } from '../task/spec.ts';
 import { writeAssignments } from '../task/turn.ts';
-import { MB, sum } from '../units.ts';
+import { sum } from '../units.ts';
 import { runPath } from '../work-area.ts';
 import { checkJoins } from './audits.ts';
 import { fold, foldTurn, forgetLost } from './fold.ts';
-import { MACHINE_SHARE } from './job-plan.ts';
 import { writeProgress } from './progress.ts';
 import type { Turn } from './request.ts';
-import { databaseMemory, TASK_MEMORY } from './sizing.ts';
 import type { RunState } from './state.ts';
 import { MAX_TURN_TASKS, type Survey, survey } from './survey.ts';
+import { taskLimits } from './task-limits.ts';
 
 /** Far more than the deepest plan needs, and few enough for an execution's history. */
 const MAX_TURNS = 400;
 /** After this many, every task of a turn runs whatever the others find, so that the evidence is complete. */
 const MAX_HALTS = 2;
-/** A job this small is done in less time than a worker takes to start. */
-const TINY_JOB_BYTES = 16 * MB;
 /** Small input can still mean long work, which belongs in a worker. */
 const TINY_JOB_MS = 2000;
 
@@ -46,7 +44,7 @@ export async function advance(state: RunState, source: SourceContext): Promise<T
 }
 
 function isTiny({ turns, settings, tables }: RunState): boolean {
-  return turns === 0 && !settings.fanOut && sum(Object.values(tables), (table) => table.textBytes) <= TINY_JOB_BYTES;
+  return turns === 0 && !settings.fanOut && sum(Object.values(tables), (table) => table.textBytes) <= TINY_BYTES;
 }
 
 async function runHere(task: Task, deadline: number, state: RunState, store: Store): Promise<void> {
@@ -73,30 +71,18 @@ async function nextTurn(state: RunState, missing: Survey['missing'], store: Stor
     state.turns = 1;
     throw new FanjoinError('run', `The run was not done after ${MAX_TURNS} turns. Run it again to go on from here.`);
   }
-  const entries = missing.flatMap(({ record, tasks }) => tasks.map((task) => [task.id, { task, record }] as const));
-  const items = [...new Map(entries).values()].slice(0, MAX_TURN_TASKS);
+  const byId = new Map(missing.flatMap(({ tasks }) => tasks).map((task) => [task.id, task]));
+  const tasks = [...byId.values()].slice(0, MAX_TURN_TASKS);
   const concurrency = request.job.concurrency ?? platform.concurrency;
   const id = `${state.turns}-${randomBytes(4).toString('hex')}`;
-  const limits = taskLimits(state, Math.min(concurrency, items.length));
-  const haltsTurn = state.halts < MAX_HALTS;
-  if (items.length > 0) {
-    await writeAssignments(
-      run,
-      id,
-      items.map(({ task: { id, spec } }) => ({ id, spec, limits, haltsTurn })),
-      store,
-    );
-    state.turn = { id, tasks: items.map(({ task }) => task.id) };
+  if (tasks.length > 0) {
+    const limitsOf = taskLimits(state, tasks, concurrency);
+    const haltsTurn = state.halts < MAX_HALTS;
+    const assignments = tasks.map((task) => ({ id: task.id, spec: task.spec, limits: limitsOf(task), haltsTurn }));
+    await writeAssignments(run, id, assignments, store);
+    state.turn = { id, tasks: tasks.map((task) => task.id) };
   }
   await writeProgress(state, store);
-  const next = items.length === 0 ? 'done' : items.some(({ record }) => record.kind === 'map') ? 'map' : 'reduce';
-  return { run, next, id, number: state.turns, items: items.map((_, item) => item), count: items.length, concurrency };
-}
-
-/** A Lambda task has its function to itself. Local ones share the machine, and one that runs alone gets all of it. */
-function taskLimits({ platform, request }: RunState, atOnce: number): TaskLimits {
-  if (platform.kind === 'lambda') return { threads: platform.cores, memoryBytes: databaseMemory(platform.memoryBytes) };
-  const available = (platform.memoryBytes * MACHINE_SHARE) / atOnce;
-  const memory = request.job.memory ?? (atOnce === 1 ? available : Math.min(TASK_MEMORY, available));
-  return { threads: Math.max(1, Math.floor(platform.cores / atOnce)), memoryBytes: databaseMemory(memory) };
+  const next = tasks.length === 0 ? 'done' : missing.some(({ record }) => record.kind === 'map') ? 'map' : 'reduce';
+  return { run, next, id, number: state.turns, items: [...tasks.keys()], count: tasks.length, concurrency };
 }

@@ -17,10 +17,7 @@ import type { Table } from '../source/index.ts';
 import { planSteps } from '../steps/plan-steps.ts';
 import { isS3 } from '../store/paths.ts';
 import type { Platform } from './request.ts';
-import { databaseMemory, TASK_MEMORY } from './sizing.ts';
-
-/** Of a machine's memory, what a run's tasks may use together. */
-export const MACHINE_SHARE = 0.7;
+import { databaseMemory, MACHINE_SHARE, TASK_MEMORY } from './sizing.ts';
 
 export interface JobPlan {
   /** Each after those it reads. */

@@ -53,6 +53,13 @@ export function probeFirst(missing: RepairedTask[], tasks: readonly RepairedTask
   return missing.filter((task) => !task.divided || task === probe);
 }
 
+/** Makes the run fan out, for a new plan, if one of these tasks declined to tidy a large file alone. */
+export function spreadTidying(tasks: readonly Task[], state: RunState): boolean {
+  const isDeclined = tasks.some(({ id }) => state.outcomes[id]?.reports.some(({ declined }) => declined));
+  if (isDeclined) state.settings = { ...state.settings, fanOut: true };
+  return isDeclined;
+}
+
 /**
  * Changes the run's settings, for a new plan, if one of these tasks ran out of something and could not be divided. A
  * job that was to fit one task fans out, a broadcast becomes a shuffle, and a bucket that was too large is made finer.

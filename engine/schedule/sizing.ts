@@ -4,6 +4,9 @@ import { GB, KB, MB } from '../units.ts';
 /** The most tasks in one stage: 25 TB at the default split size. */
 export const MAX_STAGE_TASKS = 200_000;
 
+/** Of a machine's memory, what a run's tasks may use together. */
+export const MACHINE_SHARE = 0.7;
+
 /** Memory for one of many local tasks, unless the job says otherwise. */
 export const TASK_MEMORY = 1.5 * GB;
 
@@ -12,7 +15,7 @@ export function databaseMemory(taskBytes: number): number {
   return Math.floor(Math.max((taskBytes * 2) / 3, taskBytes - 2 * GB));
 }
 
-const LARGEST_SPLIT = 128 * MB;
+export const LARGEST_SPLIT = 128 * MB;
 /** DuckDB is fastest on a partition that is small. Past a few hundred tasks, starting them and their requests cost more. */
 const REDUCER = { usual: 32 * MB, large: 128 * MB, largeFrom: 8 * GB };
 const SMALLEST_USEFUL_SPLIT = 8 * MB;

@@ -1,17 +1,18 @@
 import { FanjoinError, known } from '../errors.ts';
 import type { Job } from '../job/job.ts';
-import type { Stage } from '../plan/stage.ts';
+import { type PlanSettings, SMALL_SHARE, type Stage } from '../plan/index.ts';
 import { planScans, type Scan, type SourceContext, type Table } from '../source/index.ts';
 import type { TableRead } from '../source/table.ts';
 import { formatBytes, formatCount, sum } from '../units.ts';
 import { asksToFanOut, type JobPlan, stageOf } from './job-plan.ts';
-import { defaultSplitSize, MAX_STAGE_TASKS } from './sizing.ts';
+import { defaultSplitSize, LARGEST_SPLIT, MAX_STAGE_TASKS } from './sizing.ts';
 
 /** Every mapper pays again for what is broadcast to it, so a large broadcast calls for fewer, larger splits. */
 const BROADCAST_FACTOR = 16;
 
 export interface SplitContext extends SourceContext {
   readonly job: Job;
+  readonly settings: PlanSettings;
   readonly tables: Readonly<Record<string, Table>>;
   readonly plan: JobPlan;
 }
@@ -33,12 +34,23 @@ export function splitScans(stage: Stage, read: TableRead, context: SplitContext)
         `A stage has at most ${formatCount(MAX_STAGE_TASKS)} tasks: raise splitSize.`,
     );
   }
-  return planScans(table, read, size, context);
+  // What a mapper writes is held on its disk and shuffled as one object, so it must not be much.
+  const uncut = prefersInPlace(context) && stage.estimatedBytes <= Math.max(LARGEST_SPLIT, bytes * SMALL_SHARE);
+  return planScans(table, { ...read, uncut }, size, context);
 }
 
 /** One scan of all that the stage reads of a table, unless that is nothing. */
 export async function wholeScan(read: TableRead, context: SplitContext): Promise<Scan | undefined> {
-  return (await planScans(known(context.tables[read.table]), read, Number.POSITIVE_INFINITY, context))[0];
+  const table = known(context.tables[read.table]);
+  return (await planScans(table, { ...read, uncut: prefersInPlace(context) }, Infinity, context))[0];
+}
+
+/**
+ * On one machine, cutting a file gains nothing: DuckDB's threads share it out themselves, with no copy and one hash
+ * table, and when it changes all its splits are redone anyway.
+ */
+function prefersInPlace({ settings }: SplitContext): boolean {
+  return !settings.fanOut && settings.machineBytes !== undefined;
 }
 
 function broadcastBytes(stage: Stage, { tables, plan }: SplitContext): number {

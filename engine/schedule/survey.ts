@@ -11,7 +11,7 @@ import { SMALL_READS_AT_ONCE } from './fold.ts';
 import { type JobPlan, kindOf, planJob } from './job-plan.ts';
 import { coarseColumns, grainOf, mergingShares, mergingStage } from './merging.ts';
 import { missingOf } from './missing.ts';
-import { dividedTasks, makeRoom, probeFirst, refuseHopeless } from './repair.ts';
+import { dividedTasks, makeRoom, probeFirst, refuseHopeless, spreadTidying } from './repair.ts';
 import { INDIVISIBLE, type Share } from './share.ts';
 import { type StageContext, type StageOutput, sharesOf, taskMaker } from './stage-tasks.ts';
 import type { RunState, StageRecord } from './state.ts';
@@ -51,6 +51,7 @@ class Walk implements Survey {
     this.context = {
       ...source,
       job: state.request.job,
+      settings: state.settings,
       tables: state.tables,
       plan,
       runId: state.run.id,
@@ -90,7 +91,7 @@ class Walk implements Survey {
     record.tasks = tasks.map(({ id }) => id);
 
     await this.adopt(tasks);
-    this.outdated = this.learnFrom(tasks) || makeRoom(stage, tasks, state);
+    this.outdated = this.learnFrom(tasks) || spreadTidying(tasks, state) || makeRoom(stage, tasks, state);
     if (this.outdated) return undefined;
     refuseHopeless(stage, tasks, state);
     const missing = probeFirst(missingOf(tasks, state), tasks, state);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import pMap from 'p-map';
 import type { Session } from '../duckdb/session.ts';
 import { type Column, emptyRelation, literalList } from '../duckdb/sql-text.ts';
+import { recycle } from '../store/chunks.ts';
 import { MissingObject, type Store } from '../store/store.ts';
 import { dataPath } from '../work-area.ts';
 import { decodeColumns } from './encoding.ts';
@@ -62,6 +63,7 @@ async function fetchRange(store: Store, path: string, downloads: Run<Download>):
       position += taken.length;
       if (position === download.end) next++;
     }
+    recycle(chunk);
   }
   // Work data is not flushed to disk, so a power cut can leave it short.
   if (position !== end) throw new MissingObject(path);

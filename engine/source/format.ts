@@ -2,7 +2,7 @@ import type { Session } from '../duckdb/session.ts';
 import { FanjoinError } from '../errors.ts';
 import type { Store } from '../store/store.ts';
 import type { LocalFile } from './relation.ts';
-import type { Findings, StoredField } from './report.ts';
+import type { Boundary, Findings, StoredField } from './report.ts';
 import type { Extent, Scan, Settings } from './scan.ts';
 import type { Fault } from './text/text-format.ts';
 import type { Source } from './values/evidence.ts';
@@ -22,6 +22,13 @@ export interface Format {
   /** Puts a scan's rows within DuckDB's reach. `carefully` is for when a result with a `check` has failed it. */
   load(scan: Scan, context: SourceContext, findings: Findings, carefully: boolean): Promise<Loaded>;
   placeOfRow(scan: Scan, row: number, context: SourceContext): Promise<string>;
+  /** Looks through each extent for what DuckDB would misread without failing. Undefined if there is any. */
+  look?(scan: Scan, store: Store): Promise<Look[] | undefined>;
+}
+
+export interface Look {
+  readonly rows: number;
+  readonly boundary: Boundary;
 }
 
 export interface Sample {

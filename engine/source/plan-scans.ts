@@ -1,10 +1,10 @@
 import { digest } from '../digest.ts';
 import { identifier } from '../duckdb/sql-text.ts';
-import { sum } from '../units.ts';
+import { GB, sum } from '../units.ts';
 import { isInferred } from './fields.ts';
 import { folderValues } from './folders.ts';
 import type { SourceContext } from './format.ts';
-import { COMPRESSED, COMPRESSION_RATIO, type Extent, rangeOf, type Scan } from './scan.ts';
+import { COMPRESSED, COMPRESSION_RATIO, type Extent, evenRanges, isInReach, type Scan } from './scan.ts';
 import type { Field, Table, TableRead } from './table.ts';
 import { convert } from './values/convert.ts';
 import { parseType } from './values/rule.ts';
@@ -13,6 +13,8 @@ const FILENAME: Field = { name: 'filename', key: '/', inPath: true, evidence: {}
 /** A file larger than this share of a split gets a mapper of its own. */
 const PACKED_SHARE = 1 / 8;
 const MAX_PACKED_FILES = 2500;
+/** A larger file is cut all the same, so that a run which is stopped loses little. */
+const MAX_UNCUT_BYTES = 8 * GB;
 
 /** A scan for each mapper. A `splitSize` of Infinity gives exactly one, of everything in order. */
 export async function planScans(
@@ -58,8 +60,9 @@ export async function planScans(
       ...constants,
     };
   });
-  const shares = splitSize === Infinity ? [files] : share(files, splitSize);
-  return shares.map((extents) => ({ ...scan, extents }));
+  const isUncut = (file: Extent): boolean => read.uncut === true && isInReach(file) && file.bytes <= MAX_UNCUT_BYTES;
+  const shares = splitSize === Infinity ? [files] : share(files, splitSize, isUncut);
+  return shares.map((extents) => ({ ...scan, extents, ...(extents.some(isUncut) && { uncut: true }) }));
 }
 
 function fieldNamed({ fields }: Table, name: string): Field {
@@ -104,15 +107,14 @@ async function prune(table: Table, read: TableRead, { session }: SourceContext):
 }
 
 /** Cuts large files into even ranges, and packs small ones. */
-function share(files: readonly Extent[], splitSize: number): Extent[][] {
+function share(files: readonly Extent[], splitSize: number, isUncut: (file: Extent) => boolean): Extent[][] {
   const isSmall = (file: Extent): boolean => weightOf(file) <= splitSize * PACKED_SHARE;
   const small = files.filter(isSmall).map((file) => ({ file, hash: digest(file.path) }));
   const packs = new Map(pack(small, splitSize, 0).map((extents) => [extents[0], extents]));
   return files.flatMap((file) => {
     if (isSmall(file)) return packs.has(file) ? [packs.get(file) as Extent[]] : [];
-    const count = file.indivisible ? 1 : Math.ceil(file.bytes / splitSize);
-    const offset = (index: number): number => (index === count ? file.bytes : Math.floor((file.bytes / count) * index));
-    return Array.from({ length: count }, (_, index) => [rangeOf(file, offset(index), offset(index + 1))]);
+    const count = file.indivisible || isUncut(file) ? 1 : Math.ceil(file.bytes / splitSize);
+    return evenRanges(file, count).map((range) => [range]);
   });
 }
 

@@ -12,8 +12,10 @@ export interface Reading {
 
 export interface Findings {
   rows: number;
-  /** If false the task's output or error is void, and `learn` will change the table or throw. */
+  /** If false the task's output or error is void, and unless it has `declined`, `learn` will change the table or throw. */
   usable: boolean;
+  /** The scan is `uncut` and needs tidying. */
+  declined?: boolean;
   /** Each different header or schema, with a file that has it. */
   schemas: { readonly path: string; readonly fields: readonly StoredField[] }[];
   /** By field key, from the values that had to be looked at one by one. */

@@ -4,13 +4,15 @@ import { sum } from '../units.ts';
 import type { FieldSet } from './fields.ts';
 import { formatOf, type Sample, type SourceContext } from './format.ts';
 import type { Settings } from './scan.ts';
-import type { Estimates } from './table.ts';
-import { hasNotations, observe } from './values/evidence.ts';
+import type { Estimates, Field } from './table.ts';
+import { hasNotations, observe, type Source } from './values/evidence.ts';
+import { plainReader } from './values/plain.ts';
 import { ruleFor } from './values/rule.ts';
 import { textOf, type Value } from './values/value.ts';
 
 const SAMPLED_FILES = 12;
 const SAMPLED_VALUES = 20_000;
+const FIRST_VALUES = 30;
 
 /** Evenly spaced files, the first and the last among them. */
 export async function sampleFiles(
@@ -52,13 +54,14 @@ export function observeSamples(
     for (const [index, { key }] of stored.entries()) {
       const field = fields.get(key);
       if (!field || some.length === 0) continue;
-      const rule = field.declared === undefined ? undefined : ruleFor({}, field.declared);
       const seen = counts.get(key) ?? new Map<Value, number>();
       counts.set(key, seen);
+      const unseen: Value[] = [];
       for (const { [index]: value = null } of some) {
-        if (!seen.has(value) && (!rule || hasNotations(rule, source))) observe(field.evidence, value, source, rule);
+        if (!seen.has(value)) unseen.push(value);
         seen.set(value, (seen.get(value) ?? 0) + 1);
       }
+      observeValues(field, unseen, source);
     }
   }
   const estimates = new Map([...counts].map(([key, seen]) => [key, estimate(seen, tableRows)]));
@@ -69,6 +72,17 @@ export function observeSamples(
     }
   }
   return estimates;
+}
+
+/** The first few suggest a rule, and of the rest only those that are not plain under it can add anything. */
+function observeValues({ evidence, declared }: Field, values: readonly Value[], source: Source): void {
+  const given = declared === undefined ? undefined : ruleFor({}, declared);
+  if (given && !hasNotations(given, source)) return;
+  for (const value of values.slice(0, FIRST_VALUES)) observe(evidence, value, source, given);
+  const readPlain = plainReader(ruleFor(evidence, declared), source);
+  for (const value of values.slice(FIRST_VALUES)) {
+    if (typeof value !== 'string' || readPlain(value) === undefined) observe(evidence, value, source, given);
+  }
 }
 
 /** Chao's estimate: the more values were seen once rather than twice, the more were not seen at all. */

@@ -30,6 +30,8 @@ export interface Scan {
   /** The query may have meant every column, so one that the sample lacked has to be noticed. */
   readonly wantsAll?: boolean;
   readonly irregular?: boolean;
+  /** It has large files that were left whole only so as to be read in place. */
+  readonly uncut?: boolean;
 }
 
 export interface ScanColumn {
@@ -64,7 +66,7 @@ export function scanBytes({ extents }: Scan): number {
 }
 
 /** Two smaller scans, for when a task ran out of memory or time. */
-export function divideScan(scan: Scan): Scan[] | undefined {
+export function divideScan({ uncut: _, ...scan }: Scan): Scan[] | undefined {
   const { extents } = scan;
   const [extent] = extents;
   if (extents.length > 1) {
@@ -81,16 +83,25 @@ export function divideScan(scan: Scan): Scan[] | undefined {
   }));
 }
 
-export function rangeOf({ quoted = {}, ...extent }: Extent, start: number, end: number): Extent {
+function rangeOf({ quoted = {}, ...extent }: Extent, start: number, end: number): Extent {
   const within = Object.entries(quoted).filter(([offset]) => start <= Number(offset) && Number(offset) < end);
   return { ...extent, start, end, ...(within.length > 0 && { quoted: Object.fromEntries(within) }) };
 }
 
-/** Large local files that DuckDB should be allowed to read without a copy. It would take some names for globs. */
-export function inPlacePaths({ extents }: Scan): string[] {
-  const isLarge = (extent: Extent): boolean => isWhole(extent) && !extent.indivisible && extent.bytes >= IN_PLACE_BYTES;
+export function evenRanges(file: Extent, count: number): Extent[] {
+  const offset = (index: number): number => (index === count ? file.bytes : Math.floor((file.bytes / count) * index));
+  return Array.from({ length: count }, (_, index) => rangeOf(file, offset(index), offset(index + 1)));
+}
+
+/** Whether it is a large local file, which DuckDB may read without a copy. It would take some names for globs. */
+export function isInReach({ path, bytes, indivisible }: Extent): boolean {
+  return !indivisible && bytes >= IN_PLACE_BYTES && !isS3(path) && !/[*?[\\]/.test(path);
+}
+
+/** The files that DuckDB reads in place. It can read part of a Parquet file, but only all of a text. */
+export function inPlacePaths({ extents, settings }: Scan): string[] {
   return extents
-    .filter((extent) => isLarge(extent) && !isS3(extent.path) && !/[*?[\\]/.test(extent.path))
+    .filter((extent) => isInReach(extent) && (isWhole(extent) || settings.format === 'parquet'))
     .map(({ path }) => path);
 }
 

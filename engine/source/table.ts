@@ -64,6 +64,8 @@ export interface TableRead {
   readonly irregular?: boolean;
   /** Columns whose type is `inferred` come as VARCHAR, with the text that is in the file. */
   readonly asWritten?: boolean;
+  /** Large local files are left whole, for several threads to read in place. A task declines any that needs tidying. */
+  readonly uncut?: boolean;
 }
 
 export interface Filter {

@@ -13,7 +13,7 @@ interface View {
   readonly scan: Scan;
   readonly findings: Findings;
   readonly loaded?: Loaded;
-  /** A sequence that counts the rows that have passed the check. Unset once they all have. */
+  /** Names the point in the view where rows are checked, and counted. Unset once they have all passed. */
   counter?: string;
 }
 
@@ -85,7 +85,7 @@ async function openView(name: string, scan: Scan, context: SourceContext, carefu
   if (!findings.usable) return { name, scan, findings };
   const counter = loaded.check && loaded.parts.length > 0 ? `rows_${randomUUID().replaceAll('-', '')}` : undefined;
   try {
-    if (counter) await context.session.run(`CREATE TEMP SEQUENCE ${counter}`);
+    if (counter) await context.session.rowCounts.watch(counter);
     await context.session.run(`CREATE OR REPLACE TEMP VIEW ${identifier(name)} AS ${viewSql(scan, loaded, counter)}`);
   } catch (error) {
     if (!counter) throw error;
@@ -122,12 +122,11 @@ function viewSql({ columns, constants, view }: Scan, loaded: Loaded, counter?: s
   const typed = `SELECT *, ${all.map((value, index) => `${value} AS v${index}`).join(', ')} FROM (${cells})`;
   if (!counter && !opaque) return `SELECT ${select} FROM (${typed})`;
   // No filter moves below a volatile column, and this one holds all the others, so the check sees every row.
-  const passed = counter
-    ? `CASE WHEN ${check} THEN nextval('${counter}') > 0 ELSE error('a row needs tidying') END`
-    : 'random() >= 0';
+  const passed = counter ? `CASE WHEN ${check} THEN true ELSE error('a row needs tidying') END` : 'random() >= 0';
   const members = all.map((_, index) => `v${index}: v${index}`).join(', ');
-  const guarded = `SELECT {passed: ${passed}, ${members}} AS guarded FROM (${typed})`;
-  return `SELECT ${select} FROM (SELECT guarded.* FROM (${guarded})) WHERE passed`;
+  const column = counter ?? 'guarded';
+  const guarded = `SELECT {passed: ${passed}, ${members}} AS ${column} FROM (${typed})`;
+  return `SELECT ${select} FROM (SELECT ${column}.* FROM (${guarded})) WHERE passed`;
 }
 
 /** Whether every row passes the view's check. If the query did not get as far as each line, they are read here. */
@@ -135,7 +134,7 @@ async function verify(view: View, session: Session, mayBeCounted: boolean): Prom
   if (!view.counter) return true;
   if ((await view.loaded?.confirmed) === false) return false;
   const count = async (sql: string): Promise<number> => Number((await session.all<{ n: bigint }>(sql))[0]?.n);
-  if (!mayBeCounted || (await count(`SELECT nextval('${view.counter}') - 1 AS n`)) !== view.findings.rows) {
+  if (!mayBeCounted || session.rowCounts.of(view.counter) !== view.findings.rows) {
     try {
       view.findings.rows = await count(`SELECT count(*) AS n FROM ${identifier(view.name)}`);
     } catch (error) {

@@ -1,15 +1,7 @@
-import {
-  type BigIntStats,
-  fstatSync,
-  read,
-  readdirSync,
-  readFileSync,
-  readSync,
-  realpathSync,
-  unlinkSync,
-} from 'node:fs';
-import { promisify } from 'node:util';
-import { KB, MB } from '../units.ts';
+import { type BigIntStats, fstatSync, readdirSync, readFileSync, readSync, realpathSync, unlinkSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
+import { MB } from '../units.ts';
+import { newChunk } from './chunks.ts';
 import { writeAtomically } from './folder-write.ts';
 import { explain, ifPresent, openFile, stampOf, statOf, versionOf } from './local-files.ts';
 import { joinPath } from './paths.ts';
@@ -27,11 +19,8 @@ import {
 import { isTemporary } from './temporary-files.ts';
 
 const CHUNK_BYTES = 2 * MB;
-/** Below this, a trip through Node's thread pool costs more than the read. Other small calls block for that reason. */
-const BLOCKING_BYTES = 256 * KB;
-const readAsync = promisify(read);
 
-/** Objects as local files. */
+/** Objects as local files. Calls block, since a trip through Node's thread pool costs more when the cores are busy. */
 export class FolderStore implements Store {
   readonly usage: Usage;
   readonly #sources: Store;
@@ -71,17 +60,16 @@ export class FolderStore implements Store {
     if (version !== undefined && versionOf(file.stats) !== version) throw changedError(path);
     const end = Math.min(range?.end ?? Infinity, Number(file.stats.size));
     for (let position = range?.start ?? 0; position < end; ) {
-      const chunk = Buffer.allocUnsafeSlow(Math.min(CHUNK_BYTES, end - position));
-      const length =
-        chunk.length <= BLOCKING_BYTES
-          ? readSync(file.descriptor, chunk, 0, chunk.length, position)
-          : (await readAsync(file.descriptor, chunk, 0, chunk.length, position)).bytesRead;
+      const chunk = newChunk(Math.min(CHUNK_BYTES, end - position));
+      const length = readSync(file.descriptor, chunk, 0, chunk.length, position);
       // Checked for each chunk, since a caller may stop before the last.
       const changed = version !== undefined && versionOf(fstatSync(file.descriptor, { bigint: true })) !== version;
       if (changed || length === 0) throw changedError(path);
       position += length;
       this.usage.bytesRead += length;
       yield chunk.subarray(0, length);
+      // Signals and finished queries get a turn.
+      if (length === CHUNK_BYTES) await setImmediate();
     }
   }
 

@@ -78,7 +78,7 @@ export interface Store {
   children(folder: string): Promise<string[]>;
   /** Undefined for a missing object and for a folder. */
   head(path: string): Promise<StampedObject | undefined>;
-  /** The bytes as they arrive. Each chunk is the caller's to keep. */
+  /** The bytes as they arrive. Each chunk is the caller's to keep, or to `recycle`. */
   read(path: string, options?: ReadOptions): AsyncIterable<Buffer>;
   /** A whole small object, or undefined if it is missing. */
   get(path: string): Promise<{ readonly body: Buffer; readonly version: string } | undefined>;

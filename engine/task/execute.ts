@@ -39,6 +39,7 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
     ...limits,
     memoryBytes: limits.memoryBytes * (spec.work.kind === 'code' ? SHARE_BESIDE_CODE : 1),
     ordered: limits.threads === 1 || spec.work.ordered === true,
+    joinsAsWritten: spec.work.kind === 'sql' && spec.work.joinsAsWritten,
     readable: scans.flatMap(({ scan }) => inPlacePaths(scan)),
   };
   using session = await openSession(database);

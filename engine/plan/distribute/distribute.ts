@@ -110,5 +110,5 @@ function distributeOpaque(rel: Opaque, stages: Stages): Fragment {
   const text = rel.parts.map((part) => (typeof part === 'string' ? part : `(${inputs[part]?.sql})`)).join('');
   const query = sql`SELECT ${selectList(rel.fields)} FROM (${text}) AS opaque(${rel.outputs})`;
   const reasons = rel.reason && inputs.length > 0 ? [oneTaskBecause(rel.reason)] : [];
-  return over(inputs, query, rel.fields, { reasons, volatile: rel.volatile, ordered: true });
+  return over(inputs, query, rel.fields, { reasons, volatile: rel.volatile, ordered: true, opaque: true });
 }

@@ -60,9 +60,10 @@ export class Stages {
   }
 
   finish(fragment: Fragment, columns: readonly Column[], rows: number, routing?: Routing): Output {
-    const { reasons, fields, ordered, volatile } = fragment;
+    const { reasons, fields, ordered, volatile, opaque } = fragment;
     const inputs = fragment.inputs.map(({ name, from, spread }) => ({ name, from, spread }));
-    const work = { kind: 'sql', sql: statementOf(fragment), ordered, volatile } as const;
+    const joinsAsWritten = inputs.length > 2 && !opaque;
+    const work = { kind: 'sql', sql: statementOf(fragment), ordered, volatile, joinsAsWritten } as const;
     const { buckets, after } = routing ?? {};
     const id = digest([inputs, work, columns, buckets]);
     const estimatedBytes = bytesOf(rows, fields);

@@ -20,18 +20,17 @@ export function dialectOf({ delimiter = ',', quote = '"', escape: escaper = quot
 }
 
 export function headRows(head: string, settings: Settings): HeadRow[] {
-  let [start, lastLine] = [0, settings.skipRows ?? 0];
-  for (let line = 0; line < lastLine; line++) start = head.indexOf('\n', start) + 1 || head.length;
+  const { skipRows = 0 } = settings;
+  let offset = 0;
+  for (let line = 0; line < skipRows; line++) offset = head.indexOf('\n', offset) + 1 || head.length;
   const rows: HeadRow[] = [];
-  for (const tokens of tokenize(head.slice(start), { ...dialectOf(settings), nulls: [] }, false)) {
+  for (const tokens of tokenize(head.slice(offset), { ...dialectOf(settings), nulls: [] }, false)) {
+    const { start, end, lines, quotedCells, badQuote } = tokens;
     const cells = tokens.cells.map((cell) => cell?.trim() ?? '');
-    lastLine += tokens.lines;
+    const lastLine = (rows.at(-1)?.lastLine ?? skipRows) + lines;
     const filled = cells.filter(Boolean).length;
-    if (
-      rows.push({ ...tokens, start: start + tokens.start, end: start + tokens.end, cells, lastLine, filled }) ===
-      HEAD_ROWS
-    )
-      break;
+    rows.push({ start: offset + start, end: offset + end, lines, cells, quotedCells, badQuote, lastLine, filled });
+    if (rows.length === HEAD_ROWS) break;
   }
   return rows;
 }

@@ -52,7 +52,7 @@ export function isPadded(
   hasHeader: boolean,
   { delimiter, quote }: Dialect,
 ): boolean {
-  if (isSpaces(delimiter) || !head.includes(`${delimiter} `)) return false;
+  if (isSpaces(delimiter) || !head.slice(0, rows.at(-1)?.end).includes(`${delimiter} `)) return false;
   const fields = rows.map(({ start, end }) => {
     const line = head.slice(start, end).trimEnd();
     const outsideQuotes = quote

@@ -3,7 +3,7 @@ import { FanjoinError } from '../../errors.ts';
 import { MB, plural } from '../../units.ts';
 import { fieldNames } from '../fields.ts';
 import type { Scan, Settings } from '../scan.ts';
-import { CR, countByte } from '../text/byte-stream.ts';
+import { countCharacter } from '../text/count.ts';
 import { isUndecodable } from '../text/decode.ts';
 import { textFormat } from '../text/load.ts';
 import { WHITESPACE } from '../text/quotes.ts';
@@ -139,7 +139,7 @@ class CsvLayout implements Layout {
         const { irregular = 0, breaks = 0, returns: quotedReturns = 0 } = quotes ?? {};
         if (isWhitespace && /^ |\t| [ \r\n]/m.test(block.toString('latin1'))) return true;
         // DuckDB may drop a carriage return that ends no line.
-        if (this.newline === '\n') returns += countByte(block, CR);
+        if (this.newline === '\n') returns += countCharacter(block, '\r');
         const hasBareReturn =
           this.newline === '\n' ? returns > quotedReturns : /\r[^\n]/.test(block.toString('latin1'));
         return irregular > 0 || hasBareReturn || (this.#doubtsQuotes && breaks > 0);

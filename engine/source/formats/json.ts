@@ -87,12 +87,16 @@ function direct({ columns, wantsAll }: Scan, skipLines: number): DirectReader | 
 /** DuckDB reads a fraction through a DOUBLE. One too long for that spans 16 bytes, so most bytes can be passed over. */
 function hasLongFraction(block: Buffer): boolean {
   const isNumeric = (byte = 0): boolean => (byte >= 48 && byte <= 57) || byte === 46;
-  for (let at = 15; at < block.length; at += 16) {
-    let start = at;
-    while (isNumeric(block[start])) start--;
-    if (start === at) continue;
-    while (isNumeric(block[at])) at++;
-    if (at - start > 16 && losesDigits(block.toString('latin1', start + 1, at))) return true;
+  for (let at = 15; at < block.length; ) {
+    if (!isNumeric(block[at])) at += 16;
+    else if (!isNumeric(block[at - 8])) at += 8;
+    else {
+      let start = at;
+      while (isNumeric(block[start - 1])) start--;
+      while (isNumeric(block[at])) at++;
+      if (at - start >= 16 && losesDigits(block.toString('latin1', start, at))) return true;
+      at += 16;
+    }
   }
   return false;
 }

@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import pMap from 'p-map';
 import { literal } from '../../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../../errors.ts';
+import { recycle } from '../../store/chunks.ts';
 import type { ByteRange } from '../../store/store.ts';
-import { KB } from '../../units.ts';
+import { KB, sum } from '../../units.ts';
 import type { SourceContext } from '../format.ts';
 import type { StoredField } from '../report.ts';
 import type { Extent } from '../scan.ts';
@@ -41,8 +42,12 @@ export class ParquetFile {
     return file;
   }
 
-  /** Fills in these ranges. */
+  /** Fills in these ranges. Of a file that is read in place, it only counts them. */
   async fetch(ranges: readonly ByteRange[]): Promise<void> {
+    if (this.file === this.#extent.path) {
+      this.#context.store.usage.bytesRead += sum(ranges, ({ start, end }) => end - start);
+      return;
+    }
     const merged: { start: number; end: number }[] = [];
     for (const { start, end } of ranges.toSorted((a, b) => a.start - b.start)) {
       const last = merged.at(-1);
@@ -89,7 +94,8 @@ export class ParquetFile {
         for (let done = 0; done < chunk.length; )
           done += writeSync(descriptor, chunk, done, chunk.length - done, position + done);
         position += chunk.length;
-        chunks?.push(chunk);
+        if (chunks) chunks.push(chunk);
+        else recycle(chunk);
       }
     } finally {
       closeSync(descriptor);

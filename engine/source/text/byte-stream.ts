@@ -1,4 +1,5 @@
 import { FanjoinError } from '../../errors.ts';
+import { recycle } from '../../store/chunks.ts';
 import type { ObjectInfo, Store } from '../../store/store.ts';
 import { formatBytes, KB, MB } from '../../units.ts';
 
@@ -23,6 +24,8 @@ export class ByteStream {
   position: number;
   readonly #source: AsyncGenerator<Buffer>;
   readonly #ahead: Buffer[] = [];
+  /** The source's chunks that have not been released. */
+  #received: Buffer[] = [];
 
   constructor(path: string, source: AsyncGenerator<Buffer>, position = 0) {
     this.path = path;
@@ -34,7 +37,7 @@ export class ByteStream {
   async peek(length: number): Promise<Buffer> {
     let size = this.#ahead.reduce((total, chunk) => total + chunk.length, 0);
     while (size < length) {
-      const { value } = await this.#source.next();
+      const value = await this.#receive();
       if (!value) break;
       this.#ahead.push(value);
       size += value.length;
@@ -45,7 +48,7 @@ export class ByteStream {
   }
 
   async next(): Promise<Buffer | undefined> {
-    const chunk = this.#ahead.shift() ?? (await this.#source.next()).value;
+    const chunk = this.#ahead.shift() ?? (await this.#receive());
     this.position += chunk?.length ?? 0;
     return chunk?.length === 0 ? this.next() : chunk;
   }
@@ -95,6 +98,13 @@ export class ByteStream {
     return lines;
   }
 
+  /** Says that the caller is done with all the bytes that it has taken, so that their memory can be used again. */
+  release(): void {
+    const isAhead = ({ buffer }: Buffer): boolean => this.#ahead.some((chunk) => chunk.buffer === buffer);
+    for (const chunk of this.#received) if (!isAhead(chunk)) recycle(chunk);
+    this.#received = this.#received.filter(isAhead);
+  }
+
   /** A stream of what `transform` makes of the rest of this one. */
   through(transform: (chunks: AsyncIterable<Buffer>) => AsyncGenerator<Buffer>): ByteStream {
     return new ByteStream(this.path, transform(this.#rest()));
@@ -106,39 +116,24 @@ export class ByteStream {
 
   async *#rest(): AsyncGenerator<Buffer> {
     try {
-      for (let chunk = await this.next(); chunk; chunk = await this.next()) yield chunk;
+      for (let chunk = await this.next(); chunk; chunk = await this.next()) {
+        // A transform may hold on to a chunk, so these are left to the collector.
+        this.#received = [];
+        yield chunk;
+      }
     } finally {
       await this.close();
     }
+  }
+
+  async #receive(): Promise<Buffer | undefined> {
+    const { value } = await this.#source.next();
+    if (value) this.#received.push(value);
+    return value;
   }
 
   #cut(chunk: Buffer, end: number): Buffer {
     this.putBack(chunk.subarray(end));
     return chunk.subarray(0, end);
   }
-}
-
-export function countLines(bytes: Buffer): number {
-  return countByte(bytes, LF);
-}
-
-/** Counts four bytes at a time, which is several times faster than `indexOf` on lines of ordinary length. */
-export function countByte(bytes: Buffer, byte: number): number {
-  if (!bytes.includes(byte)) return 0;
-  const pattern = Math.imul(byte, 0x01010101);
-  const lead = Math.min(bytes.length, -bytes.byteOffset & 3);
-  const length = (bytes.length - lead) >> 2;
-  const words = length > 0 ? new Int32Array(bytes.buffer, bytes.byteOffset + lead, length) : new Int32Array();
-  let count = 0;
-  for (let index = 0; index < length; ) {
-    let lanes = 0;
-    for (const end = Math.min(length, index + 255); index < end; index++) {
-      const word = (words[index] as number) ^ pattern;
-      lanes = (lanes + ((~(((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) >>> 7) & 0x01010101)) | 0;
-    }
-    count += (lanes & 255) + ((lanes >>> 8) & 255) + ((lanes >>> 16) & 255) + (lanes >>> 24);
-  }
-  for (let index = 0; index < lead; index++) if (bytes[index] === byte) count++;
-  for (let index = lead + length * 4; index < bytes.length; index++) if (bytes[index] === byte) count++;
-  return count;
 }

@@ -4,9 +4,10 @@ import { DoubtfulHeader, type Format, type Loaded, type Sample, type SourceConte
 import { type Findings, noFindings } from '../report.ts';
 import { COMPRESSION_RATIO, type Extent, type Scan, type Settings } from '../scan.ts';
 import { castSql } from '../values/convert.ts';
-import { countLines } from './byte-stream.ts';
+import { countLines } from './count.ts';
 import { HEAD_BYTES, isUndecodable, undecodableFault } from './decode.ts';
 import { loadDirect } from './direct.ts';
+import { lookAt } from './look.ts';
 import { openText } from './open.ts';
 import { splitsOf } from './split.ts';
 import { Spool } from './spool.ts';
@@ -21,9 +22,16 @@ export function textFormat(format: TextFormat): Format {
     sample: (extent, settings, { store }, isFirst) => sample(format, extent, settings, store, isFirst),
     load: async (scan, context, findings, carefully) =>
       (carefully ? undefined : await loadDirect(format, scan, context, findings)) ??
-      (await loadTidy(format, scan, context, findings)),
+      (scan.uncut ? decline(findings) : await loadTidy(format, scan, context, findings)),
     placeOfRow: (scan, row, context) => placeOfRow(format, scan, row, context),
+    look: (scan, store) => lookAt(format, scan, store),
   };
+}
+
+/** Tidying is slow and takes one thread, so it is work for many tasks. */
+function decline(findings: Findings): Loaded {
+  Object.assign(findings, { usable: false, declined: true });
+  return { parts: [], values: [] };
 }
 
 async function sample(

@@ -3,7 +3,8 @@ import type { Store } from '../../store/store.ts';
 import { KB } from '../../units.ts';
 import { type Boundary, type Findings, noteFields } from '../report.ts';
 import { type Extent, isWhole, type Scan } from '../scan.ts';
-import { ByteStream, countLines, LF, MAX_RECORD_BYTES, readOnward } from './byte-stream.ts';
+import { ByteStream, LF, MAX_RECORD_BYTES, readOnward } from './byte-stream.ts';
+import { countLines } from './count.ts';
 import { HEAD_BYTES, transcoder } from './decode.ts';
 import { type OpenFile, OVERRUN_BYTES, openText, SMALL_FILE_BYTES } from './open.ts';
 import { QuoteScanner } from './quotes.ts';
@@ -66,7 +67,12 @@ export class Split {
     this.#stream = file.stream;
   }
 
-  /** Blocks of whole lines in UTF-8. */
+  /** Of the lines given so far. DuckDB finds fewer if some are blank. */
+  get mostRows(): number {
+    return this.linesGiven - (this.quotes?.breaks ?? 0);
+  }
+
+  /** Blocks of whole lines in UTF-8. Each lasts until the next is asked for. */
   async *blocks(): AsyncGenerator<Buffer> {
     const { extent, file, layout } = this;
     if (!file.splittable && extent.start > 0) return;
@@ -98,6 +104,7 @@ export class Split {
       if (otherwise?.quoted === quotes?.quoted) otherwise = undefined;
       this.linesGiven += countLines(block);
       if (block.length > 0) yield block;
+      stream.release();
     }
     const ends = [quotes?.quoted ?? false, (otherwise ?? quotes)?.quoted ?? false] as const;
     const lines = this.linesSkipped + this.linesGiven;

@@ -13,31 +13,61 @@ const DATE = `(?:[1-9]\\d{3}-(?:${DAY_OF_YEAR})|(?:${LEAP_YEAR})-02-29)`;
 const NOTHING = '[^\\s\\S]';
 const DOUBLE_DIGITS = 15;
 
-/** A condition on a cell that is not NULL and on its `plainCastSql` value, or undefined if every cell is plain. */
+/** A condition on a cell and on its `plainCastSql` value, or undefined if every cell is plain. */
 export function plainSql(rule: Rule, cell: string, value: string, spelling: Spelling): string | undefined {
-  const matches = (pattern: string): string => `regexp_full_match(${cell}, ${literal(pattern)})`;
-  if (rule.kind === 'text') {
-    // DuckDB prints nested values and exponents in its own way.
-    const isExponent = `CASE WHEN ${cell} < ':' THEN ${matches('-?\\d(?:[.]\\d+)?e[+-]\\d+')} ELSE false END`;
-    return spelling.json ? `NOT (prefix(${cell}, '{') OR prefix(${cell}, '[') OR ${isExponent})` : undefined;
-  }
-  if (isNested(rule))
-    return spelling.json ? matches(jsonPattern(rule, spelling)) : castsExactlySql(rule, cell, spelling);
-  const printsBack = `${value}::VARCHAR = ${cell}`;
-  const plain = `${matches(patternOf(rule, spelling))} AND ${value} IS NOT NULL`;
-  if (rule.kind === 'double' && !rule.declared) {
-    return `${plain} AND (strlen(${cell}) <= ${DOUBLE_DIGITS} OR ${printsBack} OR contains(${cell}, 'e'))`;
-  }
-  // Printing the value again takes a third of the time of the pattern.
-  const shortcut = rule.kind === 'date' ? `strlen(${cell}) = 10 AND ${cell} >= '1' AND ${printsBack}` : printsBack;
-  return printsPlainly(rule, spelling) ? `CASE WHEN ${shortcut} THEN true ELSE ${plain} END` : plain;
+  if (rule.kind === 'text' && !spelling.json) return undefined;
+  // CASE, since DuckDB sorts the rows that an OR selects.
+  const ways = [...shortcutsSql(rule, cell, value, spelling), `${cell} IS NULL`].map((way) => `WHEN ${way} THEN true`);
+  return `CASE ${ways.join(' ')} ELSE ${thoroughSql(rule, cell, value, spelling)} END`;
 }
 
-/** Whether the way that DuckDB prints a value of this rule is one of the plain ways. */
-function printsPlainly(rule: Rule, spelling: Spelling): boolean {
-  if (rule.kind === 'date') return patternOf(rule, spelling) !== NOTHING;
-  if (rule.kind !== 'decimal') return rule.kind === 'integer';
-  return !hasDecimalComma(rule, spelling) && Boolean(rule.declared || rule.padded === rule.scale);
+function thoroughSql(rule: Rule, cell: string, value: string, spelling: Spelling): string {
+  const matches = (pattern: string): string => `regexp_full_match(${cell}, ${literal(pattern)})`;
+  // DuckDB prints nested values and exponents in its own way.
+  if (rule.kind === 'text') return `NOT ${matches('(?s)[{[].*|-?\\d(?:[.]\\d+)?e[+-]\\d+')}`;
+  if (isNested(rule))
+    return spelling.json ? matches(jsonPattern(rule, spelling)) : castsExactlySql(rule, cell, spelling);
+  const plain = `${matches(patternOf(rule, spelling))} AND ${value} IS NOT NULL`;
+  if (rule.kind !== 'double' || rule.declared) return plain;
+  return `${plain} AND (strlen(${cell}) <= ${DOUBLE_DIGITS} OR ${value}::VARCHAR = ${cell} OR contains(${cell}, 'e'))`;
+}
+
+/**
+ * Conditions of which most plain cells meet one, and no other cell any. Printing a value again takes a third of the time
+ * of a pattern, whose one automaton all threads must share.
+ */
+function shortcutsSql(rule: Rule, cell: string, value: string, spelling: Spelling): string[] {
+  if (hasDecimalComma(rule, spelling) || (rule.kind !== 'text' && patternOf(rule, spelling) === NOTHING)) return [];
+  const printed = `${value}::VARCHAR`;
+  const inUsualYears = `year(${value}) BETWEEN 1000 AND 9999`;
+  switch (rule.kind) {
+    case 'text': {
+      const isFlat = `NOT prefix(${cell}, '{') AND NOT prefix(${cell}, '[')`;
+      return [
+        `${isFlat} AND ${cell} >= ':'`,
+        `${isFlat} AND NOT contains(${cell}, 'e+') AND NOT contains(${cell}, 'e-')`,
+      ];
+    }
+    case 'boolean':
+      return [`${cell} IN ('true', 'false', 'True', 'False', 'TRUE', 'FALSE')`];
+    case 'integer':
+      return [`${printed} = ${cell}`];
+    case 'double':
+      return [`${printed} = ${cell} AND isfinite(${value})`];
+    case 'date':
+      return [`${printed} = ${cell} AND ${inUsualYears}`];
+    case 'timestamp':
+      return rule.type === ZONED ? [] : [`${printed} = replace(${cell}, 'T', ' ') AND ${inUsualYears}`];
+    case 'decimal': {
+      const isShorter = `prefix(${printed}, ${cell})`;
+      if (rule.declared) return [`${printed} = ${cell}`, isShorter];
+      if (spelling.json && !rule.padded) return [isShorter];
+      if (rule.padded === rule.scale) return [`${printed} = ${cell}`];
+      return rule.padded ? [] : [`${isShorter} AND NOT suffix(${cell}, '0') AND NOT suffix(${cell}, '.')`];
+    }
+    default:
+      return [];
+  }
 }
 
 /** A plain cell as the rule's type. Of any other cell it may be anything. */

@@ -26,9 +26,7 @@ export interface Batch {
 
 export async function* readBatches(session: Session, { sql, columns, hasPath }: Relation): AsyncIterable<Batch> {
   const selected = columns.map(({ type }, position) => vectorSql(`c${position}`, type));
-  const result = await session.connection.stream(
-    `SELECT ${selected.join(', ')}${hasPath ? ', path' : ''} FROM (${sql})`,
-  );
+  const result = await session.stream(`SELECT ${selected.join(', ')}${hasPath ? ', path' : ''} FROM (${sql})`);
   try {
     for (let fetched = await result.fetchChunk(); fetched?.rowCount; fetched = await result.fetchChunk()) {
       const { chunk, rowCount: size } = fetched;

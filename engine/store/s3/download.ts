@@ -4,6 +4,7 @@ import { finished } from 'node:stream/promises';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { FanjoinError } from '../../errors.ts';
 import { KB, MB } from '../../units.ts';
+import { newChunk } from '../chunks.ts';
 import { type ByteRange, changedError, MissingObject, type ReadOptions } from '../store.ts';
 import { locate } from './client.ts';
 import { headObject, unlessMissing } from './lookup.ts';
@@ -92,7 +93,7 @@ async function readBlock(
       body.destroy();
       throw new FanjoinError('run', `Cannot read ${path}: the server does not honour byte ranges.`);
     }
-    block ??= { bytes: Buffer.allocUnsafeSlow(length), version: reply.ETag ?? '', objectBytes: Number(total) };
+    block ??= { bytes: newChunk(length), version: reply.ETag ?? '', objectBytes: Number(total) };
     const { bytes } = block;
     await receive(s3, body, attempt, (chunk) => {
       filled += chunk.copy(bytes, filled);

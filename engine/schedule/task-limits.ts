@@ -1,0 +1,35 @@
+import { scanBytes } from '../source/index.ts';
+import type { TaskLimits } from '../task/execute.ts';
+import { type Task, tableInputs } from '../task/spec.ts';
+import { sum } from '../units.ts';
+import { databaseMemory, MACHINE_SHARE, TASK_MEMORY } from './sizing.ts';
+import type { RunState } from './state.ts';
+
+/** Files differ in size, so a task that has whole ones gets threads to spare, for when the others have finished. */
+const SPARE_THREADS = 2;
+
+/**
+ * What each of a turn's tasks may use. A Lambda task has its function to itself. Local ones share the machine, and one
+ * that runs alone gets all of it.
+ */
+export function taskLimits(
+  { platform, request }: RunState,
+  tasks: readonly Task[],
+  concurrency: number,
+): (task: Task) => TaskLimits {
+  const { kind, cores, memoryBytes } = platform;
+  if (kind === 'lambda') return () => ({ threads: cores, memoryBytes: databaseMemory(memoryBytes) });
+  const atOnce = Math.min(concurrency, tasks.length);
+  const available = memoryBytes * MACHINE_SHARE;
+  const usual = atOnce === 1 ? available : Math.min(TASK_MEMORY, available / atOnce);
+  const bytesOf = ({ spec }: Task): number => sum(tableInputs(spec), ({ scan }) => scanBytes(scan));
+  const total = sum(tasks, bytesOf);
+  return (task) => {
+    const share = tableInputs(task.spec).some(({ scan }) => scan.uncut) ? bytesOf(task) / total : 0;
+    const forItsSize = Math.min(cores, Math.ceil(cores * share * SPARE_THREADS));
+    return {
+      threads: Math.max(1, Math.floor(cores / atOnce), forItsSize),
+      memoryBytes: databaseMemory(request.job.memory ?? Math.max(usual, available * share)),
+    };
+  };
+}
