@@ -69,5 +69,17 @@ export const CASES: readonly Case[] = [
     tables: { transactions: input },
     target: 2,
   })),
+  {
+    name: 'many-types',
+    sql: 'SELECT sensor, max(taken), max(level), sum(price), count_if(valid) FROM readings GROUP BY sensor',
+    tables: { readings: inputs.readings },
+    target: 2,
+  },
+  {
+    name: 'american-dates',
+    sql: 'SELECT day, sum(amount) AS revenue FROM transactions GROUP BY day',
+    tables: { transactions: inputs.americanDates },
+    target: 2,
+  },
   ...tpchCases(),
 ];

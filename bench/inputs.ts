@@ -31,6 +31,7 @@ export const FORMATS = {
   csv: text("delim ','", true),
   pipes: text("delim '|'", false),
   gzip: text("delim ',', compression 'gzip'", true),
+  american: text("delim ',', dateformat '%m/%d/%Y'", true),
   zstd: text("delim ',', compression 'zstd'", true),
   jsonl: {
     header: true,
@@ -102,6 +103,23 @@ export const products: Input = {
   format: 'csv',
   columns: { product_id: 'VARCHAR', category: 'VARCHAR' },
   rows: () => `SELECT 'p' || i, 'category ' || hash(i) % 50 FROM range(20000) t(i)`,
+};
+
+/** The types that are dearest to check, as pandas writes them. */
+export const readings: Input = {
+  path: 'readings.csv',
+  format: 'csv',
+  columns: { sensor: 'VARCHAR', taken: 'TIMESTAMP', level: 'DOUBLE', price: 'DECIMAL(18,2)', valid: 'BOOLEAN' },
+  rows: (scale) =>
+    `SELECT 's' || hash(i, 1) % 1000, TIMESTAMP '2026-01-01' + to_seconds(i), hash(i, 2) % 1000003 / 7919, ${AMOUNT}::DOUBLE, i % 9 > 0
+     FROM range(${count(18e6, scale)}) t(i)`,
+};
+
+export const americanDates: Input = {
+  path: 'american-dates.csv',
+  format: 'american',
+  columns: { ...transactions.columns, day: 'DATE' },
+  rows: (scale) => `SELECT *, DATE '2024-01-01' + (hash(id) % 1000)::INTEGER FROM (${sales(23e6)(scale)}) t(id)`,
 };
 
 /** About 1 GB of text in each format. */

@@ -92,6 +92,22 @@ test('zstd is read', async () => {
   expect((await readPath(folder, { splitSize: 100 })).rows).toEqual(range(50_000, (n) => [`${n}`]));
 });
 
+describe('frames that the zstd command wrote', () => {
+  const first = Buffer.from('28b52ffd04585100006b2c760a312c6162630affa83de8', 'hex');
+  const second = Buffer.from('28b52ffd0458310000322c6465660a037868f2', 'hex');
+  const name = 'data.csv.zst';
+
+  test('are read one after another', async () => {
+    expect((await read(Buffer.concat([first, second]), { name })).rows.join(' ')).toBe('1,abc 2,def');
+  });
+
+  test.each([
+    ['incorrect checksum', Buffer.from(first.toString('latin1').replace('abc', 'abd'), 'latin1')],
+    ['unexpected end of file', Buffer.concat([first, second.subarray(0, -6)])],
+    ['without --long', Buffer.from('28b52ffd04a82100006b0a310a2d8dc3c4', 'hex')],
+  ])('are refused: %s', (reason, content) => expect(read(content, { name })).rejects.toThrow(reason));
+});
+
 test('bad rows are set aside once each, with their lines, at any split size', async () => {
   for (const splitSize of [Infinity, 5]) {
     const options = { types: { k: 'INTEGER', v: 'TIME' }, maxBadRows: 3, splitSize };

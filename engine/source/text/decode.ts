@@ -33,7 +33,10 @@ export async function unwrap(
 }
 
 function damaged(path: string, compression: string, error: unknown): FanjoinError {
-  return new FanjoinError('data', `${path} is damaged or cut short: ${compression} says "${messageOf(error)}".`);
+  return new FanjoinError(
+    'data',
+    `${path} is damaged, cut short or cannot be unpacked: ${compression} says "${messageOf(error)}".`,
+  );
 }
 
 async function* gunzip(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
@@ -45,23 +48,12 @@ async function* gunzip(chunks: AsyncIterable<Buffer>, path: string): AsyncGenera
 }
 
 async function* unzstd(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
-  const { Decompress } = await import('fzstd');
-  const output: Buffer[] = [];
-  const decoder = new Decompress((bytes) => output.push(Buffer.from(bytes)));
-  const push = (bytes: Buffer, isLast: boolean): Buffer[] => {
-    try {
-      decoder.push(bytes, isLast);
-    } catch (error) {
-      throw damaged(path, 'zstd', error);
-    }
-    return output.splice(0);
-  };
-  for await (const chunk of chunks) {
-    // In small steps, since the decoder holds all that a step expands to.
-    for (let start = 0; start < chunk.length; start += 16 * KB)
-      yield* push(chunk.subarray(start, start + 16 * KB), false);
+  const zstd = await import('./zstd.ts');
+  try {
+    yield* zstd.unzstd(chunks);
+  } catch (error) {
+    throw error instanceof zstd.ZstdError ? damaged(path, 'zstd', error) : error;
   }
-  yield* push(Buffer.alloc(0), true);
 }
 
 /** Gives UTF-8 for each chunk in turn. Called with nothing, it checks that no character was left unfinished. */

@@ -25,6 +25,8 @@ export interface Evidence {
   fits?: Partial<Record<Notation, Traits>>;
   /** A value of each sort that a message may have to quote. */
   examples?: Partial<Record<'marker' | 'twoWays' | 'shortYear' | Notation, Example>>;
+  /** A date that is not in ISO 8601. */
+  oddDate?: string;
   /** Where fractions are padded unevenly, the spellings that could be one number's. */
   spellings?: string[];
   members?: [key: string, evidence: Evidence][];
@@ -118,6 +120,7 @@ function observeText(evidence: Evidence, cell: string, source: Source, rule?: Ru
   } else if (fits.comma) note('comma');
   else if (fits.anyNumber && !fits.point) note('anyNumber');
   if (fits.anyDate) {
+    if (!/^\d{4}-/.test(text)) evidence.oddDate ??= text;
     const [dayFirst, monthFirst] = DATE_NOTATIONS.map((notation) => readMoment(text, notation, source));
     if (dayFirst && monthFirst && printMoment(dayFirst) !== printMoment(monthFirst)) note('twoWays');
     if (!dayFirst || !monthFirst) note(dayFirst ? 'dayFirst' : 'monthFirst');
@@ -195,6 +198,7 @@ export function mergeEvidence(evidence: Evidence, more: Evidence): void {
   if (more.fits) narrow(evidence, more.fits);
   if (isText(evidence)) return;
   if (more.examples) evidence.examples = { ...evidence.examples, ...more.examples, ...evidence.examples };
+  if (more.oddDate) evidence.oddDate ??= more.oddDate;
   if (more.spellings) addSpellings(evidence, more.spellings);
   for (const [key, member] of more.members ?? []) mergeEvidence(memberOf(evidence, key), member);
   if (more.items) {

@@ -1,5 +1,6 @@
 import { literal } from '../../duckdb/sql-text.ts';
 import { castSql, castsExactlySql, isNested } from './convert.ts';
+import { formatFor, paddings } from './date-formats.ts';
 import type { Spelling } from './notation.ts';
 import { integerRange } from './numbers.ts';
 import { type Rule, structType, TIMESTAMP_SCALES, ZONED } from './rule.ts';
@@ -39,7 +40,6 @@ function thoroughSql(rule: Rule, cell: string, value: string, spelling: Spelling
 function shortcutsSql(rule: Rule, cell: string, value: string, spelling: Spelling): string[] {
   if (hasDecimalComma(rule, spelling) || (rule.kind !== 'text' && patternOf(rule, spelling) === NOTHING)) return [];
   const printed = `${value}::VARCHAR`;
-  const inUsualYears = `year(${value}) BETWEEN 1000 AND 9999`;
   switch (rule.kind) {
     case 'text': {
       const isFlat = `NOT prefix(${cell}, '{') AND NOT prefix(${cell}, '[')`;
@@ -55,9 +55,15 @@ function shortcutsSql(rule: Rule, cell: string, value: string, spelling: Spellin
     case 'double':
       return [`${printed} = ${cell} AND isfinite(${value})`];
     case 'date':
-      return [`${printed} = ${cell} AND ${inUsualYears}`];
-    case 'timestamp':
-      return rule.type === ZONED ? [] : [`${printed} = replace(${cell}, 'T', ' ') AND ${inUsualYears}`];
+    case 'timestamp': {
+      const format = formatFor(rule, spelling);
+      const printings = [
+        ...(format ? paddings(format).map((padded) => `strftime(${value}, ${literal(padded)}) = ${cell}`) : []),
+        `${printed} = ${cell}`,
+        ...(rule.kind === 'timestamp' ? [`${printed} = replace(${cell}, 'T', ' ')`] : []),
+      ];
+      return rule.type === ZONED ? [] : printings.map((same) => `${same} AND year(${value}) BETWEEN 1000 AND 9999`);
+    }
     case 'decimal': {
       const isShorter = `prefix(${printed}, ${cell})`;
       if (rule.declared) return [`${printed} = ${cell}`, isShorter];
@@ -77,7 +83,10 @@ export function plainCastSql(rule: Rule, cell: string, spelling: Spelling): stri
     return `CAST(json_transform(${cell}, ${literal(JSON.stringify(textTypeOf(rule)))}) AS ${rule.type})`;
   }
   const text = hasDecimalComma(rule, spelling) ? `replace(${cell}, ',', '.')` : cell;
-  return castSql(rule, text, spelling, 'TRY_CAST');
+  const cast = castSql(rule, text, spelling, 'TRY_CAST');
+  const format = formatFor(rule, spelling);
+  if (!format) return cast;
+  return `CASE WHEN ${cell} LIKE '____-__-__%' THEN ${cast} ELSE try_strptime(${cell}, ${literal(format)})::${rule.type} END`;
 }
 
 /** The same in JavaScript: gives a plain cell as `convert` might, and undefined for any other. */

@@ -1,4 +1,5 @@
 import { identifier } from '../../duckdb/sql-text.ts';
+import { formatLike } from './date-formats.ts';
 import { type Evidence, notationsOf, type Traits } from './evidence.ts';
 import { isDateNotation, isNumberNotation, type Notation } from './notation.ts';
 import { integerRange } from './numbers.ts';
@@ -22,6 +23,8 @@ export interface Rule {
   /** A value that does not fit is a bad row. Otherwise it changes the rule. */
   readonly declared?: boolean;
   readonly notation?: Notation;
+  /** For strftime, if some of its dates are not ISO 8601. */
+  readonly format?: string;
   /** Of a DECIMAL, before and after the point. */
   readonly digits?: number;
   readonly scale?: number;
@@ -86,8 +89,9 @@ export function ruleFor(evidence: Evidence, declared?: string): Rule {
   const [notation, alternative] = notationsOf(evidence);
   const isMixture = notation === 'anyNumber' || notation === 'anyDate';
   const careful = Boolean(evidence.examples?.twoWays && (alternative === 'comma' || alternative === 'monthFirst'));
+  const format = evidence.oddDate && formatLike(evidence.oddDate, alternative === 'monthFirst' ? undefined : notation);
   if (declared !== undefined) {
-    const rule = { ...parseType(declared), declared: true };
+    const rule = { ...parseType(declared), declared: true, ...(format && { format }) };
     // The usual notation is left unsaid until a value needs it, so that evidence of plain values changes no task.
     const isNeeded = notation === 'comma' || (isDateNotation(notation) && evidence.examples !== undefined);
     return { ...rule, ...(isNeeded && !isMixture && { notation }), ...(careful && { careful }) };
@@ -100,7 +104,8 @@ export function ruleFor(evidence: Evidence, declared?: string): Rule {
     const { padded = 0, brevity = 0 } = traits;
     return { ...rule, padded, ...((careful || (padded > 0 && brevity > 1 / padded)) && { careful: true }) };
   }
-  if (isDateNotation(notation)) return { ...parseType(dateType(traits)), notation, ...(careful && { careful }) };
+  if (isDateNotation(notation))
+    return { ...parseType(dateType(traits)), notation, ...(format && { format }), ...(careful && { careful }) };
   if (notation === 'list') {
     const items = ruleFor(evidence.items ?? {});
     return { type: `${items.type}[]`, kind: 'list', items };
