@@ -83,12 +83,7 @@ async function runJob(
     ? [join(PROCESSES, 'library.js'), job, work, String(cache)]
     : ['dist/cli.js', 'run', job, '--work', work, '--report', report, ...(cache ? [] : ['--no-cache'])];
   const measurement = await measure(process.execPath, args);
-  // A program does not wait for its idle workers, so their CPU time is out of sight.
-  return {
-    ...measurement,
-    ...(library && { cpuSeconds: 0 }),
-    receipt: JSON.parse(library ? measurement.stdout : readFileSync(report, 'utf8')),
-  };
+  return { ...measurement, receipt: JSON.parse(library ? measurement.stdout : readFileSync(report, 'utf8')) };
 }
 
 async function tableOf(inputs: readonly Input[], { data, s3 }: Setting): Promise<object> {

@@ -77,7 +77,8 @@ async function compare(benchmark: Case): Promise<void> {
       console.log(
         `|   ${stage.title}: ${stage.tasks} tasks, ${stage.rowsIn} rows in, ${stage.rowsOut} out | ${stage.seconds} s | ${taskSeconds(stage).toFixed(1)} s in tasks |`,
       );
-  if (benchmark.name === 'join-shuffle') notes.push(taskSpeeds(ours.receipt));
+  if (benchmark.name === 'join-shuffle')
+    notes.push(taskSpeeds(ours.receipt), `No worker had more than ${formatBytes(ours.diskBytes)} on its disk.`);
   if (benchmark.peers)
     withPeers.push({
       benchmark,

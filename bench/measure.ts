@@ -1,17 +1,20 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
+import { sum } from '../engine/units.ts';
+import { childCpuSeconds, type Footprint, footprintsOf, scratchBytes } from './footprint.ts';
 
-const TICKS_PER_SECOND = 100;
 const SAMPLE_MS = 50;
 
+/** What /proc tells is 0 where there is none. */
 export interface Measurement {
   readonly seconds: number;
-  /** Of the process and all that it started. From /proc, so 0 where there is none. */
+  /** Of the process and all that it started. */
   readonly cpuSeconds: number;
   /** The peak resident memory of the largest of those processes. */
   readonly peakBytes: number;
+  /** The most that one of them was seen to have in its scratch folder. */
+  readonly diskBytes: number;
   readonly stdout: string;
 }
 
@@ -24,39 +27,26 @@ export async function measure(
   const cpuBefore = childCpuSeconds();
   const startedAt = performance.now();
   const child = spawn(program, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
-  let peakBytes = 0;
+  const latest = new Map<number, Footprint>();
+  let diskBytes = 0;
   const sampling = setInterval(() => {
-    peakBytes = Math.max(peakBytes, treePeakBytes(String(child.pid)));
+    for (const footprint of footprintsOf(child.pid ?? 0)) {
+      latest.set(footprint.pid, footprint);
+      diskBytes = Math.max(diskBytes, scratchBytes(footprint.pid));
+    }
   }, SAMPLE_MS);
   try {
-    const [[status], stdout, stderr] = await Promise.all([once(child, 'exit'), text(child.stdout), text(child.stderr)]);
-    if (status !== 0)
+    const exit = once(child, 'exit').then(([status]) => ({ status, seconds: (performance.now() - startedAt) / 1000 }));
+    const [{ status, seconds }, stdout, stderr] = await Promise.all([exit, text(child.stdout), text(child.stderr)]);
+    if (status !== 0) {
       throw new Error(`${program} ${args.join(' ')} ended with status ${status}:\n${stderr.slice(-4000)}`);
-    return {
-      seconds: (performance.now() - startedAt) / 1000,
-      cpuSeconds: childCpuSeconds() - cpuBefore,
-      peakBytes,
-      stdout,
-    };
+    }
+    const footprints = [...latest.values()];
+    // The kernel's total leaves out processes that nobody waited for, such as a library's idle workers or Spark's JVM.
+    const sampled = sum(footprints, ({ cpuSeconds }) => cpuSeconds);
+    const peakBytes = Math.max(0, ...footprints.map((footprint) => footprint.peakBytes));
+    return { seconds, cpuSeconds: Math.max(childCpuSeconds() - cpuBefore, sampled), peakBytes, diskBytes, stdout };
   } finally {
     clearInterval(sampling);
-  }
-}
-
-function childCpuSeconds(): number {
-  const [user = 0, system = 0] = proc('self/stat').split(') ').at(-1)?.split(' ').slice(13, 15).map(Number) ?? [];
-  return (user + system) / TICKS_PER_SECOND;
-}
-
-function treePeakBytes(pid: string): number {
-  const own = Number(/VmHWM:\s*(\d+)/.exec(proc(`${pid}/status`))?.[1] ?? 0) * 1024;
-  return Math.max(own, ...(proc(`${pid}/task/${pid}/children`).match(/\d+/g) ?? []).map(treePeakBytes));
-}
-
-function proc(path: string): string {
-  try {
-    return readFileSync(`/proc/${path}`, 'utf8');
-  } catch {
-    return '';
   }
 }

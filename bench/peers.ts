@@ -32,11 +32,10 @@ export async function runPeers(users: string, transactions: string, scratch: str
   const hadoop = await measure('java', ['-Xmx8g', '-cp', classPath, 'LeftJoin', users, transactions, hadoopOutput]);
 
   return [
-    // The script prints the query's own time, which leaves out Spark's start-up. Its JVM's CPU time is out of sight.
+    // The script prints the query's own time, which leaves out Spark's start-up.
     {
       ...spark,
       name: 'Spark',
-      cpuSeconds: 0,
       seconds: Number(spark.stdout.trim().split('\n').at(-1)),
       answer: answerIn(sparkOutput, ','),
     },

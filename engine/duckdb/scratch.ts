@@ -7,11 +7,15 @@ const PREFIX = 'fanjoin-scratch-';
 
 let root: string | undefined;
 
+export function scratchPrefix(pid: number): string {
+  return `${PREFIX}${pid}-`;
+}
+
 /** This process's private folder for temporary files, removed when it exits. */
 export function scratchRoot(): string {
   if (root === undefined) {
     removeAbandonedScratch();
-    root = realpathSync(mkdtempSync(join(tmpdir(), `${PREFIX}${process.pid}-`)));
+    root = realpathSync(mkdtempSync(join(tmpdir(), scratchPrefix(process.pid))));
     process.once('exit', removeScratch);
   }
   return root;

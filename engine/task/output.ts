@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import type { Session } from '../duckdb/session.ts';
 import type { Column } from '../duckdb/sql-text.ts';
 import { checkLayout, writeParts } from '../publish/index.ts';
-import { type ShuffleFiles, writeShuffle } from '../shuffle/write.ts';
+import { type ShuffleFiles, writeShuffle } from '../shuffle/partitioner.ts';
 import type { Store } from '../store/store.ts';
 import { sum } from '../units.ts';
 import { dataPath } from '../work-area.ts';

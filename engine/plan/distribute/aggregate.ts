@@ -12,9 +12,9 @@ import {
 import { type Aggregate, type AggregateCall, defined } from '../algebra/relation.ts';
 import { oneTaskBecause } from '../unsupported.ts';
 import { withBitmaps } from './bitmaps.ts';
+import { IGNORES_REPEATS, type Measure, partialFormOf } from './combiner.ts';
 import { distribute } from './distribute.ts';
 import { type Fragment, isSpread, namesOf, noting, project } from './fragment.ts';
-import { IGNORES_REPEATS, type Measure, partialFormOf } from './measures.ts';
 import { ifSorted, inOrder, type OrderNeed } from './order.ts';
 import type { Stages } from './stages.ts';
 

@@ -1,9 +1,9 @@
 import { countGroups, countTasks, estimate } from '../algebra/estimate.ts';
 import { asField, derivedField, type Field, isNested, ref, sql } from '../algebra/expression.ts';
 import { type Aggregate, type AggregateCall, nodesBelow, type Rel } from '../algebra/relation.ts';
+import { BITMAP_COUNT } from './combiner.ts';
 import { distribute } from './distribute.ts';
 import { distinctRows, type Fragment, from, over, project } from './fragment.ts';
-import { BITMAP_COUNT } from './measures.ts';
 import type { Stages } from './stages.ts';
 
 const MOST_VALUES = 2048;
