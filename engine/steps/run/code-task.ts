@@ -27,99 +27,99 @@ export interface CodeContext extends SourceContext {
 /** One attempt at a task whose work is code. Its rows last until it is disposed of. */
 export class CodeTask implements AsyncDisposable {
   readonly counters = new Counters();
-  private readonly tables: string[] = [];
-  private readonly spec: TaskSpec;
-  private readonly work: CodeWork;
-  private readonly context: CodeContext;
-  private readonly code: UserCode;
+  readonly #tables: string[] = [];
+  readonly #spec: TaskSpec;
+  readonly #work: CodeWork;
+  readonly #context: CodeContext;
+  readonly #code: UserCode;
   /** The mapper's place in its input. */
-  private batch?: Batch;
-  private row = 0;
+  #batch?: Batch;
+  #row = 0;
   /** The first error that the code threw outside any call of ours. */
-  private stray?: FanjoinError;
+  #stray?: FanjoinError;
 
   constructor(spec: TaskSpec, work: CodeWork, context: CodeContext) {
-    this.spec = spec;
-    this.work = work;
-    this.context = context;
-    this.code = loadUserCode(work);
+    this.#spec = spec;
+    this.#work = work;
+    this.#context = context;
+    this.#code = loadUserCode(work);
   }
 
   /** Runs the mapper or reducer, then the combiner and the partitioner, and gives a query for what comes out. */
   async run(): Promise<string> {
     using _ = catchStrays((thrown) => {
-      this.stray ??= this.blame("job's code", thrown, 'It failed in a callback or a promise that was not awaited.');
+      this.#stray ??= this.#blame("job's code", thrown, 'It failed in a callback or a promise that was not awaited.');
     });
     try {
-      return await this.runAll();
+      return await this.#runAll();
     } finally {
       // Node reports a rejection that nobody handled on the next turn of its loop.
       await setImmediate();
-      this.throwStray();
+      this.#throwStray();
     }
   }
 
-  private throwStray(): void {
-    if (this.stray) throw this.stray;
+  #throwStray(): void {
+    if (this.#stray) throw this.#stray;
   }
 
-  private async runAll(): Promise<string> {
-    const { step, shuffle } = this.work;
-    let rows: Relation = this.work;
-    if (step !== undefined) rows = await this.runStep(rows, step);
+  async #runAll(): Promise<string> {
+    const { step, shuffle } = this.#work;
+    let rows: Relation = this.#work;
+    if (step !== undefined) rows = await this.#runStep(rows, step);
     if (!shuffle) return rows.sql;
 
-    const reducer = this.code.steps[shuffle.step] as ReduceStep;
-    const { combine, partition } = known(this.code.functions[shuffle.step]);
+    const reducer = this.#code.steps[shuffle.step] as ReduceStep;
+    const { combine, partition } = known(this.#code.functions[shuffle.step]);
     const uncombined = rows;
     if (combine) {
-      rows = await this.collect(rows.columns, (emit) =>
-        this.eachGroup(uncombined, reducer, `combiner of ${reducer.name}`, (key, group) => combine(key, group, emit)),
+      rows = await this.#collect(rows.columns, (emit) =>
+        this.#eachGroup(uncombined, reducer, `combiner of ${reducer.name}`, (key, group) => combine(key, group, emit)),
       );
     }
-    if (partition) return (await this.partitioned(rows, reducer, partition, shuffle.buckets)).sql;
+    if (partition) return (await this.#partitioned(rows, reducer, partition, shuffle.buckets)).sql;
     const keys = reducer.groupBy.map((name) => positionOf(rows.columns, name));
     return bucketSql(rows.sql, keys, shuffle.buckets);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    for (const table of this.tables) await this.context.writer.run(`DROP TABLE IF EXISTS ${table}`);
+    for (const table of this.#tables) await this.#context.writer.run(`DROP TABLE IF EXISTS ${table}`);
   }
 
-  private async runStep(rows: Relation, position: number): Promise<Relation> {
-    const step = this.code.steps[position] as MapStep | ReduceStep;
-    const { main, setup, cleanup } = known(this.code.functions[position]);
+  async #runStep(rows: Relation, position: number): Promise<Relation> {
+    const step = this.#code.steps[position] as MapStep | ReduceStep;
+    const { main, setup, cleanup } = known(this.#code.functions[position]);
     const call = known(main);
     const sources = step.lookups.map(({ name, key }, index) => {
-      return { name, key, input: known(shuffleInputs(this.spec).find((input) => input.name === lookupInput(index))) };
+      return { name, key, input: known(shuffleInputs(this.#spec).find((input) => input.name === lookupInput(index))) };
     });
-    const filename = (): string | null => this.batch?.pathOf(this.row) ?? null;
+    const filename = (): string | null => this.#batch?.pathOf(this.#row) ?? null;
     const task = {
-      params: this.work.params,
-      lookups: await loadLookups(this.context.session, sources),
+      params: this.#work.params,
+      lookups: await loadLookups(this.#context.session, sources),
       count: this.counters.count,
       state: undefined as unknown,
       get filename() {
         return filename();
       },
     };
-    task.state = await this.hook(`setup of ${step.name}`, () => setup?.(task));
-    return this.collect(step.emits, async (emit) => {
-      if (step.kind === 'map') await this.eachRow(rows, `mapper of ${step.name}`, (row) => call(row, emit, task));
-      else await this.eachGroup(rows, step, `reducer of ${step.name}`, (key, group) => call(key, group, emit, task));
-      await this.hook(`cleanup of ${step.name}`, () => cleanup?.(emit, task));
+    task.state = await this.#hook(`setup of ${step.name}`, () => setup?.(task));
+    return this.#collect(step.emits, async (emit) => {
+      if (step.kind === 'map') await this.#eachRow(rows, `mapper of ${step.name}`, (row) => call(row, emit, task));
+      else await this.#eachGroup(rows, step, `reducer of ${step.name}`, (key, group) => call(key, group, emit, task));
+      await this.#hook(`cleanup of ${step.name}`, () => cleanup?.(emit, task));
     });
   }
 
-  private partitioned(
+  #partitioned(
     rows: Relation,
     reducer: ReduceStep,
     partition: NonNullable<Functions['partition']>,
     buckets: number,
   ): Promise<Relation> {
     // No column can have an empty name.
-    return this.collect([...rows.columns, { name: '', type: 'INTEGER' }], (emit) =>
-      this.eachGroup(rows, reducer, `partitioner of ${reducer.name}`, (key, group) => {
+    return this.#collect([...rows.columns, { name: '', type: 'INTEGER' }], (emit) =>
+      this.#eachGroup(rows, reducer, `partitioner of ${reducer.name}`, (key, group) => {
         const bucket = partition(key, buckets) as number;
         if (!(Number.isInteger(bucket) && bucket >= 0 && bucket < buckets))
           throw new RangeError(`It returned ${brief(bucket)}, and the partitions are 0 to ${buckets - 1}.`);
@@ -131,68 +131,68 @@ export class CodeTask implements AsyncDisposable {
     );
   }
 
-  private collect(columns: readonly Column[], fill: (emit: Emit) => Promise<void>): Promise<Relation> {
+  #collect(columns: readonly Column[], fill: (emit: Emit) => Promise<void>): Promise<Relation> {
     const emitter = new Emitter(columns);
-    this.tables.push(emitter.table);
-    return emitter.collect(this.context.writer, () => fill(emitter.emit));
+    this.#tables.push(emitter.table);
+    return emitter.collect(this.#context.writer, () => fill(emitter.emit));
   }
 
-  private async eachRow(rows: Relation, who: string, call: (row: Row) => unknown): Promise<void> {
+  async #eachRow(rows: Relation, who: string, call: (row: Row) => unknown): Promise<void> {
     const makeRow = rowMaker(rows.columns);
     let earlier = 0;
     let failure: { readonly thrown: unknown; readonly row: Row } | undefined;
-    for await (const batch of readBatches(this.context.session, rows)) {
-      this.throwStray();
-      this.batch = batch;
+    for await (const batch of readBatches(this.#context.session, rows)) {
+      this.#throwStray();
+      this.#batch = batch;
       try {
-        for (this.row = 0; this.row < batch.size; this.row++) {
-          const returned = call(makeRow(batch.columns, this.row));
+        for (this.#row = 0; this.#row < batch.size; this.#row++) {
+          const returned = call(makeRow(batch.columns, this.#row));
           if (typeof returned === 'object') await settle(returned);
         }
       } catch (thrown) {
-        failure = { thrown, row: makeRow(batch.columns, this.row) };
+        failure = { thrown, row: makeRow(batch.columns, this.#row) };
         break;
       }
       earlier += batch.size;
     }
     if (!failure) return;
-    const [table] = tableInputs(this.spec);
-    const place = table ? await placeOfRow(table.scan, earlier + this.row, this.context) : 'the row';
-    throw this.blame(who, failure.thrown, `It was reading ${place}: ${brief(failure.row)}`);
+    const [table] = tableInputs(this.#spec);
+    const place = table ? await placeOfRow(table.scan, earlier + this.#row, this.#context) : 'the row';
+    throw this.#blame(who, failure.thrown, `It was reading ${place}: ${brief(failure.row)}`);
   }
 
-  private async eachGroup(
+  async #eachGroup(
     rows: Relation,
     step: ReduceStep,
     who: string,
     call: (key: Row, group: Iterable<Row>) => unknown,
   ): Promise<void> {
-    for await (const groups of readGroups(this.context.session, rows, step)) {
-      this.throwStray();
+    for await (const groups of readGroups(this.#context.session, rows, step)) {
+      this.#throwStray();
       for (const group of groups) {
         try {
           const returned = call(group.key, group);
           if (typeof returned === 'object') await settle(returned);
         } catch (thrown) {
-          throw this.blame(who, thrown, `It was reading the group ${brief(group.key)}.`);
+          throw this.#blame(who, thrown, `It was reading the group ${brief(group.key)}.`);
         }
         group.close();
       }
     }
   }
 
-  private async hook(who: string, call: () => unknown): Promise<unknown> {
+  async #hook(who: string, call: () => unknown): Promise<unknown> {
     try {
       return await call();
     } catch (thrown) {
-      throw this.blame(who, thrown);
+      throw this.#blame(who, thrown);
     }
   }
 
-  private blame(who: string, thrown: unknown, position = ''): FanjoinError {
+  #blame(who: string, thrown: unknown, position = ''): FanjoinError {
     return new FanjoinError(
       'run',
-      `The ${who} failed. ${describeThrown(thrown, this.code.bundle)}\n${position}`.trim(),
+      `The ${who} failed. ${describeThrown(thrown, this.#code.bundle)}\n${position}`.trim(),
     );
   }
 }

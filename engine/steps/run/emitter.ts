@@ -17,69 +17,71 @@ export class Emitter {
   readonly table = `emitted_${randomUUID().replaceAll('-', '')}`;
   /** Throws a TypeError for a row that does not fit the columns. */
   readonly emit: (row: unknown) => void;
-  private readonly columns: readonly Column[];
-  private readonly buffers: readonly VectorBuffer[];
-  private open?: { readonly appender: DuckDBAppender; readonly chunk: DuckDBDataChunk };
-  private size = 0;
-  private unflushed = 0;
+  readonly #columns: readonly Column[];
+  readonly #buffers: readonly VectorBuffer[];
+  #open?: { readonly appender: DuckDBAppender; readonly chunk: DuckDBDataChunk };
+  #size = 0;
+  #unflushed = 0;
   /** DuckDB's own error, kept because it passes through the user's code, which may catch it. */
-  private fault: unknown;
+  #fault: unknown;
 
   constructor(columns: readonly Column[]) {
-    this.columns = columns;
-    this.buffers = columns.map(({ type }) => new VectorBuffer(vectorType(type)));
-    const setRow = compileSetter(columns, this.buffers);
+    this.#columns = columns;
+    this.#buffers = columns.map(({ type }) => new VectorBuffer(vectorType(type)));
+    const setRow = compileSetter(columns, this.#buffers);
     this.emit = (row) => {
-      if (!this.open) throw new TypeError('emit was called after its task had ended. Is an await missing?');
-      if (!setRow(row, this.size)) throw new TypeError(misfit(row, columns));
-      if (++this.size === VECTOR_SIZE) this.flush();
+      if (!this.#open) throw new TypeError('emit was called after its task had ended. Is an await missing?');
+      if (!setRow(row, this.#size)) throw new TypeError(misfit(row, columns));
+      if (++this.#size === VECTOR_SIZE) this.#flush();
     };
   }
 
   /** Gives the rows that `fill` emits. The session must have no query under way. */
   async collect(session: Session, fill: () => Promise<void>): Promise<Relation> {
-    const { columns, table } = this;
+    const columns = this.#columns;
+    const { table } = this;
     await session.run(
       `CREATE TABLE ${table} (${columns.map(({ type }, at) => `c${at} ${vectorType(type)}`).join(', ')})`,
     );
     // Committing at every flush would double the cost of a mapper.
     await session.run('BEGIN');
     const appender = await session.connection.createAppender(table);
-    this.open = { appender, chunk: DuckDBDataChunk.create(columns.map((_, at) => appender.columnType(at))) };
+    this.#open = { appender, chunk: DuckDBDataChunk.create(columns.map((_, at) => appender.columnType(at))) };
     try {
       await fill();
-      this.flush();
+      this.#flush();
       appender.flushSync();
     } catch (error) {
-      this.fault ??= error;
+      this.#fault ??= error;
       appender.clear();
     }
-    this.open = undefined;
+    this.#open = undefined;
     appender.closeSync();
-    await session.run(this.fault ? 'ROLLBACK' : 'COMMIT');
-    if (this.fault) throw this.fault;
+    await session.run(this.#fault ? 'ROLLBACK' : 'COMMIT');
+    if (this.#fault) throw this.#fault;
     return {
       sql: `SELECT ${columns.map(({ type }, at) => `c${at}::${type} AS c${at}`).join(', ')} FROM ${table}`,
       columns,
     };
   }
 
-  private flush(): void {
-    const { size, open } = this;
-    this.size = 0;
+  #flush(): void {
+    const size = this.#size;
+    const open = this.#open;
+    this.#size = 0;
     if (!open || size === 0) return;
     const { chunk } = open.chunk;
     try {
       duckdb.data_chunk_reset(chunk);
       duckdb.data_chunk_set_size(chunk, size);
-      for (const [at, buffer] of this.buffers.entries())
-        this.unflushed += buffer.copyTo(duckdb.data_chunk_get_vector(chunk, at), size);
+      for (const [at, buffer] of this.#buffers.entries())
+        this.#unflushed += buffer.copyTo(duckdb.data_chunk_get_vector(chunk, at), size);
       open.appender.appendDataChunk(open.chunk);
-      if (this.unflushed < MAX_UNFLUSHED_BYTES) return;
-      this.unflushed = 0;
+      if (this.#unflushed < MAX_UNFLUSHED_BYTES) return;
+      this.#unflushed = 0;
       open.appender.flushSync();
     } catch (error) {
-      this.fault ??= error;
+      this.#fault ??= error;
       throw error;
     }
   }

@@ -67,51 +67,51 @@ function sameKey(keys: readonly number[], left: Columns, leftRow: number, right:
 /** One group's rows, to be read once. */
 export class Group implements IterableIterator<Row> {
   readonly key: Row;
-  private readonly makeRow: RowMaker;
-  private stretch: Stretch;
-  private row: number;
+  readonly #makeRow: RowMaker;
+  #stretch: Stretch;
+  #row: number;
   /** What follows `stretch`: each in memory, or the name of its file. */
-  private rest: (Stretch | string)[] | undefined;
-  private taken = 0;
-  private ended = false;
+  #rest: (Stretch | string)[] | undefined;
+  #taken = 0;
+  #ended = false;
 
   constructor(key: Row, stretch: Stretch, makeRow: RowMaker) {
     this.key = key;
-    this.stretch = stretch;
-    this.row = stretch.start;
-    this.makeRow = makeRow;
+    this.#stretch = stretch;
+    this.#row = stretch.start;
+    this.#makeRow = makeRow;
   }
 
   extend(stretch: Stretch, scratch: string): void {
-    this.rest ??= [];
-    const file = this.rest.length >= BATCHES_IN_MEMORY && join(scratch, randomUUID());
+    this.#rest ??= [];
+    const file = this.#rest.length >= BATCHES_IN_MEMORY && join(scratch, randomUUID());
     if (file) writeFileSync(file, serialize(stretch));
-    this.rest.push(file || stretch);
+    this.#rest.push(file || stretch);
   }
 
   [Symbol.iterator](): this {
-    if (this.ended) throw new TypeError("A group's rows can be read only once. To keep them, use [...rows].");
+    if (this.#ended) throw new TypeError("A group's rows can be read only once. To keep them, use [...rows].");
     return this;
   }
 
   next(): IteratorResult<Row> {
-    if (this.row === this.stretch.end) this.advance();
-    const done = this.ended;
-    return { done, value: done ? undefined : this.makeRow(this.stretch.columns, this.row++) } as IteratorResult<Row>;
+    if (this.#row === this.#stretch.end) this.#advance();
+    const done = this.#ended;
+    return { done, value: done ? undefined : this.#makeRow(this.#stretch.columns, this.#row++) } as IteratorResult<Row>;
   }
 
   close(): void {
-    this.ended = true;
-    if (this.rest) for (const file of this.rest) if (typeof file === 'string') rmSync(file);
-    this.rest = undefined;
+    this.#ended = true;
+    if (this.#rest) for (const file of this.#rest) if (typeof file === 'string') rmSync(file);
+    this.#rest = undefined;
   }
 
-  private advance(): void {
-    const next = this.rest?.[this.taken++];
-    if (next === undefined) this.ended = true;
+  #advance(): void {
+    const next = this.#rest?.[this.#taken++];
+    if (next === undefined) this.#ended = true;
     else {
-      this.stretch = typeof next === 'string' ? deserialize(readFileSync(next)) : next;
-      this.row = this.stretch.start;
+      this.#stretch = typeof next === 'string' ? deserialize(readFileSync(next)) : next;
+      this.#row = this.#stretch.start;
     }
   }
 }

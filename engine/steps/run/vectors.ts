@@ -74,43 +74,44 @@ function readLongStrings(slots: Buffer, words: Uint32Array, rows: readonly numbe
 
 /** One column's values on their way into a vector. Setting a row again replaces it. */
 export class VectorBuffer {
-  private readonly data = new ArrayBuffer(VECTOR_SIZE * SLOT_BYTES);
-  private readonly bytes = new Uint8Array(this.data);
-  private readonly words = new Int32Array(this.data);
-  private readonly validity = new Uint8Array(VECTOR_SIZE / 8);
-  private readonly numbers: InstanceType<(typeof ARRAYS)[keyof typeof ARRAYS]> | undefined;
+  readonly #data = new ArrayBuffer(VECTOR_SIZE * SLOT_BYTES);
+  readonly #bytes = new Uint8Array(this.#data);
+  readonly #words = new Int32Array(this.#data);
+  readonly #validity = new Uint8Array(VECTOR_SIZE / 8);
+  readonly #numbers: InstanceType<(typeof ARRAYS)[keyof typeof ARRAYS]> | undefined;
   /** By row, the strings that DuckDB has to store itself. */
-  private readonly long = new Map<number, string>();
+  readonly #long = new Map<number, string>();
 
   constructor(type: VectorType) {
-    this.numbers = type === 'VARCHAR' ? undefined : new ARRAYS[type](this.data);
+    this.#numbers = type === 'VARCHAR' ? undefined : new ARRAYS[type](this.#data);
   }
 
   /** False for a string that UTF-8 cannot hold. */
   set(row: number, value: unknown): boolean {
-    const valid = this.validity[row >> 3] as number;
-    this.validity[row >> 3] = value === null ? valid & ~(1 << (row & 7)) : valid | (1 << (row & 7));
-    if (!this.numbers) return this.setString(row, (value ?? '') as string);
-    if (value !== null) this.numbers[row] = value as number;
+    const valid = this.#validity[row >> 3] as number;
+    this.#validity[row >> 3] = value === null ? valid & ~(1 << (row & 7)) : valid | (1 << (row & 7));
+    if (!this.#numbers) return this.#setString(row, (value ?? '') as string);
+    if (value !== null) this.#numbers[row] = value as number;
     return true;
   }
 
   /** Returns about how many bytes it copied. */
   copyTo(vector: Vector, size: number): number {
-    let bytes = size * (this.numbers?.BYTES_PER_ELEMENT ?? SLOT_BYTES);
-    duckdb.copy_data_to_vector(vector, 0, this.data, 0, bytes);
+    let bytes = size * (this.#numbers?.BYTES_PER_ELEMENT ?? SLOT_BYTES);
+    duckdb.copy_data_to_vector(vector, 0, this.#data, 0, bytes);
     duckdb.vector_ensure_validity_writable(vector);
-    duckdb.copy_data_to_vector_validity(vector, 0, this.validity.buffer, 0, this.validity.length);
-    for (const [row, text] of this.long) {
+    duckdb.copy_data_to_vector_validity(vector, 0, this.#validity.buffer, 0, this.#validity.length);
+    for (const [row, text] of this.#long) {
       if (row < size) duckdb.vector_assign_string_element(vector, row, text);
       bytes += text.length;
     }
-    this.long.clear();
+    this.#long.clear();
     return bytes;
   }
 
-  private setString(row: number, text: string): boolean {
-    const { words, bytes } = this;
+  #setString(row: number, text: string): boolean {
+    const words = this.#words;
+    const bytes = this.#bytes;
     const { length } = text;
     words[row * 4] = words[row * 4 + 1] = words[row * 4 + 2] = words[row * 4 + 3] = 0;
     if (length <= INLINE_BYTES) {
@@ -122,11 +123,11 @@ export class VectorBuffer {
       }
       if (bits < 0x80) {
         words[row * 4] = length;
-        if (this.long.size > 0) this.long.delete(row);
+        if (this.#long.size > 0) this.#long.delete(row);
         return true;
       }
     }
-    this.long.set(row, text);
+    this.#long.set(row, text);
     return !LONE_SURROGATE.test(text);
   }
 }
