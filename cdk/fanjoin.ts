@@ -8,7 +8,10 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { BUILD } from '../engine/build.ts';
+import { MAX_CONCURRENCY } from '../engine/job/job.ts';
+import { DEFAULT_FUNCTION_BYTES } from '../engine/receipt/cost-model.ts';
 import { isS3, joinPath } from '../engine/store/paths.ts';
+import { MB } from '../engine/units.ts';
 import { DEPLOYMENT_FILE, type Deployment } from '../functions/deployment.ts';
 import manifest from '../package.json' with { type: 'json' };
 import { SENT_JOBS, STACK_OUTPUT_DESCRIPTION, type StackOutput } from '../statemachine/stack-output.ts';
@@ -17,7 +20,7 @@ import { alarmOnAny, deadLetterQueue, onChanges, runEnded } from './events.ts';
 import { functionCode } from './function-code.ts';
 import { lambdaFunction } from './lambda-function.ts';
 import { LateValues } from './late-values.ts';
-import { executionArn, stateMachine } from './machine.ts';
+import { EXECUTION_ACTIONS, executionArn, stateMachine } from './machine.ts';
 import type { FanjoinProps } from './props.ts';
 import { EXPIRING_FOLDERS, Places, privateBucket } from './storage.ts';
 
@@ -148,10 +151,7 @@ export class Fanjoin extends Construct {
     this.#places.grant(grantee, 'read', [this.#work]);
     this.#places.grant(grantee, 'add', [joinPath(this.#work, SENT_JOBS, '')]);
     allow(['cloudformation:DescribeStacks'], Stack.of(this).stackId);
-    allow(
-      ['states:DescribeExecution', 'states:StopExecution', 'states:RedriveExecution'],
-      `${executionArn(this.stateMachine)}:*`,
-    );
+    allow(EXECUTION_ACTIONS, `${executionArn(this.stateMachine)}:*`);
     return allow(['states:StartExecution', 'states:ListExecutions'], this.stateMachine.stateMachineArn);
   }
 
@@ -165,7 +165,7 @@ export class Fanjoin extends Construct {
 
 function checkedLimits(props: FanjoinProps): { memorySize: number; timeout: Duration; concurrency: number } {
   const { timeout = Duration.minutes(15), concurrency = DEFAULT_CONCURRENCY } = props;
-  const memorySize = props.memorySize?.toMebibytes() ?? 3008;
+  const memorySize = props.memorySize?.toMebibytes() ?? DEFAULT_FUNCTION_BYTES / MB;
   const within = (what: string, value: number, least: number, most: number): void => {
     if (Number.isInteger(value) && value >= least && value <= most) return;
     throw new Error(`Fanjoin's ${what} must be a whole number from ${least} to ${most}, not ${value}.`);
@@ -173,7 +173,7 @@ function checkedLimits(props: FanjoinProps): { memorySize: number; timeout: Dura
   // Plans assume that a task has 1.5 GB.
   within('memorySize, in MiB,', memorySize, 1536, 10_240);
   within('timeout, in seconds,', timeout.toSeconds(), 30, 900);
-  within('concurrency', concurrency, 1, 10_000);
+  within('concurrency', concurrency, 1, MAX_CONCURRENCY);
   return { memorySize, timeout, concurrency };
 }
 

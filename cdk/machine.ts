@@ -11,6 +11,9 @@ const LONGEST_RUN = Duration.days(1);
 /** Lets the function's own timeout come first, cold start included. */
 const TIMEOUT_MARGIN_SECONDS = 30;
 
+/** What whoever starts an execution needs in order to see it through. */
+export const EXECUTION_ACTIONS = ['states:DescribeExecution', 'states:StopExecution', 'states:RedriveExecution'];
+
 export function stateMachine(scope: Construct, worker: IFunction, timeout: Duration): StateMachine {
   const states = definition({
     resource: () => worker.functionArn,
@@ -27,7 +30,7 @@ export function stateMachine(scope: Construct, worker: IFunction, timeout: Durat
     statements: [
       new PolicyStatement({ actions: ['states:StartExecution'], resources: [machine.stateMachineArn] }),
       new PolicyStatement({
-        actions: ['states:DescribeExecution', 'states:StopExecution', 'states:RedriveExecution'],
+        actions: EXECUTION_ACTIONS,
         resources: [`${executionArn(machine)}:*`, `${executionArn(machine)}/*`],
       }),
     ],

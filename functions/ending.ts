@@ -1,6 +1,6 @@
 import type { Failure } from '../engine/errors.ts';
 import type { Receipt } from '../engine/receipt/receipt.ts';
-import { FAULT_ERROR, FINAL_ERROR } from './events.ts';
+import { FAULT_ERROR, FINAL_ERROR, MEMORY_ERROR, TIMEOUT_ERROR } from './events.ts';
 
 /** How an execution ended, as Step Functions describes it. */
 export interface ExecutionEnd {
@@ -9,9 +9,11 @@ export interface ExecutionEnd {
   readonly cause?: string | null;
 }
 
+export const STOPPED: Failure = { kind: 'run', message: 'The run was stopped.' };
+
 const ADVICE: Readonly<Record<string, string>> = {
-  'Runtime.OutOfMemory': 'Raise memorySize on the Fanjoin construct.',
-  'Sandbox.Timedout': 'Raise timeout on the Fanjoin construct, or memorySize, which brings more CPU.',
+  [MEMORY_ERROR]: 'Raise memorySize on the Fanjoin construct.',
+  [TIMEOUT_ERROR]: 'Raise timeout on the Fanjoin construct, or memorySize, which brings more CPU.',
   'Lambda.TooManyRequestsException': "Lower concurrency, or raise the account's Lambda quota.",
 };
 
@@ -26,7 +28,7 @@ export function unrecordedFailure(ending: ExecutionEnd, receipt: Receipt | undef
 }
 
 function failureOf({ status, error, cause }: ExecutionEnd): Failure {
-  if (status === 'ABORTED') return { kind: 'run', message: 'The run was stopped.' };
+  if (status === 'ABORTED') return STOPPED;
   if (status === 'TIMED_OUT') return { kind: 'run', message: 'The run took over a day. Run it again to go on.' };
   const advice = ADVICE[error ?? ''] ?? 'Redrive the execution, or run the job again, to go on from here.';
   return { kind: 'run', message: `The run failed with ${error}. ${advice}\n${cause ?? ''}`.trim() };

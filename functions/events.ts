@@ -26,6 +26,9 @@ export interface CrashEvent extends TaskRef {
 export const FINAL_ERROR = 'Fanjoin.Failed';
 /** The name of any other error in Plan, Advance or Publish. */
 export const FAULT_ERROR = 'Fanjoin.Fault';
+/** Lambda's names for a function that it has killed. Local workers are given the same. */
+export const MEMORY_ERROR = 'Runtime.OutOfMemory';
+export const TIMEOUT_ERROR = 'Sandbox.Timedout';
 
 /** What a Task state passes to its function. */
 export type Invocation =

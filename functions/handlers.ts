@@ -5,11 +5,20 @@ import type { Resource } from '../engine/task/outcome.ts';
 import type { TaskRef } from '../engine/task/turn.ts';
 import { recordCrash, runTask } from '../engine/task/worker.ts';
 import { type RunRef, runPath } from '../engine/work-area.ts';
-import { type CrashEvent, FAULT_ERROR, FINAL_ERROR, type Invocation, type PlanEvent, type RunEvent } from './events.ts';
+import {
+  type CrashEvent,
+  FAULT_ERROR,
+  FINAL_ERROR,
+  type Invocation,
+  MEMORY_ERROR,
+  type PlanEvent,
+  type RunEvent,
+  TIMEOUT_ERROR,
+} from './events.ts';
 
 const LACKING: Readonly<Record<string, Resource>> = {
-  'Runtime.OutOfMemory': 'memory',
-  'Sandbox.Timedout': 'time',
+  [MEMORY_ERROR]: 'memory',
+  [TIMEOUT_ERROR]: 'time',
   'States.Timeout': 'time',
 };
 

@@ -4,10 +4,10 @@ import type { EventBridgeEvent } from 'aws-lambda';
 import { scratchRoot } from '../engine/duckdb/scratch.ts';
 import { type Failure, FanjoinError, toFailure } from '../engine/errors.ts';
 import type { Receipt } from '../engine/receipt/receipt.ts';
+import { readReceipt } from '../engine/receipt/run-result.ts';
 import { abandonRun } from '../engine/schedule/index.ts';
-import { createStore, getJson } from '../engine/store/index.ts';
+import { createStore } from '../engine/store/index.ts';
 import { MB, sum } from '../engine/units.ts';
-import { runPath } from '../engine/work-area.ts';
 import { CODE_FOLDER, readDeployment } from './deployment.ts';
 import { type ExecutionEnd, unrecordedFailure } from './ending.ts';
 import type { Invocation } from './events.ts';
@@ -73,7 +73,7 @@ async function admitted(invocation: Invocation): Promise<Invocation> {
 /** Sees that every run has a receipt, also one that was stopped or whose scheduler died, and records its metrics. */
 async function ended(detail: StatusChange['detail']): Promise<void> {
   const { name: id, input } = detail;
-  let receipt = await getJson<Receipt>(createStore(), runPath({ id, work }, 'receipt.json'));
+  let receipt = await readReceipt({ id, work }, createStore());
   const failure = unrecordedFailure(detail, receipt);
   if (failure) receipt = await abandon(id, JSON.parse(input ?? '{}'), failure);
   if (!receipt) throw new FanjoinError('run', `Run ${id} ended with no receipt.`);

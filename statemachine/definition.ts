@@ -1,4 +1,5 @@
-import { FINAL_ERROR, type HandlerName } from '../functions/events.ts';
+import { MOST_INLINE_TASKS } from '../engine/receipt/cost-model.ts';
+import { FINAL_ERROR, type HandlerName, MEMORY_ERROR, TIMEOUT_ERROR } from '../functions/events.ts';
 
 export interface DefinitionOptions {
   /** The function that runs each handler. */
@@ -15,9 +16,7 @@ export interface Definition {
   readonly States: Readonly<Record<string, State>>;
 }
 
-/** An inline Map starts at once, but runs at most 40 iterations at a time and writes them all to the history. */
-const MOST_INLINE_TASKS = 40;
-/** A history holds 25,000 events: some 300 for each such turn, and several times that when Lambda throttles. */
+/** A history holds 25,000 events: some 300 for each turn of an inline Map, and several times that when Lambda throttles. */
 const MOST_INLINE_TURNS = 12;
 
 const JITTERED = { BackoffRate: 2, JitterStrategy: 'FULL' };
@@ -34,7 +33,7 @@ const RETRY = [
   },
   // The same input would run out again, so after one more try Advance divides the task.
   {
-    ErrorEquals: ['Sandbox.Timedout', 'States.Timeout', 'Runtime.OutOfMemory'],
+    ErrorEquals: [TIMEOUT_ERROR, 'States.Timeout', MEMORY_ERROR],
     IntervalSeconds: 1,
     MaxAttempts: 1,
     ...JITTERED,
@@ -44,7 +43,7 @@ const RETRY = [
 
 /** Publish goes on where it stopped, so a large output may take many timeouts. */
 const PUBLISH_RETRY = RETRY.map((retrier) =>
-  retrier.ErrorEquals.includes('Sandbox.Timedout') ? { ...retrier, MaxAttempts: 30, MaxDelaySeconds: 5 } : retrier,
+  retrier.ErrorEquals.includes(TIMEOUT_ERROR) ? { ...retrier, MaxAttempts: 30, MaxDelaySeconds: 5 } : retrier,
 );
 
 /**

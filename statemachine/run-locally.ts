@@ -10,6 +10,7 @@ import { abandonRun, type Platform, type RunRequest } from '../engine/schedule/i
 import { pruneWork } from '../engine/schedule/prune.ts';
 import { isS3, resolvePath } from '../engine/store/paths.ts';
 import { cachePath, columnsPath, dataPath, type RunRef, runPath } from '../engine/work-area.ts';
+import { STOPPED } from '../functions/ending.ts';
 import type { Environment } from '../functions/handlers.ts';
 import { followProgress } from './follow-progress.ts';
 import { executeLocally, type RunnerOptions } from './local-runner.ts';
@@ -59,7 +60,7 @@ export async function runLocally(job: Job, options: LocalRunOptions): Promise<Ru
   try {
     await executeLocally(run.id, { request }, environment, options);
   } catch (error) {
-    const failure = signal?.aborted ? { kind: 'run' as const, message: 'The run was stopped.' } : toFailure(error);
+    const failure = signal?.aborted ? STOPPED : toFailure(error);
     // If the work area itself is the trouble, the first error says so best.
     const receipt = await abandonRun(run, request, environment.platform, failure).catch(() => Promise.reject(error));
     throw new RunFailure(failure, receipt);

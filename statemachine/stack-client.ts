@@ -11,10 +11,10 @@ import {
 import { BUILD } from '../engine/build.ts';
 import { FanjoinError } from '../engine/errors.ts';
 import type { Job } from '../engine/job/job.ts';
-import type { Progress, Receipt } from '../engine/receipt/receipt.ts';
-import { RunResult } from '../engine/receipt/run-result.ts';
-import { createStore, getJson, joinPath, putJson } from '../engine/store/index.ts';
-import { type RunRef, runPath, WORK_LIFETIME_DAYS } from '../engine/work-area.ts';
+import type { Progress } from '../engine/receipt/receipt.ts';
+import { RunResult, readReceipt } from '../engine/receipt/run-result.ts';
+import { createStore, joinPath, putJson } from '../engine/store/index.ts';
+import { type RunRef, WORK_LIFETIME_DAYS } from '../engine/work-area.ts';
 import { AWS_CLIENT_SETTINGS } from '../functions/aws-client.ts';
 import { type ExecutionEnd, unrecordedFailure } from '../functions/ending.ts';
 import { refuseLocalPaths } from '../functions/s3-only.ts';
@@ -117,7 +117,7 @@ export class StackClient {
 
 async function awaitReceipt(run: RunRef, ending: ExecutionEnd, deadline: number): Promise<void> {
   for (const store = createStore(); ; await sleep(POLL_MS)) {
-    const failure = unrecordedFailure(ending, await getJson<Receipt>(store, runPath(run, 'receipt.json')));
+    const failure = unrecordedFailure(ending, await readReceipt(run, store));
     if (!failure) return;
     if (!(Date.now() < deadline)) throw new FanjoinError(failure.kind, failure.message);
   }

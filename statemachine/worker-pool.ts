@@ -2,7 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { removeAbandonedScratch } from '../engine/duckdb/scratch.ts';
 import { bundleFolder } from '../engine/steps/bundle-folder.ts';
-import type { Invocation } from '../functions/events.ts';
+import { type Invocation, MEMORY_ERROR, TIMEOUT_ERROR } from '../functions/events.ts';
 import type { Environment } from '../functions/handlers.ts';
 
 export interface WorkerRequest {
@@ -108,8 +108,11 @@ function rest(worker: Worker): void {
 }
 
 function deathOf(code: number | null, cause: string | null, timedOut: boolean): Error {
-  // The kernel kills with SIGKILL when memory runs out, and V8 aborts.
-  const outOfMemory = cause === 'SIGKILL' || cause === 'SIGABRT';
-  const name = timedOut ? 'Sandbox.Timedout' : outOfMemory ? 'Runtime.OutOfMemory' : 'Runtime.ExitError';
-  return Object.assign(new Error(`The worker process ended with ${cause ?? `status ${code}`}.`), { name });
+  const error = new Error(`The worker process ended with ${cause ?? `status ${code}`}.`);
+  return Object.assign(error, { name: timedOut ? TIMEOUT_ERROR : nameOfCrash(cause) });
+}
+
+/** The kernel kills with SIGKILL when memory runs out, and V8 aborts. */
+function nameOfCrash(cause: string | null): string {
+  return cause === 'SIGKILL' || cause === 'SIGABRT' ? MEMORY_ERROR : 'Runtime.ExitError';
 }

@@ -1,5 +1,8 @@
 import type { Program } from '../steps/step.ts';
 
+/** The most tasks that one Distributed Map runs at once. */
+export const MAX_CONCURRENCY = 10_000;
+
 /** A checked job: plain data, with absolute paths and sizes in bytes. */
 export interface Job {
   /** Empty when the job has `steps` instead. */
@@ -55,7 +58,9 @@ export interface TableSpec {
   readonly maxBadRows?: number;
 }
 
-export type OutputFormat = 'csv' | 'tsv' | 'jsonl' | 'json' | 'parquet';
+export const OUTPUT_FORMATS = ['csv', 'tsv', 'jsonl', 'json', 'parquet'] as const;
+
+export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
 
 export interface OutputSpec {
   readonly path: string;

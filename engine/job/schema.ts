@@ -1,10 +1,9 @@
 import * as z from 'zod/mini';
 import { LoadedSteps } from '../steps/step.ts';
 import { MB, parseBytes } from '../units.ts';
+import { MAX_CONCURRENCY, OUTPUT_FORMATS } from './job.ts';
 
 const MAX_PARTITIONS = 100_000;
-/** The most that one Distributed Map runs at once. */
-const MAX_CONCURRENCY = 10_000;
 const MIN_MEMORY = 128 * MB;
 
 // Each message finishes the sentence "<key> must be ...".
@@ -74,7 +73,7 @@ export const tableSchema = z.strictObject(
 export const outputSchema = z.strictObject(
   {
     path: text('a file or folder'),
-    format: z.optional(oneOf(['csv', 'tsv', 'jsonl', 'json', 'parquet'])),
+    format: z.optional(oneOf(OUTPUT_FORMATS)),
     partitionBy: z.optional(words('a list of columns')),
   },
   'a path, or a mapping with a path',

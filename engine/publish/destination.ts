@@ -3,8 +3,8 @@ import { FanjoinError } from '../errors.ts';
 import type { OutputSpec } from '../job/job.ts';
 import { isS3, joinPath, type Store } from '../store/index.ts';
 import { realPathOf, statOf } from '../store/local-files.ts';
-import { namesIn, notOurs, ownManifest, partPath, stampOfPart } from '../store/manifest.ts';
-import { type PartLayout, partLayout } from './layout.ts';
+import { namesIn, notOurs, ownManifest, stampOfPart } from '../store/manifest.ts';
+import { type PartLayout, partLayout, samplePart } from './layout.ts';
 
 /** Where one run's result goes, and that run's place among all that write there. */
 export interface Destination {
@@ -37,8 +37,7 @@ export async function prepareOutput(
     const advice = 'Write it outside the paths that the job reads.';
     throw new FanjoinError('job', `output ${path} would be read as input by table ${table}. ${advice}`);
   };
-  const partitions = layout.partitionBy.map((name) => `${encodeURIComponent(name)}=value/`).join('');
-  refuseInputs([partPath(`${Date.now()}-00000000`, partitions, 0, layout.format)]);
+  refuseInputs([samplePart(layout, Date.now())]);
   refuseWrongKind(path, layout);
   const latest = layout.single ? await fileStamp(store, path) : await folderStamp(store, path, refuseInputs);
   return { path, layout, stamp: Math.max(Date.now(), latest + 1), nonce: randomUUID() };

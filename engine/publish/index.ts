@@ -4,7 +4,6 @@ import type { Part, PublishContext, Published } from './parts.ts';
 import { publishFile } from './publish-file.ts';
 import { publishFolder } from './publish-folder.ts';
 
-export { type Manifest, readManifest } from '../store/manifest.ts';
 export { type Destination, prepareOutput } from './destination.ts';
 export { copyOptions, encodeFor, uniqueNames } from './encoding.ts';
 export { checkLayout, type PartLayout, partLayout } from './layout.ts';

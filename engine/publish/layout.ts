@@ -1,6 +1,7 @@
 import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError } from '../errors.ts';
-import type { OutputFormat, OutputSpec } from '../job/job.ts';
+import { OUTPUT_FORMATS, type OutputFormat, type OutputSpec } from '../job/job.ts';
+import { partPath } from '../store/manifest.ts';
 import { suggest } from '../suggest.ts';
 import { uniqueNames } from './encoding.ts';
 
@@ -15,7 +16,6 @@ export interface PartLayout {
   readonly oneTask: boolean;
 }
 
-const FORMATS: readonly OutputFormat[] = ['csv', 'tsv', 'jsonl', 'json', 'parquet'];
 const OTHER_COMPRESSIONS = ['zst', 'zstd', 'bz2', 'xz', 'lz4', 'zip'];
 
 export function partLayout({ path, format: given, partitionBy = [] }: OutputSpec): PartLayout {
@@ -37,17 +37,25 @@ export function partLayout({ path, format: given, partitionBy = [] }: OutputSpec
   const gzip = extensions.at(-1) === 'gz';
   const extension = extensions.at(gzip ? -2 : -1) ?? '';
   if (OTHER_COMPRESSIONS.includes(extension)) refuse(`fanjoin does not write .${extension}. Use .gz, or .parquet.`);
-  const named = FORMATS.find((known) => known === extension);
+  const named = OUTPUT_FORMATS.find((known) => known === extension);
   const format =
     given ??
     named ??
-    refuse(`its name gives no format. Set output.format to one of ${FORMATS.join(', ')}, or end a folder with "/".`);
+    refuse(
+      `its name gives no format. Set output.format to one of ${OUTPUT_FORMATS.join(', ')}, or end a folder with "/".`,
+    );
   if (named && (named === 'parquet') !== (format === 'parquet')) {
     refuse(`its name says ${named}, but output.format is ${format}. Change one of them.`);
   }
   if (gzip && format === 'parquet') refuse('Parquet is compressed already. Leave out ".gz".');
   if (partitionBy.length > 0) refuse('partitionBy needs a folder, and this is one file. End the path with "/".');
   return { format, gzip, single: true, partitionBy, oneTask: format === 'parquet' };
+}
+
+/** A path such as a run at this time would give a part, for asking who would read it. */
+export function samplePart({ partitionBy, format }: PartLayout, time: number): string {
+  const folder = partitionBy.map((name) => `${encodeURIComponent(name)}=value/`).join('');
+  return partPath(`${String(time).padStart(13, '0')}-00000000`, folder, 0, format);
 }
 
 export function checkLayout(layout: PartLayout, columns: readonly Column[]): void {

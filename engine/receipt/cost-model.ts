@@ -10,7 +10,7 @@ const PRICES = {
 } as const;
 
 /** The stack's default, and the most that a new account may have. */
-const FUNCTION_BYTES = 3008 * MB;
+export const DEFAULT_FUNCTION_BYTES = 3008 * MB;
 
 /** A Lambda's network. A mapper on one thread is faster, so this is what bounds it. */
 const MAPPER_BYTES_PER_SECOND = 78e6;
@@ -38,7 +38,7 @@ export function taskSeconds(kind: 'map' | 'reduce', bytes: number): number {
   return TASK_OVERHEAD_SECONDS + bytes / (kind === 'map' ? MAPPER_BYTES_PER_SECOND : REDUCER_BYTES_PER_SECOND);
 }
 
-export function priceOf(used: Consumption, functionBytes: number = FUNCTION_BYTES): number {
+export function priceOf(used: Consumption, functionBytes: number = DEFAULT_FUNCTION_BYTES): number {
   return (
     used.seconds * (functionBytes / GB) * PRICES.lambdaGigabyteSecond +
     used.invocations * PRICES.lambdaRequest +
@@ -48,7 +48,8 @@ export function priceOf(used: Consumption, functionBytes: number = FUNCTION_BYTE
   );
 }
 
-const MOST_INLINE_TASKS = 40;
+/** An inline Map starts at once, but runs at most 40 iterations at a time and writes them all to the history. */
+export const MOST_INLINE_TASKS = 40;
 const INLINE_TURN_SECONDS = 1;
 const DISTRIBUTED_TURN_SECONDS = 8;
 const TASKS_STARTED_PER_SECOND = 100;

@@ -7,8 +7,7 @@ import { type Failure, FanjoinError } from '../errors.ts';
 import { copyOptions, encodeFor, uniqueNames } from '../publish/index.ts';
 import { bytesOf, type Piece, sharePieces } from '../shuffle/piece.ts';
 import { readShuffle } from '../shuffle/read.ts';
-import { createStore } from '../store/index.ts';
-import { getJson } from '../store/json.ts';
+import { createStore, getJson, type Store } from '../store/index.ts';
 import { MB } from '../units.ts';
 import { type RunRef, runPath } from '../work-area.ts';
 import type { Receipt } from './receipt.ts';
@@ -23,6 +22,11 @@ export type Row = Record<string, JS>;
 export interface StoredResult {
   readonly columns: readonly Column[];
   readonly pieces: readonly Piece[];
+}
+
+/** Undefined until the run has ended, and again once its receipt has expired. */
+export function readReceipt(run: RunRef, store: Store): Promise<Receipt | undefined> {
+  return getJson<Receipt>(store, runPath(run, 'receipt.json'));
 }
 
 /** A run that failed, with the receipt of how far it came. */
@@ -52,7 +56,7 @@ export class RunResult implements AsyncIterable<Row> {
   /** The result of a run that has ended, from its work area. Throws a `RunFailure` if it failed. */
   static async open(run: RunRef): Promise<RunResult | undefined> {
     const store = createStore();
-    const receipt = await getJson<Receipt>(store, runPath(run, 'receipt.json'));
+    const receipt = await readReceipt(run, store);
     if (!receipt) return undefined;
     if (receipt.error) throw new RunFailure(receipt.error, receipt);
     const stored = await getJson<StoredResult>(store, runPath(run, 'result.json'));

@@ -1,9 +1,9 @@
 import { basename } from 'node:path/posix';
 import { FanjoinError } from '../errors.ts';
 import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../job/job.ts';
-import { partLayout } from '../publish/layout.ts';
+import { partLayout, samplePart } from '../publish/layout.ts';
 import { tableFolders, tableReads } from '../source/listing.ts';
-import { MANIFEST, partPath, SUCCESS } from '../store/manifest.ts';
+import { MANIFEST, SUCCESS } from '../store/manifest.ts';
 import { joinPath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
 import type { Change } from './change.ts';
@@ -58,11 +58,9 @@ export function outputSamples(job: Job): string[] {
 }
 
 function samplesOf(output: OutputSpec): string[] {
-  const { single, partitionBy, format } = partLayout(output);
-  if (single) return [output.path];
-  const partitions = partitionBy.map((name) => `${encodeURIComponent(name)}=value/`).join('');
-  const part = partPath(`${'0'.repeat(13)}-00000000`, partitions, 0, format);
-  return [part, MANIFEST, SUCCESS].map((name) => joinPath(output.path, name));
+  const layout = partLayout(output);
+  if (layout.single) return [output.path];
+  return [samplePart(layout, 0), MANIFEST, SUCCESS].map((name) => joinPath(output.path, name));
 }
 
 function isOwnFile(output: OutputSpec, path: string): boolean {
