@@ -22,15 +22,7 @@ export function partLayout({ path, format: given, partitionBy = [] }: OutputSpec
   const refuse = (reason: string): never => {
     throw new FanjoinError('job', `output ${path}: ${reason}`);
   };
-  const name =
-    path
-      .replace(/^s3:\/\/[^/]*/, '')
-      .split('/')
-      .at(-1) ?? '';
-  const extensions = name
-    .toLowerCase()
-    .split('.')
-    .slice(name.startsWith('.') ? 2 : 1);
+  const extensions = extensionsOf(path);
   if (extensions.length === 0) {
     return { format: given ?? 'parquet', gzip: false, single: false, partitionBy, oneTask: false };
   }
@@ -50,6 +42,13 @@ export function partLayout({ path, format: given, partitionBy = [] }: OutputSpec
   if (gzip && format === 'parquet') refuse('Parquet is compressed already. Leave out ".gz".');
   if (partitionBy.length > 0) refuse('partitionBy needs a folder, and this is one file. End the path with "/".');
   return { format, gzip, single: true, partitionBy, oneTask: format === 'parquet' };
+}
+
+/** Neither the dots in a bucket's name nor the one that hides a file begin an extension. */
+function extensionsOf(path: string): string[] {
+  const key = path.replace(/^s3:\/\/[^/]*/, '');
+  const name = key.slice(key.lastIndexOf('/') + 1).toLowerCase();
+  return name.split('.').slice(name.startsWith('.') ? 2 : 1);
 }
 
 /** A path such as a run at this time would give a part, for asking who would read it. */

@@ -50,21 +50,26 @@ async function bundle(parts: readonly Part[], separator: Segment[], output: stri
   if (parts.length <= PARTS_AT_ONCE || !isS3(output) || !parts.every(({ path }) => isS3(path))) {
     return separated(parts.map(({ path }) => path));
   }
-  const groups: string[][] = [];
-  let bytes = Infinity;
-  for (const part of parts) {
-    if (bytes + part.bytes > BUNDLE_BYTES || groups.at(-1)?.length === PARTS_AT_ONCE) {
-      groups.push([]);
-      bytes = 0;
-    }
-    groups.at(-1)?.push(part.path);
-    bytes += part.bytes;
-  }
   const join = async (group: string[]): Promise<string> => {
     if (group.length === 1) return group[0] as string;
     const path = `${group[0]}-${digest(group)}`;
     if (!(await store.head(path))) await store.write(path, { concat: separated(group) });
     return path;
   };
-  return separated(await pMap(groups, join, { concurrency: 4 }));
+  return separated(await pMap(groupsOf(parts), join, { concurrency: 4 }));
+}
+
+/** The paths of the neighbouring parts that make each bundle. */
+function groupsOf(parts: readonly Part[]): string[][] {
+  const groups: { paths: string[]; bytes: number }[] = [];
+  for (const { path, bytes } of parts) {
+    const last = groups.at(-1);
+    if (last && last.bytes + bytes <= BUNDLE_BYTES && last.paths.length < PARTS_AT_ONCE) {
+      last.paths.push(path);
+      last.bytes += bytes;
+    } else {
+      groups.push({ paths: [path], bytes });
+    }
+  }
+  return groups.map(({ paths }) => paths);
 }

@@ -22,6 +22,12 @@ import { rounds } from './rounds.ts';
 
 const COPIES_AT_ONCE = 32;
 
+interface Placement {
+  readonly part: Part;
+  /** Relative to the output folder. */
+  readonly path: string;
+}
+
 /**
  * Removes `_SUCCESS`, places the parts beside the old ones, swaps the manifest, deletes the old parts and writes
  * `_SUCCESS`. The manifest's stamp only ever rises, and only parts stamped below it are deleted. So whatever crashes
@@ -61,16 +67,12 @@ export async function publishFolder(
 }
 
 /** After a passing fault the placed parts stay for the repeat. After a final one the folder is put back as it was. */
-async function place(
-  store: Store,
-  folder: string,
-  stamp: string,
-  placements: readonly { part: Part; path: string }[],
-): Promise<void> {
+async function place(store: Store, folder: string, stamp: string, placements: readonly Placement[]): Promise<void> {
   const present = new Set(await listOutput(store, folder));
   await store.delete([joinPath(folder, SUCCESS)]);
+  // Gathered and not thrown, so that no copy is still under way when the folder is put back.
   const errors: unknown[] = [];
-  const copy = async ({ part, path }: { part: Part; path: string }): Promise<void> => {
+  const copy = async ({ part, path }: Placement): Promise<void> => {
     if (errors.length > 0 || present.has(path)) return;
     await store.write(joinPath(folder, path), { concat: [part.path] }, { durable: true }).catch((e) => errors.push(e));
   };
@@ -94,10 +96,10 @@ async function settle(store: Store, folder: string, abandoned?: string): Promise
     const dead = others.filter((name) => (stampOfPart(name) as string) < stamp || stampOfPart(name) === abandoned);
     if (dead.length > 0) await store.delete(dead.map((name) => joinPath(folder, name)));
     const isWhole = version !== null && others.length === dead.length;
-    if (isWhole === names.includes(SUCCESS)) {
-      if (dead.length === 0) break;
-    } else if (isWhole) await store.write(joinPath(folder, SUCCESS), '', { durable: true });
-    else await store.delete([joinPath(folder, SUCCESS)]);
+    const isMarked = names.includes(SUCCESS);
+    if (isWhole && !isMarked) await store.write(joinPath(folder, SUCCESS), '', { durable: true });
+    else if (!isWhole && isMarked) await store.delete([joinPath(folder, SUCCESS)]);
+    else if (dead.length === 0) break;
   }
   if (!isS3(folder)) tidyFolder(folder);
 }

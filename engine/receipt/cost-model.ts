@@ -66,5 +66,7 @@ export function stageSeconds(stage: { tasks: number; taskSeconds: number; get: n
 }
 
 export function formatDollars(dollars: number): string {
-  return `$${dollars >= 0.1 || dollars === 0 ? dollars.toFixed(2) : dollars.toFixed(Math.min(8, 1 - Math.floor(Math.log10(dollars))))}`;
+  if (dollars >= 0.1 || dollars === 0) return `$${dollars.toFixed(2)}`;
+  const decimalsForTwoDigits = 1 - Math.floor(Math.log10(dollars));
+  return `$${dollars.toFixed(Math.min(8, decimalsForTwoDigits))}`;
 }

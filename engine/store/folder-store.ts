@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { MB } from '../units.ts';
 import { newChunk } from './chunks.ts';
 import { writeAtomically } from './folder-write.ts';
-import { explain, ifPresent, openFile, stampOf, statOf, versionOf } from './local-files.ts';
+import { explainRefusal, ifPresent, openFile, stampOf, statOf, versionOf } from './local-files.ts';
 import { joinPath } from './paths.ts';
 import {
   type Body,
@@ -19,6 +19,8 @@ import {
 import { isTemporary } from './temporary-files.ts';
 
 const CHUNK_BYTES = 2 * MB;
+/** What one request lists on S3. */
+const PAGE_OBJECTS = 1000;
 
 /** Objects as local files. Calls block, since a trip through Node's thread pool costs more when the cores are busy. */
 export class FolderStore implements Store {
@@ -35,14 +37,15 @@ export class FolderStore implements Store {
     let count = 0;
     this.usage.list++;
     for (const object of walk(folder, [])) {
-      if (++count % 1000 === 0) this.usage.list++;
+      count++;
+      if (count % PAGE_OBJECTS === 0) this.usage.list++;
       yield object;
     }
   }
 
   async children(folder: string): Promise<string[]> {
     this.usage.list++;
-    const names = namesIn(folder).slice(0, 1000);
+    const names = namesIn(folder).slice(0, PAGE_OBJECTS);
     return names.map((name) => (statOf(joinPath(folder, name))?.isDirectory() ? `${name}/` : name));
   }
 
@@ -85,7 +88,7 @@ export class FolderStore implements Store {
   async write(path: string, body: Body, options: WriteOptions = {}): Promise<boolean> {
     this.usage.put++;
     return writeAtomically(path, body, options, this.#sources).catch((error) => {
-      throw explain(error, 'write', path);
+      throw explainRefusal(error, 'write', path);
     });
   }
 

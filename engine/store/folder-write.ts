@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { copyFile, open } from 'node:fs/promises';
-import { basename, dirname } from 'node:path';
+import { dirname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { FanjoinError } from '../errors.ts';
 import { KB } from '../units.ts';
@@ -20,6 +20,8 @@ import { codeOf, openFile, secondsOfStamp, statOf, versionOf } from './local-fil
 import { isS3 } from './paths.ts';
 import { type Body, MissingObject, type Segment, type Store, type WriteOptions } from './store.ts';
 import { lockBeside, temporaryBeside } from './temporary-files.ts';
+
+const MOST_CREATE_ATTEMPTS = 5;
 
 const transfer = Buffer.allocUnsafeSlow(512 * KB);
 
@@ -49,13 +51,15 @@ export async function writeAtomically(
 }
 
 /** Makes the folder only when it is missing, and again if another process removes it for being empty. */
-function create(path: string, content: string | Uint8Array, mode: number, attempts = 5): void {
-  try {
-    if (attempts < 5) mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content, { mode });
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT' || attempts === 1) throw error;
-    create(path, content, mode, attempts - 1);
+function create(path: string, content: string | Uint8Array, mode: number): void {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      if (attempt > 1) mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, content, { mode });
+      return;
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT' || attempt === MOST_CREATE_ATTEMPTS) throw error;
+    }
   }
 }
 
@@ -112,7 +116,7 @@ async function commit(temporary: string, path: string, ifVersion: string | null 
   }
   const { default: lockfile } = await import('proper-lockfile');
   const unlock = await lockfile.lock(path, {
-    lockfilePath: lockBeside(path, basename(path)),
+    lockfilePath: lockBeside(path),
     realpath: false,
     stale: 5000,
     retries: { retries: 200, minTimeout: 2, maxTimeout: 100, randomize: true },

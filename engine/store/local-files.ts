@@ -20,7 +20,7 @@ export function codeOf(error: unknown): string {
 }
 
 /** A file system's refusal in the user's terms. Other errors are left as they are. */
-export function explain(error: unknown, verb: string, path: string): unknown {
+export function explainRefusal(error: unknown, verb: string, path: string): unknown {
   if (!(error as NodeJS.ErrnoException).syscall) return error;
   const reason = ADVICE[codeOf(error)] ?? messageOf(error);
   return new FanjoinError('run', `Cannot ${verb} ${path}: ${reason}`, { cause: error });
@@ -32,7 +32,7 @@ export function ifPresent<T>(verb: string, path: string, call: () => T): T | und
     return call();
   } catch (error) {
     if (ABSENT.has(codeOf(error))) return undefined;
-    throw explain(error, verb, path);
+    throw explainRefusal(error, verb, path);
   }
 }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { digest } from '../digest.ts';
 import { codeOf, ifPresent } from './local-files.ts';
 
@@ -23,8 +23,8 @@ export function temporaryBeside(path: string): { readonly path: string } & Dispo
   return { path: temporary, [Symbol.dispose]: () => discard(temporary) };
 }
 
-export function lockBeside(path: string, name: string): string {
-  return join(dirname(path), `${PREFIX}lock-${digest(name)}`);
+export function lockBeside(path: string): string {
+  return join(dirname(path), `${PREFIX}lock-${digest(basename(path))}`);
 }
 
 export function isTemporary(name: string): boolean {

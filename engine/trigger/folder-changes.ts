@@ -24,7 +24,9 @@ export async function listenToFolder(path: string, { signal, onChange }: ChangeL
       rest = Math.max(INTERVAL_MS, REST_FACTOR * (performance.now() - startedAt));
     }
   };
-  keepLooking().catch((error) => signal.aborted || Promise.reject(error));
+  keepLooking().catch((error) => {
+    if (!signal.aborted) throw error;
+  });
 }
 
 async function versionsAt(path: string): Promise<Map<string, string>> {

@@ -27,7 +27,8 @@ export async function listenToMinio(path: string, { signal, onChange, onGap }: C
     }
   };
   const keepReading = async (first: IncomingMessage): Promise<void> => {
-    for (let stream: IncomingMessage | undefined = first; !signal.aborted; ) {
+    let stream: IncomingMessage | undefined = first;
+    while (!signal.aborted) {
       if (stream) await read(stream).catch(() => stream?.destroy());
       await sleep(RECONNECT_MS, undefined, { signal }).catch(() => {});
       stream = await subscribe(path, signal).catch(() => undefined);

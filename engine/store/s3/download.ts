@@ -49,7 +49,8 @@ export async function* readObject(s3: Connection, path: string, options: ReadOpt
         ahead.push(block);
       }
     };
-    for (fetchAhead(); ahead.length > 0; ) {
+    fetchAhead();
+    while (ahead.length > 0) {
       const { bytes } = await (ahead.shift() as Promise<Block>);
       fetchAhead();
       yield bytes;
@@ -105,7 +106,7 @@ async function readBlock(
   if (typeof result === 'object') return result;
   const version = block?.version ?? pinned;
   // An empty object has no valid range, but neither has one that shrank.
-  const object = result && (await headObject(s3, path));
+  const object = result === 'past the end' ? await headObject(s3, path) : undefined;
   if (!object && version === undefined) throw new MissingObject(path);
   if (!object || object.bytes > start || (version ?? object.version) !== object.version) throw changedError(path);
   return { bytes: Buffer.alloc(0), version: object.version, objectBytes: object.bytes };

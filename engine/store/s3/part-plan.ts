@@ -30,7 +30,8 @@ export function planParts(sources: readonly Source[]): PlannedPart[] {
   let gathered = 0;
   const flush = (): void => {
     if (gathered > 0) parts.push({ gather });
-    [gather, gathered] = [[], 0];
+    gather = [];
+    gathered = 0;
   };
   for (const source of sources) {
     const size = sizeOf(source);

@@ -12,6 +12,8 @@ const GIVE_UP = { attempts: 4, ms: 90_000 };
 /** An endpoint that has never answered, and does not within this, is taken for a wrong address. */
 const FIRST_ANSWER_MS = 20_000;
 const BACKOFF = { firstMs: 25, longestMs: 5000 };
+/** S3 charges nothing for a delete. */
+const BILLED_AS = { read: 'get', write: 'put', list: 'list' } as const;
 
 export interface Connection {
   readonly service: Service;
@@ -55,7 +57,7 @@ export async function request<T>({ service, usage }: Connection, call: Request<T
       service.hasAnswered = true;
       deadline.refresh();
     };
-    if (action !== 'delete') usage[({ read: 'get', write: 'put', list: 'list' } as const)[action]]++;
+    if (action !== 'delete') usage[BILLED_AS[action]]++;
     try {
       const client = service.clientFor(Bucket);
       const result = await call.send({ client, options: { abortSignal: controller.signal }, progressed });
@@ -67,17 +69,17 @@ export async function request<T>({ service, usage }: Connection, call: Request<T
       const timedOut = controller.signal.aborted;
       const elapsed = Date.now() - startedAt;
       if (statusOf(error) !== undefined) service.hasAnswered = true;
-      const home = error.$response?.headers?.['x-amz-bucket-region'] ?? error.Region;
-      if (home && home !== region && attempts < GIVE_UP.attempts) {
-        service.moveBucket(Bucket, home);
+      const bucketRegion = error.$response?.headers?.['x-amz-bucket-region'] ?? error.Region;
+      if (bucketRegion && bucketRegion !== region && attempts < GIVE_UP.attempts) {
+        service.moveBucket(Bucket, bucketRegion);
         continue;
       }
       if (!isPassing(error)) throw refusal(error, action, path, service.endpoint);
-      const last = timedOut ? 'no answer in time' : messageOf(error) || error.code;
+      const reason = timedOut ? 'no answer in time' : messageOf(error) || error.code;
       const isSilent = isUnreachable(error) ? attempts >= GIVE_UP.attempts : elapsed > FIRST_ANSWER_MS + extraMs;
-      if (isSilent && !service.hasAnswered) throw unreachable(last, action, path, service.endpoint);
+      if (isSilent && !service.hasAnswered) throw unreachable(reason, action, path, service.endpoint);
       if (attempts >= GIVE_UP.attempts && elapsed > GIVE_UP.ms) {
-        throw new Error(`Cannot ${action} ${path}: S3 failed ${attempts} times in a row (${last}).`);
+        throw new Error(`Cannot ${action} ${path}: S3 failed ${attempts} times in a row (${reason}).`);
       }
       if (timedOut) timeouts++;
       else await sleep(Math.random() * Math.min(BACKOFF.longestMs, BACKOFF.firstMs * 2 ** attempts));

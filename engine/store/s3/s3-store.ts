@@ -35,13 +35,17 @@ export async function createS3Store(sources: Store): Promise<Store> {
     get: async (path: string) => (locate(path).Key === '' ? undefined : getObject(s3, path)),
     write: (path: string, body: Body, options: WriteOptions = {}) => new Upload(s3, sources, path, options).write(body),
     async delete(paths: readonly string[]): Promise<void> {
-      const batches = [...new Set(paths.map((path) => locate(path).Bucket))].flatMap((bucket) => {
-        const own = paths.filter((path) => locate(path).Bucket === bucket);
-        return own.flatMap((_, i) => (i % DELETE_BATCH === 0 ? [own.slice(i, i + DELETE_BATCH)] : []));
-      });
-      await pMap(batches, (batch) => deleteBatch(s3, batch), { concurrency: 3 });
+      await pMap(batchesOf(paths), (batch) => deleteBatch(s3, batch), { concurrency: 3 });
     },
   };
+}
+
+/** One request deletes from one bucket. */
+function* batchesOf(paths: readonly string[]): Iterable<string[]> {
+  for (const bucket of new Set(paths.map((path) => locate(path).Bucket))) {
+    const own = paths.filter((path) => locate(path).Bucket === bucket);
+    for (let start = 0; start < own.length; start += DELETE_BATCH) yield own.slice(start, start + DELETE_BATCH);
+  }
 }
 
 /** A batch succeeds although some of its keys fail. Those are deleted singly, which retries or explains each. */

@@ -25,6 +25,7 @@ const SINGLE_PUT_BYTES = 16 * MB;
 const SINGLE_COPY_BYTES = 256 * MB;
 const CRC32 = { ChecksumAlgorithm: 'CRC32' } as const;
 const REQUESTS_AT_ONCE = 16;
+const MOST_MULTIPART_ROUNDS = 10;
 /** The slowest that sending, and S3's own copying and assembling, are expected to be. They set deadlines. */
 const BYTES_PER_MS = { send: 0.25 * KB, copy: 8 * KB, assemble: 64 * KB };
 
@@ -48,10 +49,11 @@ export class Upload {
   }
 
   async write(body: Body): Promise<boolean> {
-    const segments = typeof body === 'string' ? [Buffer.from(body)] : body instanceof Uint8Array ? [body] : body.concat;
-    const sources = await pMap(segments, (segment) => this.#describe(segment), { concurrency: REQUESTS_AT_ONCE });
+    const sources = await pMap(segmentsOf(body), (segment) => this.#describe(segment), {
+      concurrency: REQUESTS_AT_ONCE,
+    });
     const bytes = sum(sources, sizeOf);
-    const [only] = sources.length === 1 ? sources : [];
+    const only = sources.length === 1 ? sources[0] : undefined;
     if (only instanceof Uint8Array) {
       if (bytes <= SINGLE_PUT_BYTES) return this.#put(only);
     } else if (only && isS3(only.path) && bytes <= SINGLE_COPY_BYTES && !this.#condition) {
@@ -99,7 +101,7 @@ export class Upload {
   async #multipart(parts: readonly PlannedPart[], bytes: number): Promise<boolean> {
     // CRC32 is much the cheaper check, but MinIO cannot copy a part into an upload that uses it.
     const crc = parts.every((part) => 'gather' in part) ? CRC32 : undefined;
-    for (let round = 1; round <= 10; round++) {
+    for (let round = 1; round <= MOST_MULTIPART_ROUNDS; round++) {
       const { UploadId } = await this.#request(0, ({ client, options }) =>
         client.send(new CreateMultipartUploadCommand({ ...this.#location, ...crc, Metadata: this.#metadata }), options),
       );
@@ -147,6 +149,11 @@ export class Upload {
     });
     return { PartNumber, ETag, ChecksumCRC32: target.ChecksumAlgorithm && ChecksumCRC32 };
   }
+}
+
+function segmentsOf(body: Body): readonly Segment[] {
+  if (typeof body === 'string') return [Buffer.from(body)];
+  return body instanceof Uint8Array ? [body] : body.concat;
 }
 
 function copyOf({ path, version }: ObjectInfo): { CopySource: string; CopySourceIfMatch: string } {
