@@ -36,9 +36,8 @@ function breachesOf(
   if (maxUnmatched && exceeds(join, maxUnmatched)) {
     const limit = 'rows' in maxUnmatched ? formatCount(maxUnmatched.rows) : `${maxUnmatched.percent}%`;
     const share = `${formatCount(unmatched)} of ${plural(leftRows, 'left row')} (${formatShare(unmatched, leftRows)})`;
-    const causes = [formatExamples(examples.unmatched), nullKeys > 0 && `NULL (${plural(nullKeys, 'row')})`].filter(
-      Boolean,
-    );
+    const causes = examples.unmatched.length > 0 ? [formatExamples(examples.unmatched)] : [];
+    if (nullKeys > 0) causes.push(`NULL (${plural(nullKeys, 'row')})`);
     lines.push(`${key}.maxUnmatched is ${limit}, but ${share} found no match in ${alias}: ${causes.join(', ')}.`);
     lines.push(...nearMissNotes(join));
   }

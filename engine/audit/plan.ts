@@ -9,8 +9,13 @@ import { auditQuery } from './query.ts';
 export interface AuditPlan {
   readonly stages: readonly Stage[];
   readonly awaits: readonly string[];
-  /** For each join, the stage that gives its findings. */
-  readonly audits: readonly { readonly alias: string; readonly stage: string }[];
+  readonly audits: readonly Audit[];
+}
+
+/** A join, and the stage that gives its findings. */
+interface Audit {
+  readonly alias: string;
+  readonly stage: string;
 }
 
 /** Plans an audit of each join in a job's queries. They are ordinary queries, so they fan out and are cached as any are. */
@@ -19,7 +24,9 @@ export async function planAudits(
   expect: Job['expect'],
   session: Session,
 ): Promise<AuditPlan> {
-  const plan = { stages: [] as Stage[], awaits: [] as string[], audits: [] as AuditPlan['audits'][number][] };
+  const stages: Stage[] = [];
+  const awaits: string[] = [];
+  const audits: Audit[] = [];
   const aliases: string[] = [];
   for (const query of queries) {
     for (const join of await auditedJoins(query, session)) {
@@ -27,14 +34,14 @@ export async function planAudits(
       aliases.push(name);
       const uses = aliases.filter((alias) => sameAlias(alias, name)).length;
       const alias = uses > 1 ? `${name} (${uses})` : name;
-      const { stages, awaits } = await planQuery({ ...query, sql: auditQuery(join), params: {} }, session);
-      plan.stages.push(...stages.map((stage) => ({ ...stage, title: `audit the join with ${alias}` })));
-      plan.awaits.push(...awaits);
-      plan.audits.push({ alias, stage: known(stages.at(-1)).id });
+      const plan = await planQuery({ ...query, sql: auditQuery(join), params: {} }, session);
+      stages.push(...plan.stages.map((stage) => ({ ...stage, title: `audit the join with ${alias}` })));
+      awaits.push(...plan.awaits);
+      audits.push({ alias, stage: known(plan.stages.at(-1)).id });
     }
   }
   for (const key of Object.keys(expect ?? {})) checkNamesOneJoin(key, aliases);
-  return plan;
+  return { stages, awaits, audits };
 }
 
 /** An expectation that is silently not checked would be worse than none. */

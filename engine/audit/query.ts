@@ -23,11 +23,11 @@ export function auditQuery(join: AuditedJoin): string {
   const names = keys.map(({ name }) => name).join(', ');
   const countByKey = (rows: string): string => `SELECT ${names}, count(*) AS n FROM (${rows}) GROUP BY ${names}`;
   const isNull = keys.flatMap(({ name, nullsMatch }) => (nullsMatch ? [] : `${name} IS NULL`)).join(' OR ') || 'false';
-  const sameKey = (change: (key: string) => string = String): string =>
+  const sameKey = (normalise?: (key: string) => string): string =>
     keys
       .map(({ name, type, nullsMatch }) => {
-        const [left, right] = [`l.${name}`, `r.${name}`].map(type === 'VARCHAR' ? change : String);
-        return `${left} ${nullsMatch ? 'IS NOT DISTINCT FROM' : '='} ${right}`;
+        const side = (key: string): string => (normalise && type === 'VARCHAR' ? normalise(key) : key);
+        return `${side(`l.${name}`)} ${nullsMatch ? 'IS NOT DISTINCT FROM' : '='} ${side(`r.${name}`)}`;
       })
       .join(' AND ');
 

@@ -1,7 +1,7 @@
 import type * as z from 'zod/mini';
 import { FanjoinError } from '../errors.ts';
 import { originsOf, type Step } from '../steps/step.ts';
-import { resolvePath } from '../store/paths.ts';
+import { joinPath, resolvePath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
 import { type Job, type OutputSpec, outputsOf, type TableSpec } from './job.ts';
 import { expectationSchema, jobSchema, orPath, outputSchema, tableSchema } from './schema.ts';
@@ -26,7 +26,7 @@ export function checkJob(input: unknown, folder: string): Job {
     ...(steps && {
       steps: { ...steps.program, steps: steps.program.steps.map((step) => checkStep(step, names, folder)) },
     }),
-    tables: Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, locate(table, name, folder)])),
+    tables: Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, locateTable(table, name, folder)])),
     ...(output && { output: locateOutput(output, folder) }),
   };
   refuseOverlap(outputsOf(job));
@@ -48,9 +48,9 @@ function locateOutput(output: OutputSpec, folder: string): OutputSpec {
 }
 
 function refuseOverlap(outputs: readonly OutputSpec[]): void {
-  const paths = outputs.map(({ path }) => path.replace(/\/?$/, '/'));
-  for (const [position, path] of paths.entries()) {
-    const outer = outputs[paths.findIndex((other, index) => index !== position && path.startsWith(other))];
+  const asFolder = ({ path }: OutputSpec): string => joinPath(path, '');
+  for (const [position, output] of outputs.entries()) {
+    const outer = outputs.find((other, index) => index !== position && asFolder(output).startsWith(asFolder(other)));
     if (outer)
       throw new FanjoinError('job', `Two outputs are at or below ${outer.path}. Give each a place of its own.`);
   }
@@ -58,10 +58,10 @@ function refuseOverlap(outputs: readonly OutputSpec[]): void {
 
 /** Checks one table's keys, for looking at files without a job. */
 export function checkTable(input: unknown, name: string, folder: string): TableSpec {
-  return locate(parse(tableSchema, input, ['tables', name]), name, folder);
+  return locateTable(parse(tableSchema, input, ['tables', name]), name, folder);
 }
 
-function locate(table: TableSpec, name: string, folder: string): TableSpec {
+function locateTable(table: TableSpec, name: string, folder: string): TableSpec {
   refuseNamesAlike(table.columns ?? [], `tables.${name}.columns`);
   return { ...table, path: table.path.map((path) => absolute(folder, path, `tables.${name}.path`)) };
 }

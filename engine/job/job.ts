@@ -24,7 +24,8 @@ export interface Job {
 
 /** Everything that a job publishes: its steps' outputs in order, then its own. */
 export function outputsOf({ steps, output }: Job): OutputSpec[] {
-  return [...(steps?.steps ?? []), { output }].flatMap((owner) => owner.output ?? []);
+  const ofSteps = (steps?.steps ?? []).flatMap((step) => step.output ?? []);
+  return output ? [...ofSteps, output] : ofSteps;
 }
 
 /** Each SELECT of a job, and the names that it may read. */

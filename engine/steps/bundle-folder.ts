@@ -16,7 +16,8 @@ export function bundleFolder(): string {
   return process.env.FANJOIN_CODE ?? join(scratchRoot(), 'code');
 }
 
-export function saveBundle(bundle: Bundle, folder: string = bundleFolder()): void {
+export function saveBundle(bundle: Bundle): void {
+  const folder = bundleFolder();
   const file = join(folder, `${bundle.digest}.json`);
   mkdirSync(folder, { recursive: true });
   // A worker of another run may be reading it.

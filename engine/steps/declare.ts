@@ -3,7 +3,7 @@ import { digest } from '../digest.ts';
 import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError } from '../errors.ts';
 import { suggest } from '../suggest.ts';
-import type { Origin, Step } from './step.ts';
+import type { Origin, ReduceStep, Step } from './step.ts';
 import type { Lookup, Rows } from './types.ts';
 import { COLUMN_TYPES, columnType } from './values.ts';
 
@@ -49,7 +49,8 @@ export function outline(build: (tables: Record<string, Rows<never>>) => unknown)
   underWay = declared;
   try {
     // Flags may add tables, so their names are checked later, with the whole job.
-    const result = (build(new Proxy({}, { get: (_, name) => ({ origin: name }) })) as Rows | undefined)?.origin;
+    const anyTable = new Proxy({}, { get: (_, name) => ({ origin: name }) });
+    const result = (build(anyTable) as Rows | undefined)?.origin;
     if (typeof result !== 'number') refuse('steps must return the result of map, reduce or sql, and cannot be async.');
     return { ...declared, result };
   } finally {
@@ -71,7 +72,9 @@ export function declareStep(kind: Step['kind'], input: unknown, options: object,
   const functions: Functions = { ...options, main: main as UserFunction };
   if (kind !== 'sql' && typeof main !== 'function') refuse(`${kind} takes a function as the third argument.`);
   for (const hook of HOOKS) {
-    if (functions[hook] !== undefined && typeof functions[hook] !== 'function') refuse(`${hook} must be a function.`);
+    const given = functions[hook];
+    if (given !== undefined && typeof given !== 'function')
+      refuse(`${hook} must be a function, not ${inspect(given)}.`);
   }
   const origin = underWay.steps.length;
   underWay.steps.push(describe(kind, input, { name: `step ${origin + 1}`, ...options }));
@@ -82,32 +85,39 @@ export function declareStep(kind: Step['kind'], input: unknown, options: object,
 function describe(kind: Step['kind'], input: unknown, options: Options): Step {
   const named = { name: String(options.name), output: options.output };
   if (kind === 'sql') {
-    if (typeof input !== 'string') refuse('sql takes one SELECT, as a string.');
+    if (typeof input !== 'string') refuse(`sql takes one SELECT, as a string, not ${inspect(input)}.`);
     return { kind, ...named, sql: input, from: stepsByName(options.from), types: shape(options.types ?? {}, 'types') };
   }
+  const inputs: unknown[] = kind === 'reduce' && Array.isArray(input) ? input : [input];
   const common = {
     ...named,
-    inputs: (kind === 'reduce' && Array.isArray(input) ? input : [input]).map((rows) =>
-      originOf(rows, `${kind} reads`),
-    ),
+    inputs: inputs.map((rows) => originOf(rows, `${kind} reads`)),
     emits: shape(options.emits, 'emits'),
-    lookups: Object.entries(options.lookups ?? {}).map(([name, lookup]) => {
-      if (typeof lookup?.key !== 'string') refuse(`lookups.${name} must be of the form lookup(table, 'column').`);
-      return { name, from: originOf(lookup.rows, 'lookup reads'), key: lookup.key };
-    }),
+    lookups: lookupsOf(options),
     volatile: Boolean(options.volatile),
   };
   if (common.inputs.length === 0) refuse('reduce needs at least one input.');
   if (common.emits.length === 0) refuse('emits needs at least one column.');
   if (kind === 'map')
     return { kind, ...common, ...(options.reads !== undefined && { reads: names(options, 'reads') }) };
-  const orderBy = Object.entries(options.orderBy ?? {}).map(([column, direction]) => {
-    if (direction !== 'asc' && direction !== 'desc')
-      refuse(`orderBy must be like { time: 'asc', id: 'desc' }, not ${inspect(options.orderBy)}.`);
-    return { column, descending: direction === 'desc' };
-  });
+  const orderBy = orderOf(options);
   const hooks = { hasCombiner: options.combine !== undefined, hasPartitioner: options.partition !== undefined };
   return { kind, ...common, groupBy: names(options, 'groupBy'), orderBy, ...hooks };
+}
+
+function lookupsOf({ lookups }: Options): ReduceStep['lookups'] {
+  return Object.entries(lookups ?? {}).map(([name, lookup]) => {
+    if (typeof lookup?.key !== 'string') refuse(`lookups.${name} must be of the form lookup(table, 'column').`);
+    return { name, from: originOf(lookup.rows, 'lookup reads'), key: lookup.key };
+  });
+}
+
+function orderOf({ orderBy }: Options): ReduceStep['orderBy'] {
+  return Object.entries(orderBy ?? {}).map(([column, direction]) => {
+    if (direction !== 'asc' && direction !== 'desc')
+      refuse(`orderBy must be like { time: 'asc', id: 'desc' }, not ${inspect(orderBy)}.`);
+    return { column, descending: direction === 'desc' };
+  });
 }
 
 function stepsByName(from: Options['from'] = {}): Record<string, number> {
@@ -137,7 +147,9 @@ function shape(types: unknown, key: string): Column[] {
     refuse(`${key} must give each column its type, as in { id: 'BIGINT', city: 'VARCHAR' }, not ${inspect(types)}.`);
   const seen = new Set<string>();
   return Object.entries(types).map(([name, given]) => {
-    if (name === '' || seen.has(name.toLowerCase())) refuse(`${key} has an empty name, or two alike but for case.`);
+    if (name === '') refuse(`${key} has a column with an empty name. Give it one.`);
+    if (seen.has(name.toLowerCase()))
+      refuse(`${key} has "${name}" twice. SQL ignores letter case in names, so rename one.`);
     seen.add(name.toLowerCase());
     const type = String(given).replace(' ', '');
     if (columnType(type) !== type) refuse(`${key}.${name} is ${inspect(given)}. Choose from: ${COLUMN_TYPES}.`);

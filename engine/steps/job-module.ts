@@ -69,9 +69,9 @@ function bundleOf(path: string): Bundle {
       sourcesContent: false,
       logLevel: 'silent',
     });
-    const [script = '', sourceMap = ''] = ['.cjs', '.map'].map(
-      (ending) => outputFiles.find((file) => file.path.endsWith(ending))?.text,
-    );
+    const textOf = (ending: string): string => outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? '';
+    const script = textOf('.cjs');
+    const sourceMap = textOf('.map');
     return { digest: digest([script, sourceMap]), script, sourceMap };
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;

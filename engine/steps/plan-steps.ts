@@ -58,7 +58,7 @@ class StepPlanner {
   /** If one reducer is all that reads a step, the step's own tasks write that reducer's shuffle. */
   #onlyShuffles(origin: Origin): origin is number {
     const { steps, result } = this.#program;
-    const step = typeof origin === 'number' && steps[origin];
+    const step = typeof origin === 'number' ? steps[origin] : undefined;
     if (!step || step.kind === 'sql' || step.output || origin === result) return false;
     const uses = steps.flatMap(originsOf).filter((other) => other === origin).length;
     return uses === 1 && steps.some((other) => other.kind === 'reduce' && other.inputs.includes(origin));
@@ -182,8 +182,6 @@ class StepPlanner {
 }
 
 function describeColumns(columns: readonly Column[]): string {
-  return `(${columns
-    .map(({ name, type }) => `${name} ${type}`)
-    .sort()
-    .join(', ')})`;
+  const described = columns.map(({ name, type }) => `${name} ${type}`);
+  return `(${described.sort().join(', ')})`;
 }

@@ -59,6 +59,10 @@ export class CodeTask implements AsyncDisposable {
     }
   }
 
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const table of this.#tables) await this.#context.writer.run(`DROP TABLE IF EXISTS ${table}`);
+  }
+
   #throwStray(): void {
     if (this.#stray) throw this.#stray;
   }
@@ -80,10 +84,6 @@ export class CodeTask implements AsyncDisposable {
     if (partition) return (await this.#partitioned(rows, reducer, partition, shuffle.buckets)).sql;
     const keys = reducer.groupBy.map((name) => positionOf(rows.columns, name));
     return bucketSql(rows.sql, keys, shuffle.buckets);
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    for (const table of this.#tables) await this.#context.writer.run(`DROP TABLE IF EXISTS ${table}`);
   }
 
   async #runStep(rows: Relation, position: number): Promise<Relation> {
@@ -189,10 +189,10 @@ export class CodeTask implements AsyncDisposable {
     }
   }
 
-  #blame(who: string, thrown: unknown, position = ''): FanjoinError {
+  #blame(who: string, thrown: unknown, circumstance = ''): FanjoinError {
     return new FanjoinError(
       'run',
-      `The ${who} failed. ${describeThrown(thrown, this.#code.bundle)}\n${position}`.trim(),
+      `The ${who} failed. ${describeThrown(thrown, this.#code.bundle)}\n${circumstance}`.trim(),
     );
   }
 }

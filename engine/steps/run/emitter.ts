@@ -32,7 +32,8 @@ export class Emitter {
     this.emit = (row) => {
       if (!this.#open) throw new TypeError('emit was called after its task had ended. Is an await missing?');
       if (!setRow(row, this.#size)) throw new TypeError(misfit(row, columns));
-      if (++this.#size === VECTOR_SIZE) this.#flush();
+      this.#size++;
+      if (this.#size === VECTOR_SIZE) this.#flush();
     };
   }
 

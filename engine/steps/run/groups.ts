@@ -84,9 +84,13 @@ export class Group implements IterableIterator<Row> {
 
   extend(stretch: Stretch, scratch: string): void {
     this.#rest ??= [];
-    const file = this.#rest.length >= BATCHES_IN_MEMORY && join(scratch, randomUUID());
-    if (file) writeFileSync(file, serialize(stretch));
-    this.#rest.push(file || stretch);
+    if (this.#rest.length < BATCHES_IN_MEMORY) {
+      this.#rest.push(stretch);
+      return;
+    }
+    const file = join(scratch, randomUUID());
+    writeFileSync(file, serialize(stretch));
+    this.#rest.push(file);
   }
 
   [Symbol.iterator](): this {

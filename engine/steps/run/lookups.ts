@@ -51,7 +51,9 @@ async function load(session: Session, { name, key, input }: LookupSource): Promi
     for (let at = 0; at < batch.size; at++) {
       // Later tasks get the same rows, so no task may change them.
       const row = Object.freeze(makeRow(batch.columns, at));
-      if (!byKey.get(row[key])?.push(row)) byKey.set(row[key], [row]);
+      const matches = byKey.get(row[key]);
+      if (matches) matches.push(row);
+      else byKey.set(row[key], [row]);
     }
   }
   for (const rows of byKey.values()) Object.freeze(rows);

@@ -11,6 +11,7 @@ const SLOT_BYTES = 16;
 const INLINE_BYTES = 12;
 /** Strings that lie this close are fetched together. Far less than a page, so the gap is readable memory. */
 const MAX_GAP = 256;
+const NON_ASCII_BITS = 0x80808080;
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
 const ARRAYS = { BOOLEAN: Uint8Array, INTEGER: Int32Array, BIGINT: BigInt64Array, DOUBLE: Float64Array };
@@ -22,7 +23,8 @@ export function readVector(vector: Vector, type: VectorType, size: number): unkn
   const numbers = new ARRAYS[type](buffer as ArrayBuffer, byteOffset, size);
   const values: unknown[] = [];
   for (let row = 0; row < size; row++) {
-    values.push(isNull(validity, row) ? null : type === 'BOOLEAN' ? numbers[row] !== 0 : numbers[row]);
+    if (isNull(validity, row)) values.push(null);
+    else values.push(type === 'BOOLEAN' ? numbers[row] !== 0 : numbers[row]);
   }
   return values;
 }
@@ -42,8 +44,10 @@ function readStrings(vector: Vector, size: number, validity: Uint8Array | null):
     const start = row * SLOT_BYTES + 4;
     const bits = (words[row * 4 + 1] as number) | (words[row * 4 + 2] as number) | (words[row * 4 + 3] as number);
     if (isNull(validity, row)) values.push(null);
-    else if (length > INLINE_BYTES) long.push(values.push('') - 1);
-    else if (bits & 0x80808080) values.push(bytes.toString('utf8', start, start + length));
+    else if (length > INLINE_BYTES) {
+      long.push(row);
+      values.push('');
+    } else if (bits & NON_ASCII_BITS) values.push(bytes.toString('utf8', start, start + length));
     else values.push(ascii.slice(start, start + length));
   }
   readLongStrings(bytes, words, long, values);
@@ -58,12 +62,10 @@ function readLongStrings(slots: Buffer, words: Uint32Array, rows: readonly numbe
   for (let first = 0, next = 1; first < rows.length; first = next++) {
     const start = low(first);
     let last = end(first);
-    for (
-      ;
-      next < rows.length && high(next) === high(first) && low(next) >= start && low(next) <= last + MAX_GAP;
-      next++
-    )
+    while (next < rows.length && high(next) === high(first) && low(next) >= start && low(next) <= last + MAX_GAP) {
       last = Math.max(last, end(next));
+      next++;
+    }
     const pointer = slots.byteOffset + (rows[first] as number) * SLOT_BYTES + 8;
     const heap = duckdb.get_data_from_pointer(slots.buffer as ArrayBuffer, pointer, last - start) as Buffer;
     // Each is decoded alone, so that a string which the user keeps does not keep the rest alive.
