@@ -13,7 +13,7 @@ import {
 } from '../engine/source/index.ts';
 import { createStore } from '../engine/store/index.ts';
 import { formatBytes, formatCount, plural, sum } from '../engine/units.ts';
-import { formatTable } from './table.ts';
+import { formatTable, textColumns } from './table.ts';
 import { printable } from './terminal.ts';
 
 const NAME = 'data';
@@ -32,15 +32,15 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
   const inFiles = table.columns.filter((_, index) => !table.fields[index]?.inPath);
   const { rows, faults = [] } = await firstRows(table, SHOWN_ROWS, context);
   const [fault] = faults;
-  if (fault)
-    notes.push(
-      `The sample has ${plural(faults.length, 'bad row')}, left out above. In the first, ${fault.reason}.\n${fault.hint ?? ''}`.trim(),
-    );
+  if (fault) {
+    const finding = `The sample has ${plural(faults.length, 'bad row')}, left out above.`;
+    notes.push(`${finding} In the first, ${fault.reason}.\n${fault.hint ?? ''}`.trim());
+  }
   const sections = [
     filesOf(listing),
     [dialectOf(table)],
     formatTable(
-      ['column', 'type', 'from'].map((name) => ({ name, type: 'VARCHAR' })),
+      textColumns('column', 'type', 'from'),
       table.fields.map((field) => [field.name, field.rule.type, originOf(field)]),
       WIDTH,
     ).split('\n'),

@@ -58,30 +58,40 @@ export async function jobFromFlags(file: string | undefined, flags: JobFlags): P
     );
   }
   const draft: JobDraft = file === undefined ? { input: {}, folder: process.cwd() } : await loadJobFile(here(file));
-  let job = draft.input;
-  const set = (keys: readonly string[], value: unknown): void => {
-    if (value !== undefined) job = withValue(job, keys, value);
-  };
-  for (const [name, path] of pairs(flags.table, '--table', 'users=users.csv'))
-    set(['tables', name, 'path'], here(path));
-  for (const [name, value] of pairs(flags.param, '--param', 'day=2026-12-01')) set(['params', name], value);
-  for (const key of ['sql', 'strategy', 'splitSize', 'memory', 'maxCost'] as const) set([key], flags[key]);
-  for (const key of ['partitions', 'concurrency'] as const)
-    set([key], /^\d+$/.test(flags[key] ?? '') ? Number(flags[key]) : flags[key]);
-  set(['output', 'path'], flags.output && here(flags.output));
-  const checked = checkJob(await withSettings(job, flags.set), draft.folder);
+  const checked = checkJob(await withSettings(withFlags(draft.input, flags), flags.set), draft.folder);
   if (flags.report !== undefined) refuseHarmfulReport(here(flags.report), checked, file && here(file));
   for (const [name] of pairs(flags.table, '--table', '')) warnIfUnused(name, checked);
   return checked;
 }
 
+export function paramsFromFlags({ param }: JobFlags): Record<string, string> {
+  return Object.fromEntries(pairs(param, '--param', 'day=2026-12-01'));
+}
+
+/** Applies every flag that stands for one key. */
+function withFlags(input: unknown, flags: JobFlags): unknown {
+  let job = input;
+  const set = (keys: readonly string[], value: unknown): void => {
+    if (value !== undefined) job = withValue(job, keys, value);
+  };
+  for (const [name, path] of pairs(flags.table, '--table', 'users=users.csv'))
+    set(['tables', name, 'path'], here(path));
+  for (const [name, value] of Object.entries(paramsFromFlags(flags))) set(['params', name], value);
+  for (const key of ['sql', 'strategy', 'splitSize', 'memory', 'maxCost'] as const) set([key], flags[key]);
+  for (const key of ['partitions', 'concurrency'] as const)
+    set([key], /^\d+$/.test(flags[key] ?? '') ? Number(flags[key]) : flags[key]);
+  set(['output', 'path'], flags.output && here(flags.output));
+  return job;
+}
+
 function refuseHarmfulReport(report: string, job: Job, file: string | undefined): void {
+  const refuse = (harm: string): never => {
+    throw new FanjoinError('job', `--report ${report} would ${harm}. Choose another path.`);
+  };
+  if (report === file) refuse('replace the job file');
+  if (outputsOf(job).some(({ path }) => path === report)) refuse('replace the output');
   const reader = tableThatReads(job, report);
-  const harm =
-    (report === file && 'replace the job file') ||
-    (outputsOf(job).some(({ path }) => path === report) && 'replace the output') ||
-    (reader !== undefined && `be read as part of the table ${reader}`);
-  if (harm) throw new FanjoinError('job', `--report ${report} would ${harm}. Choose another path.`);
+  if (reader !== undefined) refuse(`be read as part of the table ${reader}`);
 }
 
 /** A mistyped name adds a table, and leaves the one that was meant at its old path. */

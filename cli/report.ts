@@ -49,16 +49,12 @@ async function printRows(result: RunResult, format: ReportFlags['format']): Prom
 function summaryOf({ status, rows, output, seconds, stages, tables }: Receipt): string {
   if (status === 'superseded') return 'A newer run takes the place of this one, which published nothing.';
   const reused = sum(stages, (stage) => stage.reused);
-  const tasks = `${plural(
-    sum(stages, (stage) => stage.tasks),
-    'task',
-  )}${reused > 0 ? ` (${formatCount(reused)} reused)` : ''}`;
+  const tasks = sum(stages, (stage) => stage.tasks);
+  const work = `${plural(stages.length, 'stage')}, ${plural(tasks, 'task')}`;
+  const reuse = reused > 0 ? ` (${formatCount(reused)} reused)` : '';
   const rejects = Object.entries(tables).flatMap(([name, { badRows, rejects }]) =>
     badRows ? `${plural(badRows, 'bad row')} of ${name} set aside in ${rejects}` : [],
   );
   const written = output === undefined ? '' : ` written to ${output}`;
-  return [
-    ...rejects,
-    `${plural(rows, 'row')}${written} in ${formatSeconds(seconds)}: ${plural(stages.length, 'stage')}, ${tasks}`,
-  ].join('\n');
+  return [...rejects, `${plural(rows, 'row')}${written} in ${formatSeconds(seconds)}: ${work}${reuse}`].join('\n');
 }

@@ -2,10 +2,10 @@ import { FanjoinError } from '../engine/errors.ts';
 import { findStack } from '../statemachine/find-stack.ts';
 import { StackClient } from '../statemachine/stack-client.ts';
 import type { RunFlags } from './commands.ts';
-import { jobFromFlags } from './job-flags.ts';
+import { jobFromFlags, paramsFromFlags } from './job-flags.ts';
 import { progressBars } from './progress-bars.ts';
 import { type ReportFlags, reportRun } from './report.ts';
-import { formatTable } from './table.ts';
+import { formatTable, textColumns } from './table.ts';
 import { formatSeconds, say } from './terminal.ts';
 
 export interface StackFlags extends ReportFlags {
@@ -16,14 +16,13 @@ export interface StackFlags extends ReportFlags {
 const DEPLOYED_JOB_FLAGS = ['stack', 'job', 'param', 'cache', 'audit', 'report', 'format'];
 
 export async function runOnStack(file: string | undefined, flags: RunFlags & StackFlags): Promise<void> {
-  const { stack, cache, audit, param } = flags;
+  const { stack, cache, audit } = flags;
   const changesJob = file !== undefined || Object.keys(flags).some((flag) => !DEPLOYED_JOB_FLAGS.includes(flag));
   if (flags.job !== undefined && changesJob) {
     throw new FanjoinError('job', '--job runs a job as it was deployed. Only --param can change it.');
   }
   const job = flags.job ?? (await jobFromFlags(file, flags));
-  // Only the parameters of this stand-in job are wanted, parsed as for any other.
-  const params = flags.job === undefined ? undefined : (await jobFromFlags(undefined, { sql: 'none', param })).params;
+  const params = flags.job === undefined ? undefined : paramsFromFlags(flags);
   await reportRun(async () => {
     const client = await connect(stack);
     const run = await client.start(job, { cache, audit, params });
@@ -41,7 +40,7 @@ export async function status(run: string | undefined, flags: StackFlags): Promis
     startDate.toISOString().replace(/\.\d+/, ''),
     formatSeconds(((stopDate ?? new Date()).getTime() - startDate.getTime()) / 1000),
   ]);
-  const columns = ['run', 'status', 'started', 'time'].map((name) => ({ name, type: 'VARCHAR' }));
+  const columns = textColumns('run', 'status', 'started', 'time');
   // Never clipped, since a run's name is there to be copied.
   console.log(formatTable(columns, rows, Number.POSITIVE_INFINITY));
 }

@@ -5,6 +5,10 @@ const NUMERIC = /^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL)[^[
 const NARROWEST = 12;
 const GAP = '  ';
 
+export function textColumns(...names: readonly string[]): Column[] {
+  return names.map((name) => ({ name, type: 'VARCHAR' }));
+}
+
 /** Rows in aligned columns. The widest columns are clipped until the table fits. */
 export function formatTable(
   columns: readonly Column[],
@@ -21,9 +25,11 @@ export function formatTable(
   // A clipped number would read as another number.
   const isNumeric = columns.map(({ type }) => NUMERIC.test(type));
   const widths = natural.map((width, position) => (isNumeric[position] ? width : Math.min(width, limit)));
+  const fit = (cell: string, width: number, position: number): string =>
+    isNumeric[position] ? cell.padStart(width) : clip(cell, width).padEnd(width);
   const line = (row: readonly string[]): string =>
     widths
-      .map((width, position) => clip(row[position] ?? '', width)[isNumeric[position] ? 'padStart' : 'padEnd'](width))
+      .map((width, position) => fit(row[position] ?? '', width, position))
       .join(GAP)
       .trimEnd();
   const [header = [], ...body] = cells;

@@ -10,9 +10,14 @@ export function printable(text: string): string {
   });
 }
 
+/** As `printable`, but line breaks stay. */
+export function printableLines(text: string): string {
+  return text.split('\n').map(printable).join('\n');
+}
+
 /** Writes a message of any number of lines to standard error. */
 export function say(message: string, style?: Parameters<typeof styleText>[0]): void {
-  const text = message.split('\n').map(printable).join('\n');
+  const text = printableLines(message);
   process.stderr.write(`${style ? styleText(style, text, { stream: process.stderr }) : text}\n`);
 }
 

@@ -36,8 +36,10 @@ export async function handler({ 'detail-type': type, detail: { bucket, object } 
       await startAfterWindow(name, deployed.windowSeconds);
     }
   }
-  if (kind === 'created') {
-    for (const path of paths) if (isJobFile(jobsFolder, path) && (await startOnce(path, object))) break;
+  if (kind === 'removed') return;
+  for (const jobFile of paths.filter((path) => isJobFile(jobsFolder, path))) {
+    const started = await startOnce(jobFile, object);
+    if (started) return;
   }
 }
 

@@ -37,9 +37,12 @@ export async function startMinio(settings: Readonly<Record<string, string>> = {}
     },
   });
   let log = '';
-  for (const stream of [server.stdout, server.stderr])
-    stream.on('data', (text) => (log = `${log}${text}`.slice(-2000)));
-  server.on('error', ({ message }) => (log = `${message}. To install it: ${INSTALL_MINIO}`));
+  const note = (text: unknown): void => {
+    log = `${log}${text}`.slice(-2000);
+  };
+  server.stdout.on('data', note);
+  server.stderr.on('data', note);
+  server.on('error', ({ message }) => note(`${message}. To install it: ${INSTALL_MINIO}`));
   const closed = new Promise((resolve) => server.on('close', resolve));
   const discard = (): void => {
     server.kill('SIGKILL');

@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Progress } from '../engine/receipt/receipt.ts';
 import { readProgress } from '../engine/schedule/index.ts';
 import { createStore } from '../engine/store/index.ts';
@@ -23,15 +23,17 @@ export function followProgress(
     reported = JSON.stringify(progress);
     onProgress(progress);
   };
-  const following = (async () => {
-    for (let rest = intervalMs; !stopped.signal.aborted; ) {
-      await setTimeout(rest, undefined, stopped).catch(() => {});
+  const keepLooking = async (): Promise<void> => {
+    let rest = intervalMs;
+    while (!stopped.signal.aborted) {
+      await sleep(rest, undefined, { signal: stopped.signal }).catch(() => {});
       const startedAt = performance.now();
       await look();
       rest = Math.max(intervalMs, REST_FACTOR * (performance.now() - startedAt));
     }
     await look();
-  })();
+  };
+  const following = keepLooking();
   // An error in `onProgress` surfaces when following stops.
   following.catch(() => {});
   return () => {

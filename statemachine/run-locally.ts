@@ -75,19 +75,14 @@ export async function runLocally(job: Job, options: LocalRunOptions): Promise<Ru
 
 /** Work data holds the user's rows. */
 function makePrivateFolders(run: RunRef): void {
+  const { work } = run;
+  const folders = [dataPath(work, ''), dirname(cachePath(work, '')), dirname(columnsPath(work, '')), runPath(run)];
   try {
-    for (const folder of [
-      dataPath(run.work, ''),
-      dirname(cachePath(run.work, '')),
-      dirname(columnsPath(run.work, '')),
-      runPath(run),
-    ]) {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
-    }
+    for (const folder of folders) mkdirSync(folder, { recursive: true, mode: 0o700 });
   } catch (error) {
     throw new FanjoinError(
       'job',
-      `Cannot use ${run.work} as the work folder. Choose another with --work.\n${messageOf(error)}`,
+      `Cannot use ${work} as the work folder. Choose another with --work.\n${messageOf(error)}`,
     );
   }
 }

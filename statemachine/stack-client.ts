@@ -116,10 +116,13 @@ export class StackClient {
 }
 
 async function awaitReceipt(run: RunRef, ending: ExecutionEnd, deadline: number): Promise<void> {
-  for (const store = createStore(); ; await sleep(POLL_MS)) {
+  const store = createStore();
+  for (;;) {
     const failure = unrecordedFailure(ending, await readReceipt(run, store));
     if (!failure) return;
-    if (!(Date.now() < deadline)) throw new FanjoinError(failure.kind, failure.message);
+    // An execution with no stop date gives a deadline of NaN.
+    if (Number.isNaN(deadline) || Date.now() >= deadline) throw new FanjoinError(failure.kind, failure.message);
+    await sleep(POLL_MS);
   }
 }
 

@@ -15,14 +15,16 @@ export async function* dueRuns(standing: StandingJob, signal: AbortSignal): Asyn
   const events = new EventEmitter();
   const ended = new AbortController();
   let dueAt: number | undefined = 0;
-  const onGap = (): void => {
+  const markDue = (): void => {
     dueAt ??= windowEnd(Date.now(), WINDOW_MS);
     events.emit('due');
   };
   const listener: ChangeListener = {
     signal: AbortSignal.any([signal, ended.signal]),
-    onChange: (change) => callsForRun(standing, change) && onGap(),
-    onGap,
+    onChange(change) {
+      if (callsForRun(standing, change)) markDue();
+    },
+    onGap: markDue,
   };
   try {
     await Promise.all(watchedPaths(standing).map((path) => listen(path, listener)));

@@ -33,7 +33,7 @@ export async function invokeInWorker(request: WorkerRequest, timeoutMs: number, 
   const worker = takeWorker();
   const { child } = worker;
   let timedOut = false;
-  const kill = (): void => void child.kill('SIGKILL');
+  const kill = (): boolean => child.kill('SIGKILL');
   const timeout = setTimeout(() => {
     timedOut = true;
     kill();
@@ -44,8 +44,10 @@ export async function invokeInWorker(request: WorkerRequest, timeoutMs: number, 
     // A failed send means that the worker has died, which `exit` reports.
     child.send(request, () => {});
     const [reply] = await Promise.race([
-      once(child, 'message', settled) as Promise<[WorkerReply]>,
-      once(child, 'exit', settled).then(([code, cause]) => Promise.reject(deathOf(code, cause, timedOut))),
+      once(child, 'message', { signal: settled.signal }) as Promise<[WorkerReply]>,
+      once(child, 'exit', { signal: settled.signal }).then(([code, cause]) =>
+        Promise.reject(deathOf(code, cause, timedOut)),
+      ),
     ]);
     if (!child.killed) rest(worker);
     if ('error' in reply) throw Object.assign(new Error(), reply.error);

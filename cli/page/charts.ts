@@ -57,7 +57,7 @@ export function partitionChart({ number, title, partitionBytes = [] }: StageRece
     Math.max(...partitionBytes.slice(bar * group, (bar + 1) * group)),
   );
   const largest = Math.max(...bars);
-  const median = partitionBytes.toSorted((a, b) => a - b)[partitionBytes.length >> 1] ?? 0;
+  const median = partitionBytes.toSorted((a, b) => a - b)[Math.floor(partitionBytes.length / 2)] ?? 0;
   const gap = bars.length > 64 ? 0 : 0.15;
   const shapes = bars.map((bytes, bar) => {
     const height = bytes === 0 ? 0 : Math.max(1, (100 * bytes) / largest);

@@ -1,4 +1,4 @@
-import { printable } from '../terminal.ts';
+import { printableLines } from '../terminal.ts';
 
 /** Text that is markup already. Only `html` makes it, so a user's text cannot pass for it. */
 export class Markup {
@@ -21,9 +21,5 @@ function render(content: Content): string {
   if (content instanceof Markup) return content.text;
   if (typeof content === 'number') return String(Number(content.toFixed(2)));
   if (typeof content !== 'string') return content.map(render).join('');
-  return content
-    .split('\n')
-    .map(printable)
-    .join('\n')
-    .replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+  return printableLines(content).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }

@@ -54,7 +54,11 @@ function stagesRead({ reads }: StageReceipt): number[] {
 }
 
 function edge(from: Node, to: Node, thickness: number): Markup {
-  const [x1, y1, x2, y2] = [from.x + WIDTH / 2, from.y + HEIGHT, to.x + WIDTH / 2 + (from.x - to.x) / 6, to.y];
+  const x1 = from.x + WIDTH / 2;
+  const y1 = from.y + HEIGHT;
+  // Off centre, so that lines into one stage stay apart.
+  const x2 = to.x + WIDTH / 2 + (from.x - to.x) / 6;
+  const y2 = to.y;
   const middle = (y1 + y2) / 2;
   return html`<path class="edge" stroke-width="${thickness}" d="M${x1} ${y1}C${x1} ${middle} ${x2} ${middle} ${x2} ${y2}"/>`;
 }
