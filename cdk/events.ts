@@ -1,5 +1,4 @@
 import { Duration, Stack } from 'aws-cdk-lib';
-import { Alarm, ComparisonOperator, type IMetric, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
 import { type EventPattern, Match, Rule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
@@ -31,12 +30,12 @@ export function onChanges(scope: Construct, places: readonly Place[], target: IF
     // Keys in events may be encoded, so a prefix ends before the first character that would be.
     const prefixes = [...new Set(keys.map((key) => key.replace(LATE_NAME, ' ').replace(/[^\w/.-].*/s, '')))];
     const key = prefixes.map((prefix) => ({ prefix }));
-    const filters = !prefixes.includes('') && JSON.stringify(key).length <= MOST_PREFIX_CHARACTERS;
+    const canFilter = !prefixes.includes('') && JSON.stringify(key).length <= MOST_PREFIX_CHARACTERS;
     new Rule(scope, `Changes${position + 1}`, {
       eventPattern: {
         source: ['aws.s3'],
         detailType: ['Object Created', 'Object Deleted'],
-        detail: { bucket: { name: [bucket.bucketName] }, ...(filters && { object: { key } }) },
+        detail: { bucket: { name: [bucket.bucketName] }, ...(canFilter && { object: { key } }) },
       },
       targets: [new LambdaFunction(target, { deadLetterQueue: undelivered })],
     });
@@ -56,17 +55,6 @@ export function runEnded(machine: StateMachine, narrower: EventPattern = {}): Ev
       ...narrower.detail,
     },
   };
-}
-
-export function alarmOnAny(scope: Construct, id: string, metric: IMetric, alarmDescription: string): Alarm {
-  return new Alarm(scope, id, {
-    metric,
-    alarmDescription,
-    threshold: 0,
-    comparisonOperator: ComparisonOperator.GREATER_THAN_THRESHOLD,
-    evaluationPeriods: 1,
-    treatMissingData: TreatMissingData.NOT_BREACHING,
-  });
 }
 
 function acknowledgeNotificationsHandler(stack: Stack): void {

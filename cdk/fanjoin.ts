@@ -1,5 +1,5 @@
 import { CfnOutput, Duration, Size, Stack } from 'aws-cdk-lib';
-import { type Alarm, MathExpression } from 'aws-cdk-lib/aws-cloudwatch';
+import type { Alarm } from 'aws-cdk-lib/aws-cloudwatch';
 import { type OnEventOptions, Rule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
@@ -15,8 +15,9 @@ import { MB } from '../engine/units.ts';
 import { DEPLOYMENT_FILE, type Deployment } from '../functions/deployment.ts';
 import manifest from '../package.json' with { type: 'json' };
 import { SENT_JOBS, STACK_OUTPUT_DESCRIPTION, type StackOutput } from '../statemachine/stack-output.ts';
+import { alarms } from './alarms.ts';
 import { compileJobs, jobSource } from './compiled.ts';
-import { alarmOnAny, deadLetterQueue, onChanges, runEnded } from './events.ts';
+import { deadLetterQueue, onChanges, runEnded } from './events.ts';
 import { functionCode } from './function-code.ts';
 import { lambdaFunction } from './lambda-function.ts';
 import { LateValues } from './late-values.ts';
@@ -25,6 +26,7 @@ import type { FanjoinProps } from './props.ts';
 import { EXPIRING_FOLDERS, Places, privateBucket } from './storage.ts';
 
 const OWN_BUCKET_DEFAULTS = { read: [''], write: ['results/'], jobsFolder: 'jobs/' };
+const EXISTING_BUCKET_DEFAULTS = { read: [], write: [], jobsFolder: undefined };
 const DEFAULT_CONCURRENCY = 8;
 
 /**
@@ -65,15 +67,7 @@ export class Fanjoin extends Construct {
     const places = new Places(this, late, this.bucket);
     const home = late.hide(`s3://${this.bucket.bucketName}`);
     const work = late.hide(`s3://${this.workBucket.bucketName}`);
-    const defaults: FanjoinProps = props.bucket ? {} : OWN_BUCKET_DEFAULTS;
-    const {
-      read = defaults.read ?? [],
-      write = defaults.write ?? [],
-      jobsFolder: uploads = defaults.jobsFolder,
-    } = props;
-    const absolute = (path: string): string => locate(home, late.hide(path));
-    const jobsFolder = uploads ? joinPath(absolute(uploads), '') : undefined;
-    const [readable, writable] = [read.map(absolute), write.map(absolute)];
+    const { readable, writable, jobsFolder } = foldersOf(props, (path) => locate(home, late.hide(path)));
     const jobsFolders = jobsFolder ? [jobsFolder] : [];
     this.#places = places;
     this.#work = work;
@@ -121,15 +115,7 @@ export class Fanjoin extends Construct {
       onChanges(this, watched, trigger, undelivered);
     }
 
-    const failures = new MathExpression({
-      expression: 'FILL(failed, 0) + FILL(timedOut, 0)',
-      usingMetrics: { failed: this.stateMachine.metricFailed(), timedOut: this.stateMachine.metricTimedOut() },
-    });
-    const waiting = undelivered.metricApproximateNumberOfMessagesVisible();
-    this.alarms = [
-      alarmOnAny(this, 'FailedRuns', failures, 'A fanjoin run failed. `fanjoin status RUN --stack NAME` says why.'),
-      alarmOnAny(this, 'UndeliveredEvents', waiting, 'An event did not reach fanjoin, so an output may be stale.'),
-    ];
+    this.alarms = alarms(this, this.stateMachine, undelivered);
 
     const output: StackOutput = {
       fanjoin: manifest.version,
@@ -175,6 +161,20 @@ function checkedLimits(props: FanjoinProps): { memorySize: number; timeout: Dura
   within('timeout, in seconds,', timeout.toSeconds(), 30, 900);
   within('concurrency', concurrency, 1, MAX_CONCURRENCY);
   return { memorySize, timeout, concurrency };
+}
+
+/** What jobs that are not deployed may use. An existing bucket gives them nothing unless the props say so. */
+function foldersOf(
+  props: FanjoinProps,
+  absolute: (path: string) => string,
+): { readable: string[]; writable: string[]; jobsFolder?: string } {
+  const defaults = props.bucket ? EXISTING_BUCKET_DEFAULTS : OWN_BUCKET_DEFAULTS;
+  const { read = defaults.read, write = defaults.write, jobsFolder = defaults.jobsFolder } = props;
+  return {
+    jobsFolder: jobsFolder ? joinPath(absolute(jobsFolder), '') : undefined,
+    readable: read.map(absolute),
+    writable: write.map(absolute),
+  };
 }
 
 function locate(home: string, path: string): string {

@@ -63,12 +63,11 @@ export class Places {
   grant(grantee: IGrantable, access: keyof typeof ACTIONS, paths: readonly string[]): void {
     for (const { bucket, keys } of this.of(paths)) {
       const patterns = keys.flatMap(patternsOf).map((pattern) => this.#late.restore(pattern));
-      const allow = (actions: string[], resources: string[], conditions?: Record<string, unknown>): void =>
-        void grantee.grantPrincipal.addToPrincipalPolicy(new PolicyStatement({ actions, resources, conditions }));
-      allow(
-        ACTIONS[access],
-        patterns.map((pattern) => bucket.arnForObjects(pattern)),
-      );
+      const allow = (actions: string[], resources: string[], conditions?: Record<string, unknown>): void => {
+        grantee.grantPrincipal.addToPrincipalPolicy(new PolicyStatement({ actions, resources, conditions }));
+      };
+      const objects = patterns.map((pattern) => bucket.arnForObjects(pattern));
+      allow(ACTIONS[access], objects);
       const within = keys.includes('') ? undefined : { StringLike: { 's3:prefix': patterns } };
       if (access !== 'add') allow(['s3:ListBucket'], [bucket.bucketArn], within);
       bucket.encryptionKey?.grant(grantee, 'kms:Decrypt', ...(access === 'read' ? [] : ['kms:GenerateDataKey']));
