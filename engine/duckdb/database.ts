@@ -44,7 +44,8 @@ export function warmUp(): void {
 }
 
 export function leaseDatabase(limits: DatabaseLimits): Lease {
-  const [tuning, locking] = [tuningSql(limits), lockingSql(limits)];
+  const tuning = tuningSql(limits);
+  const locking = lockingSql(limits);
   const previous = latest;
   if (latest?.locking !== locking || (latest.tuning !== tuning && latest.leases > 0)) {
     latest = { instance: configured(spare ?? create(), locking), tuning: '', locking, leases: 0 };

@@ -23,7 +23,8 @@ export async function planPivot(
   const value = constantsIn(tree, constants);
   const edits = new Map<number, Edit>();
   for (const node of nodesOf(tree, (inner) => !!value(inner)) as Expr[]) {
-    const [constant, { query_location: start, query_location_length: length }] = [value(node), node];
+    const constant = value(node);
+    const { query_location: start, query_location_length: length } = node;
     if (!constant || typeof start !== 'number' || !length) continue;
     edits.set(start, { start, length, text: ` (${await printExpression(constant, session)}) ` });
   }
@@ -36,7 +37,7 @@ export async function planPivot(
   const inputs = read.map(({ name, columns, stage }): StageInput => {
     const names = columns.map((column) => column.name);
     if (wantsFilename && !names.some((own) => sameName(own, FILENAME))) names.push(FILENAME);
-    const from = stage ? { stage: stage.id } : { table: name, columns: names, filters: [], irregular: true };
+    const from = stage ? { stage: stage.id } : { table: name, columns: names, filters: [] };
     return { name, from, spread: 'whole' };
   });
   const work = {

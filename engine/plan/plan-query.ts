@@ -2,7 +2,7 @@ import type { Session } from '../duckdb/session.ts';
 import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError } from '../errors.ts';
 import { optimize } from './algebra/optimize.ts';
-import type { Bound } from './algebra/relation.ts';
+import { type Bound, fieldsIn } from './algebra/relation.ts';
 import { newContext } from './bind/binder.ts';
 import { bindOpaque } from './bind/opaque.ts';
 import { bindQuery } from './bind/query.ts';
@@ -42,12 +42,8 @@ export async function planQuery(query: Query, session: Session): Promise<QueryPl
   if (asWritten instanceof FanjoinError) throw asWritten;
   if (asWritten instanceof Unsupported) throw await mistakeIn(query.sql, prepared, asWritten, session);
   const columns = columnsOf(asWritten);
-  return toPlan(
-    buildStages(optimized(asWritten), columns, query, oneTaskBecause(planned.message)),
-    columns,
-    query,
-    prepared,
-  );
+  const built = buildStages(optimized(asWritten), columns, query, oneTaskBecause(planned.message));
+  return toPlan(built, columns, query, prepared);
 }
 
 function columnsOf({ columns }: Bound): Column[] {
@@ -55,13 +51,7 @@ function columnsOf({ columns }: Bound): Column[] {
 }
 
 function optimized({ rel, columns }: Bound): Bound {
-  return {
-    rel: optimize(
-      rel,
-      columns.map(({ field }) => field),
-    ),
-    columns,
-  };
+  return { rel: optimize(rel, fieldsIn(columns)), columns };
 }
 
 async function chooseStages(bound: Bound, columns: readonly Column[], query: Query, session: Session): Promise<Built> {

@@ -46,7 +46,7 @@ export interface SqlWork {
   readonly prelude?: readonly string[];
   /** Row order matters: inputs are read in order, and rows are written in the order that the query gives. */
   readonly ordered?: boolean;
-  /** The planner has ordered its joins. DuckDB, which cannot count a text file's distinct keys, would do worse. */
+  /** No join multiplies rows in the planner's order. DuckDB, which cannot count a text's keys, may find one that does. */
   readonly joinsAsWritten?: boolean;
   /** It uses the clock or chance, so no other run may reuse its tasks. */
   readonly volatile?: boolean;

@@ -53,7 +53,7 @@ function bucketShare(inputs: readonly PartitionedInput[], buckets: readonly numb
     pieces: piecesByInput(inputs, buckets),
     divide() {
       const [only = 0] = buckets;
-      if (buckets.length === 1) return divideBucket(inputs, only, Number.POSITIVE_INFINITY, 2);
+      if (buckets.length === 1) return divideBucket(inputs, only, Infinity, 2);
       const middle = buckets.length >> 1;
       return [bucketShare(inputs, buckets.slice(0, middle)), bucketShare(inputs, buckets.slice(middle))];
     },

@@ -42,13 +42,13 @@ class Walk implements Survey {
   readonly missing: Survey['missing'][number][] = [];
   readonly readings: Record<string, Reading[]> = Object.create(null);
   readonly outputs: Record<string, StageOutput> = {};
-  private readonly context: StageContext;
-  private readonly state: RunState;
-  private outdated = false;
+  readonly #context: StageContext;
+  readonly #state: RunState;
+  #outdated = false;
 
   constructor(state: RunState, plan: JobPlan, source: SourceContext) {
-    this.state = state;
-    this.context = {
+    this.#state = state;
+    this.#context = {
       ...source,
       job: state.request.job,
       settings: state.settings,
@@ -61,14 +61,14 @@ class Walk implements Survey {
 
   /** False if the walk found that the plan must change. */
   async holds(): Promise<boolean> {
-    const { state } = this;
-    const { stages, awaits } = this.context.plan;
+    const state = this.#state;
+    const { stages, awaits } = this.#context.plan;
     state.stages = stages.map(recordOf);
     let measured = false;
     for (const stage of stages) {
       if (![...recordOf(stage).stages, ...(stage.after ?? [])].every((id) => id in this.outputs)) continue;
-      const output = await this.visit(stage, await sharesOf(stage, this.context), stage.buckets);
-      if (this.outdated) return false;
+      const output = await this.#visit(stage, await sharesOf(stage, this.#context), stage.buckets);
+      if (this.#outdated) return false;
       if (!output) continue;
       const isNews = awaits.includes(stage.id) && !(stage.id in state.sizes);
       state.sizes[stage.id] = sizeOf(output);
@@ -79,20 +79,16 @@ class Walk implements Survey {
   }
 
   /** The stage's output, once it and any merging stage after it are done. Each task writes to `span` buckets. */
-  private async visit(
-    stage: Stage,
-    shares: readonly Share[],
-    span: number | undefined,
-  ): Promise<StageOutput | undefined> {
-    const { state } = this;
+  async #visit(stage: Stage, shares: readonly Share[], span: number | undefined): Promise<StageOutput | undefined> {
+    const state = this.#state;
     const grain = span && grainOf(shares.length, span, state.platform.maxPieces);
-    const tasks = dividedTasks(shares, await taskMaker(stage, this.outputOf(stage, grain), this.context), state);
+    const tasks = dividedTasks(shares, await taskMaker(stage, this.#outputOf(stage, grain), this.#context), state);
     const record = known(state.stages.find(({ id }) => id === stage.id));
     record.tasks = tasks.map(({ id }) => id);
 
-    await this.adopt(tasks);
-    this.outdated = this.learnFrom(tasks) || spreadTidying(tasks, state) || makeRoom(stage, tasks, state);
-    if (this.outdated) return undefined;
+    await this.#adopt(tasks);
+    this.#outdated = this.#learnFrom(tasks) || spreadTidying(tasks, state) || makeRoom(stage, tasks, state);
+    if (this.#outdated) return undefined;
     refuseHopeless(stage, tasks, state);
     const missing = probeFirst(missingOf(tasks, state), tasks, state);
     if (missing.length > 0) {
@@ -108,24 +104,24 @@ class Walk implements Survey {
     const merging = mergingStage(stage);
     state.stages.splice(state.stages.indexOf(record) + 1, 0, recordOf(merging));
     this.outputs[stage.id] = { columns: coarseColumns(stage), objects };
-    const merged = await this.visit(merging, objects.length > 0 ? mergingShares(objects) : [INDIVISIBLE], grain);
+    const merged = await this.#visit(merging, objects.length > 0 ? mergingShares(objects) : [INDIVISIBLE], grain);
     delete this.outputs[stage.id];
     return merged;
   }
 
-  private outputOf(stage: Stage, grain: number | undefined): TaskOutput {
-    const layout = this.context.plan.outputs.find((output) => output.stage === stage.id)?.layout;
+  #outputOf(stage: Stage, grain: number | undefined): TaskOutput {
+    const layout = this.#context.plan.outputs.find((output) => output.stage === stage.id)?.layout;
     return layout ? { kind: 'parts', layout } : { kind: 'shuffle', grain };
   }
 
   /** Takes over what earlier runs did, looking no further than it takes to fill a turn. */
-  private async adopt(tasks: readonly Task[]): Promise<void> {
-    const { outcomes, request, run } = this.state;
+  async #adopt(tasks: readonly Task[]): Promise<void> {
+    const { outcomes, request, run } = this.#state;
     if (!request.cache) return;
     let misses = 0;
     const adoptOne = async (task: Task): Promise<void> => {
       if (task.id in outcomes || misses >= MAX_TURN_TASKS) return;
-      const outcome = await recall(task, run.work, this.context.store);
+      const outcome = await recall(task, run.work, this.#context.store);
       if (outcome) outcomes[task.id] = { ...outcome, reused: true };
       else misses++;
     };
@@ -133,8 +129,8 @@ class Walk implements Survey {
   }
 
   /** Holds the guesses about each table against what the tasks found. True if one was wrong. */
-  private learnFrom(tasks: readonly Task[]): boolean {
-    const { outcomes, tables } = this.state;
+  #learnFrom(tasks: readonly Task[]): boolean {
+    const { outcomes, tables } = this.#state;
     const read = new Set<string>();
     for (const { id, spec } of tasks) {
       for (const [position, { table, scan }] of tableInputs(spec).entries()) {

@@ -1,12 +1,14 @@
 import { scanBytes } from '../source/index.ts';
 import type { TaskLimits } from '../task/execute.ts';
 import { type Task, tableInputs } from '../task/spec.ts';
-import { sum } from '../units.ts';
+import { MB, sum } from '../units.ts';
 import { databaseMemory, MACHINE_SHARE, TASK_MEMORY } from './sizing.ts';
 import type { RunState } from './state.ts';
 
 /** Files differ in size, so a task that has whole ones gets threads to spare, for when the others have finished. */
 const SPARE_THREADS = 2;
+/** Each of DuckDB's threads has buffers and hash tables of its own. */
+const BYTES_PER_THREAD = 64 * MB;
 
 /**
  * What each of a turn's tasks may use. A Lambda task has its function to itself. Local ones share the machine, and one
@@ -27,9 +29,8 @@ export function taskLimits(
   return (task) => {
     const share = tableInputs(task.spec).some(({ scan }) => scan.uncut) ? bytesOf(task) / total : 0;
     const forItsSize = Math.min(cores, Math.ceil(cores * share * SPARE_THREADS));
-    return {
-      threads: Math.max(1, Math.floor(cores / atOnce), forItsSize),
-      memoryBytes: databaseMemory(request.job.memory ?? Math.max(usual, available * share)),
-    };
+    const memory = databaseMemory(request.job.memory ?? Math.max(usual, available * share));
+    const threads = Math.min(Math.max(cores / atOnce, forItsSize), memory / BYTES_PER_THREAD);
+    return { threads: Math.max(1, Math.floor(threads)), memoryBytes: memory };
   };
 }

@@ -50,7 +50,7 @@ function receiptOf(state: RunState, failure: Failure | undefined): Receipt {
 function stageReceipt(record: StageRecord, number: number, { stages, outcomes, startedAt }: RunState): StageReceipt {
   const done = record.tasks.map((id) => outcomes[id]).filter((outcome) => outcome?.status === 'done');
   const ran = done.filter(({ reused }) => !reused);
-  const start = ran.reduce((earliest, task) => Math.min(earliest, task.startedAt), Number.POSITIVE_INFINITY);
+  const start = ran.reduce((earliest, task) => Math.min(earliest, task.startedAt), Infinity);
   const end = ran.reduce((latest, task) => Math.max(latest, task.startedAt + task.milliseconds), 0);
   const numberOf = (id: string): number =>
     stages.slice(0, number - 1).findLastIndex((other) => isOrMerges(other.id, id)) + 1;

@@ -9,10 +9,10 @@ import { addFolders, typeFolder } from './folders.ts';
 import type { SourceContext } from './format.ts';
 import { type Listing, listTable, nothingAt } from './listing.ts';
 import { observeSamples, sampleFiles } from './sample.ts';
-import { COMPRESSED } from './scan.ts';
+import { COMPRESSED, type Settings } from './scan.ts';
 import { checkType, settingsOf } from './settings.ts';
 import type { Table, TableColumn } from './table.ts';
-import { show } from './values/value.ts';
+import { show } from './wording.ts';
 
 const LINE: Column = { name: 'line', type: 'VARCHAR' };
 
@@ -40,9 +40,9 @@ export async function describeListing(
   const samples = await sampleFiles(objects, given, context);
   const settings = samples[0]?.settings ?? given;
 
-  const { format, verbatim } = settings;
+  const { format } = settings;
   const hasNames = samples.some((sample) => sample.fields.length > 0);
-  const fixed = (format === 'lines' ? [LINE] : verbatim ? manifest?.columns : hasNames ? undefined : ifEmpty) ?? [];
+  const fixed = fixedColumns(settings, listing, hasNames ? undefined : ifEmpty);
   const fields = new FieldSet(settings);
   for (const column of fixed) {
     if (manifest?.partitionBy.some((key) => key.toLowerCase() === column.name.toLowerCase()))
@@ -77,6 +77,16 @@ export async function describeListing(
     indivisible: samples.every(({ splittable, source }) => !splittable && !COMPRESSED.test(source.path)),
     quoted: {},
   };
+}
+
+/** The columns and types that are known without inferring them. */
+function fixedColumns(
+  { format, verbatim }: Settings,
+  { manifest }: Listing,
+  last?: readonly Column[],
+): readonly Column[] {
+  if (format === 'lines') return [LINE];
+  return (verbatim ? manifest?.columns : last) ?? [];
 }
 
 async function declare(

@@ -6,13 +6,23 @@ import type { Field, TableColumn } from './table.ts';
 import type { FieldName } from './text/text-format.ts';
 import { parseType, ruleFor } from './values/rule.ts';
 import { unifyTypes } from './values/unify.ts';
-import { show } from './values/value.ts';
+import { show } from './wording.ts';
 
 const MAX_COLUMNS = 10_000;
 
 /** Header names match whatever their case, and whether their words are joined by spaces or underscores. */
 export function fieldKey(name: string): string {
   return name.trim().toLowerCase().replace(/\s+/g, '_');
+}
+
+function keyIn(format: Settings['format'], name: string): string {
+  if (format === 'csv') return fieldKey(name);
+  return format === 'parquet' ? name.toLowerCase() : name;
+}
+
+/** A folder may have the same key as a column of the files. */
+function idOf({ key, inPath }: Pick<Field, 'key' | 'inPath'>): string {
+  return `${inPath ? 'folder' : 'file'} ${key}`;
 }
 
 /** Names a header's blank and repeated cells as DuckDB does. */
@@ -41,20 +51,17 @@ export class FieldSet {
 
   constructor(settings: Settings, fields: readonly Field[] = []) {
     this.#settings = settings;
-    this.#fields = new Map(structuredClone(fields).map((field) => [`${field.inPath ? '/' : ' '}${field.key}`, field]));
+    this.#fields = new Map(structuredClone(fields).map((field) => [idOf(field), field]));
     this.#names = new Set(fields.map(({ name }) => name.toLowerCase()));
   }
 
   get(key: string): Field | undefined {
-    return this.#fields.get(` ${key}`);
+    return this.#fields.get(idOf({ key }));
   }
 
   /** Adds a column that no file has shown. */
   addNamed(name: string): void {
-    const { format } = this.#settings;
-    this.#addFields([
-      { name, key: format === 'csv' ? fieldKey(name) : format === 'parquet' ? name.toLowerCase() : name },
-    ]);
+    this.#addFields([{ name, key: keyIn(this.#settings.format, name) }]);
   }
 
   /** Adds a file's fields, by name. */
@@ -79,9 +86,9 @@ export class FieldSet {
   #addFields(fields: readonly StoredField[]): void {
     for (const { name, key, type } of fields) {
       // A file's own column wins over a folder of the same name.
-      const folder = this.#fields.get(`/${name.toLowerCase()}`);
-      if (folder && this.#fields.delete(`/${folder.key}`)) this.#names.delete(folder.key);
-      const field = this.#fields.get(` ${key}`) ?? this.#add(` ${key}`, { name, key, declared: folder?.declared });
+      const folder = this.#fields.get(idOf({ key: name.toLowerCase(), inPath: true }));
+      if (folder && this.#fields.delete(idOf(folder))) this.#names.delete(folder.key);
+      const field = this.#fields.get(idOf({ key })) ?? this.#add({ name, key, declared: folder?.declared });
       if (type !== undefined) field.stored = unifyTypes(field.stored ?? type, type);
     }
   }
@@ -90,8 +97,8 @@ export class FieldSet {
   addFolder(name: string): Field | undefined {
     const key = name.toLowerCase();
     return (
-      this.#fields.get(`/${key}`) ??
-      (this.#names.has(key) ? undefined : this.#add(`/${key}`, { name, key, inPath: true }))
+      this.#fields.get(idOf({ key, inPath: true })) ??
+      (this.#names.has(key) ? undefined : this.#add({ name, key, inPath: true }))
     );
   }
 
@@ -120,7 +127,7 @@ export class FieldSet {
       : fields.sort((a, b) => Number(a.inPath ?? false) - Number(b.inPath ?? false));
   }
 
-  #add(id: string, field: Pick<Field, 'name' | 'key' | 'inPath' | 'declared'>): { stored?: string } & Field {
+  #add(field: Pick<Field, 'name' | 'key' | 'inPath' | 'declared'>): { stored?: string } & Field {
     if (this.#fields.size === MAX_COLUMNS) {
       throw new FanjoinError(
         'data',
@@ -132,7 +139,7 @@ export class FieldSet {
     );
     const added = { ...field, name, evidence: {}, rule: ruleFor({}) };
     this.#names.add(name.toLowerCase());
-    this.#fields.set(id, added);
+    this.#fields.set(idOf(field), added);
     return added;
   }
 }

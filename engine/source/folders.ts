@@ -4,7 +4,7 @@ import type { Listing } from './listing.ts';
 import type { Field } from './table.ts';
 import { convert } from './values/convert.ts';
 import { parseType } from './values/rule.ts';
-import { aOrAn, show } from './values/value.ts';
+import { aOrAn, show } from './wording.ts';
 
 const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 
@@ -25,7 +25,8 @@ export function folderValues(
   for (const folder of folders.slice(first)) {
     const at = folder.indexOf('=');
     if (at <= 0) continue;
-    const [name, value] = [decode(folder.slice(0, at)), folder.slice(at + 1)];
+    const name = decode(folder.slice(0, at));
+    const value = folder.slice(at + 1);
     values.set(name.toLowerCase(), { name, value: value === NULL_FOLDER ? null : decode(value) });
   }
   return values;
@@ -34,6 +35,7 @@ export function folderValues(
 function decode(text: string): string {
   return text.replace(/(%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll('%', ''), 'hex').toString());
 }
+
 /** Adds a field for each `key=value` folder, and returns each one's values with a path that has them. */
 export function addFolders(fields: FieldSet, { objects, roots }: Listing): Map<string, Map<string, string>> {
   const folders = new Map<string, Map<string, string>>();

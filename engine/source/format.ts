@@ -1,7 +1,7 @@
 import type { Session } from '../duckdb/session.ts';
 import { FanjoinError } from '../errors.ts';
 import type { Store } from '../store/store.ts';
-import type { LocalFile } from './relation.ts';
+import type { LocalFile } from './local-files.ts';
 import type { Boundary, Findings, StoredField } from './report.ts';
 import type { Extent, Scan, Settings } from './scan.ts';
 import type { Fault } from './text/text-format.ts';

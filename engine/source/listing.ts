@@ -6,18 +6,23 @@ import type { TableSpec } from '../job/job.ts';
 import { MANIFEST, type Manifest, readManifest } from '../store/manifest.ts';
 import type { ObjectInfo, Store } from '../store/store.ts';
 import { formatCount } from '../units.ts';
-import { show } from './values/value.ts';
+import { show } from './wording.ts';
 
 export interface Listing {
   /** In the order of the table's paths, and of their names within each. */
   readonly objects: readonly ObjectInfo[];
-  readonly skipped: readonly { readonly path: string; readonly reason: string }[];
+  readonly skipped: readonly Skipped[];
   /** The folders that were listed, each with its trailing slash. */
   readonly roots: readonly string[];
   /** Set if the table is the output of a job. */
   readonly manifest?: Manifest;
   /** A path that matched nothing at all. */
   readonly missing?: string;
+}
+
+interface Skipped {
+  readonly path: string;
+  readonly reason: string;
 }
 
 const MAX_OBJECTS = 2_000_000;
@@ -102,7 +107,9 @@ async function listPath(name: string, pattern: string, store: Store): Promise<Li
     };
   }
   for (const { root, matches } of selections(pattern)) {
-    const [objects, skipped, outputs]: [ObjectInfo[], { path: string; reason: string }[], string[]] = [[], [], []];
+    const objects: ObjectInfo[] = [];
+    const skipped: Skipped[] = [];
+    const outputs: string[] = [];
     for await (const object of store.list(root)) {
       const relative = object.path.slice(root.length);
       if (object.path.endsWith(`/${MANIFEST}`) && !isHidden(`${folderOf(relative)}x`))
@@ -110,7 +117,8 @@ async function listPath(name: string, pattern: string, store: Store): Promise<Li
       if (!matches(relative)) continue;
       if (isHidden(relative)) skipped.push({ path: object.path, reason: 'hidden' });
       else if (object.bytes === 0) skipped.push({ path: object.path, reason: 'empty' });
-      else checkCount(name, objects.push(object));
+      else objects.push(object);
+      checkCount(name, objects.length);
     }
     if (objects.length + skipped.length === 0) continue;
     objects.sort((a, b) => (a.path < b.path ? -1 : 1));

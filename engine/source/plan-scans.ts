@@ -42,7 +42,6 @@ export async function planScans(
     view: fields.map(({ name }) => name),
     ...(bounds.length > 0 && { bounds }),
     ...(wantsAll && !settings.verbatim && !settings.columns && { wantsAll }),
-    ...(read.irregular && { irregular: true }),
   };
   const files = (await prune(table, read, context)).map(({ path, version, bytes }) => {
     const isIndivisible = settings.format !== 'parquet' && (COMPRESSED.test(path) || table.indivisible);

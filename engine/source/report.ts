@@ -39,12 +39,16 @@ export interface Boundary {
   readonly lines: number;
 }
 
-export interface BadRow extends Fault {
+export interface RowFault extends Fault {
+  /** Set if one value is to blame. */
+  readonly column?: string;
+  readonly value?: string;
+}
+
+export interface BadRow extends RowFault {
   readonly path: string;
   /** From 1 at the start of the range, if the report has a boundary, and otherwise of the file. */
   readonly line: number;
-  readonly column?: string;
-  readonly value?: string;
   readonly row?: string;
 }
 

@@ -11,6 +11,8 @@ import { ruleFor } from './values/rule.ts';
 import { textOf, type Value } from './values/value.ts';
 
 const SAMPLED_FILES = 12;
+/** Each may need a decoder with a large window. */
+const SAMPLES_AT_ONCE = 6;
 const SAMPLED_VALUES = 20_000;
 const FIRST_VALUES = 30;
 
@@ -37,7 +39,10 @@ export async function sampleFiles(
   for (let object = chosen.shift(); object; object = chosen.shift()) {
     const first = await sample(object, given, true);
     if (first.textBytes === 0 && chosen.length > 0) continue;
-    return [first, ...(await pMap(chosen, (other) => sample(other, first.settings, false)))];
+    return [
+      first,
+      ...(await pMap(chosen, (other) => sample(other, first.settings, false), { concurrency: SAMPLES_AT_ONCE })),
+    ];
   }
   return [];
 }

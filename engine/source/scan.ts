@@ -29,7 +29,6 @@ export interface Scan {
   readonly bounds?: readonly (NonNullable<Filter['comparison']> & { readonly column: number })[];
   /** The query may have meant every column, so one that the sample lacked has to be noticed. */
   readonly wantsAll?: boolean;
-  readonly irregular?: boolean;
   /** It has large files that were left whole only so as to be read in place. */
   readonly uncut?: boolean;
 }

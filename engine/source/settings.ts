@@ -10,7 +10,7 @@ import { COMPRESSED, type Settings } from './scan.ts';
 import { ByteStream, readOnward } from './text/byte-stream.ts';
 import { unwrap } from './text/decode.ts';
 import { formatPattern } from './values/dates.ts';
-import { show } from './values/value.ts';
+import { show } from './wording.ts';
 
 const EXTENSIONS: Record<string, Settings['format']> = {
   csv: 'csv',
@@ -83,7 +83,8 @@ async function detectFormat(
       `Table ${table} mixes formats: ${[...named.values()].join(' and ')}.\nNarrow tables.${table}.path with a glob, or set tables.${table}.format.`,
     );
   }
-  const [[format] = [], [first]] = [[...named][0], objects];
+  const [format] = named.keys();
+  const [first] = objects;
   if (format || !first) return format ?? 'csv';
   const { stream } = await unwrap(new ByteStream(first.path, readOnward(first, 0, 64 * KB, store)), { encoding });
   const head = (await stream.peek(KB)).toString();

@@ -60,8 +60,6 @@ export interface TableRead {
   readonly columns: readonly string[];
   /** Conditions that every wanted row meets. They only let data be skipped: the stage's query applies them itself. */
   readonly filters: readonly Filter[];
-  /** The query may scan the view more than once, or stop before its end. */
-  readonly irregular?: boolean;
   /** Columns whose type is `inferred` come as VARCHAR, with the text that is in the file. */
   readonly asWritten?: boolean;
   /** Large local files are left whole, for several threads to read in place. A task declines any that needs tidying. */

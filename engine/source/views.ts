@@ -1,24 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import type { Session } from '../duckdb/session.ts';
-import { emptyRelation, identifier } from '../duckdb/sql-text.ts';
+import { identifier } from '../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../errors.ts';
 import { changedError } from '../store/store.ts';
 import { formatOf, type Loaded, type SourceContext } from './format.ts';
-import { partsSql } from './relation.ts';
 import { type Findings, noFindings, type ScanReport } from './report.ts';
 import { inPlacePaths, type Scan } from './scan.ts';
-
-interface View {
-  readonly name: string;
-  readonly scan: Scan;
-  readonly findings: Findings;
-  readonly loaded?: Loaded;
-  /** Names the point in the view where rows are checked, and counted. Unset once they have all passed. */
-  counter?: string;
-}
+import { viewSql } from './view-sql.ts';
 
 /** Trouble with the task, which says nothing about the file. */
 const NOT_THE_FILE = /^(INTERRUPT|Out of Memory|IO Error)/i;
+
+interface Attempt<T> {
+  readonly result?: T;
+  readonly error?: unknown;
+}
 
 /**
  * Makes each scan a temporary view and calls `query`, again if a file turns out to need tidying. Bad data and the
@@ -28,120 +23,124 @@ export async function withScans<T>(
   scans: readonly { readonly name: string; readonly scan: Scan }[],
   context: SourceContext,
   query: () => Promise<T>,
-): Promise<{ reports: ScanReport[]; result?: T; error?: unknown }> {
-  const { session, store } = context;
-  const views: View[] = [];
-  using _ = {
-    [Symbol.dispose]: (): void => {
-      for (const { loaded } of views) loaded?.discard?.();
-    },
-  };
-  for (const { name, scan } of scans) views.push(await openView(name, scan, context, false));
+): Promise<Attempt<T> & { reports: ScanReport[] }> {
+  const views = scans.map(({ name, scan }) => new View(name, scan, context));
+  try {
+    for (const view of views) await view.open(false);
+    const attempt = await queryUntilChecked(views, query);
+    for (const view of views) await view.refuseChanges();
+    return { reports: views.map(({ findings }) => findings), ...attempt };
+  } finally {
+    for (const view of views) view.discard();
+  }
+}
 
-  /** Tidies each view whose rows cannot be vouched for, and says whether there was one. */
-  const tidyDoubtful = async (doubtful: readonly View[], mayBeCounted: boolean): Promise<boolean> => {
-    let tidied = false;
-    for (const view of doubtful) {
-      if (await verify(view, session, mayBeCounted)) continue;
-      view.loaded?.discard?.();
-      views[views.indexOf(view)] = await openView(view.name, view.scan, context, true);
-      tidied = true;
-    }
-    return tidied;
-  };
-
-  await tidyDoubtful(
-    views.filter(({ scan }) => scan.irregular),
-    false,
-  );
-  let outcome: { result?: T; error?: unknown } = {};
+async function queryUntilChecked<T>(views: readonly View[], query: () => Promise<T>): Promise<Attempt<T>> {
   while (views.every(({ findings }) => findings.usable)) {
-    outcome = await query().then(
+    const attempt: Attempt<T> = await query().then(
       (result) => ({ result }),
       (error: unknown) => ({ error }),
     );
-    if ('error' in outcome && NOT_THE_FILE.test(messageOf(outcome.error))) break;
-    if (!(await tidyDoubtful([...views], 'result' in outcome))) break;
-    outcome = {};
+    if ('error' in attempt && NOT_THE_FILE.test(messageOf(attempt.error))) return attempt;
+    let stands = true;
+    for (const view of views) {
+      if (await view.passes(attempt)) continue;
+      stands = false;
+      await view.open(true);
+      if (view.findings.declined) break;
+    }
+    if (stands) return attempt;
   }
-  for (const { scan } of views) {
-    for (const path of inPlacePaths(scan)) {
-      const { version } = scan.extents.find((extent) => extent.path === path) ?? {};
-      if ((await store.head(path))?.version !== version) throw changedError(path);
+  return {};
+}
+
+class View {
+  findings: Findings = noFindings();
+  readonly #name: string;
+  readonly #scan: Scan;
+  readonly #context: SourceContext;
+  #loaded: Loaded | undefined;
+  /** Names the point in the view where rows are checked and counted, until they have all passed it. */
+  #checkpoint: string | undefined;
+
+  constructor(name: string, scan: Scan, context: SourceContext) {
+    this.#name = name;
+    this.#scan = scan;
+    this.#context = context;
+  }
+
+  /** Creates the view, unless the findings say that it is not usable. */
+  async open(carefully: boolean): Promise<void> {
+    this.discard();
+    const loaded = await this.#load(carefully);
+    this.#loaded = loaded;
+    if (!loaded || !this.findings.usable) return;
+    const { session } = this.#context;
+    const checkpoint = `checked_${randomUUID().replaceAll('-', '')}`;
+    if (loaded.check && loaded.parts.length > 0) {
+      this.#checkpoint = checkpoint;
+      await session.rowCounts.watch(checkpoint);
+    }
+    try {
+      await session.run(
+        `CREATE OR REPLACE TEMP VIEW ${identifier(this.#name)} AS ${viewSql(this.#scan, loaded, checkpoint)}`,
+      );
+    } catch (error) {
+      if (!this.#checkpoint) throw error;
+      // DuckDB refuses some dialects, such as one whose NULL holds the delimiter.
+      await this.open(true);
     }
   }
-  return { reports: views.map(({ findings }) => findings), ...outcome };
-}
 
-async function openView(name: string, scan: Scan, context: SourceContext, carefully: boolean): Promise<View> {
-  const findings = noFindings();
-  let loaded: Loaded;
-  try {
-    loaded = await (await formatOf(scan.settings)).load(scan, context, findings, carefully);
-  } catch (error) {
-    if (!(error instanceof FanjoinError) || error.kind !== 'data') throw error;
-    return { name, scan, findings: { ...noFindings(), usable: false, failure: error.message } };
+  /**
+   * Whether DuckDB finds as many rows as our own look did, and each meets the check. DuckDB drops some lines without a
+   * word, such as one longer than its buffer. Unless the query has seen every row, they are read here.
+   */
+  async passes(attempt: Attempt<unknown>): Promise<boolean> {
+    const checkpoint = this.#checkpoint;
+    if (!checkpoint) return true;
+    const hasFailed = 'error' in attempt;
+    if (hasFailed && messageOf(attempt.error).includes(`${checkpoint} failed`)) return false;
+    if ((await this.#loaded?.confirmed) === false) return false;
+    const { rows } = this.findings;
+    const hasSeenAll = !hasFailed && this.#context.session.rowCounts.of(checkpoint) === rows;
+    if (!hasSeenAll && (await this.#countRows()) !== rows) return false;
+    this.#checkpoint = undefined;
+    return true;
   }
-  if (!findings.usable) return { name, scan, findings };
-  const counter = loaded.check && loaded.parts.length > 0 ? `rows_${randomUUID().replaceAll('-', '')}` : undefined;
-  try {
-    if (counter) await context.session.rowCounts.watch(counter);
-    await context.session.run(`CREATE OR REPLACE TEMP VIEW ${identifier(name)} AS ${viewSql(scan, loaded, counter)}`);
-  } catch (error) {
-    if (!counter) throw error;
-    // DuckDB refuses some dialects, such as one whose NULL holds the delimiter.
-    loaded.discard?.();
-    return openView(name, scan, context, true);
+
+  /** DuckDB does not notice when a file that it reads in place changes. */
+  async refuseChanges(): Promise<void> {
+    const inPlace = new Set(inPlacePaths(this.#scan));
+    for (const { path, version } of this.#scan.extents) {
+      if (inPlace.has(path) && (await this.#context.store.head(path))?.version !== version) throw changedError(path);
+    }
   }
-  return { name, scan, findings, loaded, counter };
-}
 
-function viewSql({ columns, constants, view }: Scan, loaded: Loaded, counter?: string): string {
-  const { parts, values, check, estimatedRows: rows = 0, opaque } = loaded;
-  const types = new Map([
-    ...columns.map(({ name, rule }) => [name, rule.type] as const),
-    ...constants.map(({ name, type }) => [name, type] as const),
-  ]);
-  const [first] = parts;
-  if (!first) return emptyRelation(view.map((name) => ({ name, type: types.get(name) ?? '' })));
-  const width = first.reader.cells.length + first.constants.length;
-  const all = [
-    ...values,
-    ...constants.map(({ type }, index) => `CAST(c${width - constants.length + index} AS ${type})`),
-  ];
-  const names = [...types.keys()];
-  const select = view.map((name) => `v${names.indexOf(name)} AS ${identifier(name)}`).join(', ');
+  discard(): void {
+    this.#loaded?.discard?.();
+    this.#loaded = undefined;
+    this.#checkpoint = undefined;
+  }
 
-  // DuckDB takes any text file for a few dozen rows, and would build a join's hash table from the larger side. It
-  // believes the size of a range, and cannot see that this one is cut to nothing.
-  const padding = Array.from({ length: Math.max(1, width) }, (_, index) =>
-    check && index === columns.length ? 'range < 0' : 'range::VARCHAR',
-  );
-  const size = rows < 100 ? '' : ` UNION ALL SELECT ${padding.join(', ')} FROM (FROM range(${rows}) LIMIT (SELECT 0))`;
-  const cells = `(${partsSql(parts)})${size}`;
-  const typed = `SELECT *, ${all.map((value, index) => `${value} AS v${index}`).join(', ')} FROM (${cells})`;
-  if (!counter && !opaque) return `SELECT ${select} FROM (${typed})`;
-  // No filter moves below a volatile column, and this one holds all the others, so the check sees every row.
-  const passed = counter ? `CASE WHEN ${check} THEN true ELSE error('a row needs tidying') END` : 'random() >= 0';
-  const members = all.map((_, index) => `v${index}: v${index}`).join(', ');
-  const column = counter ?? 'guarded';
-  const guarded = `SELECT {passed: ${passed}, ${members}} AS ${column} FROM (${typed})`;
-  return `SELECT ${select} FROM (SELECT ${column}.* FROM (${guarded})) WHERE passed`;
-}
-
-/** Whether every row passes the view's check. If the query did not get as far as each line, they are read here. */
-async function verify(view: View, session: Session, mayBeCounted: boolean): Promise<boolean> {
-  if (!view.counter) return true;
-  if ((await view.loaded?.confirmed) === false) return false;
-  const count = async (sql: string): Promise<number> => Number((await session.all<{ n: bigint }>(sql))[0]?.n);
-  if (!mayBeCounted || session.rowCounts.of(view.counter) !== view.findings.rows) {
+  /** Undefined if one fails. */
+  async #countRows(): Promise<number | undefined> {
     try {
-      view.findings.rows = await count(`SELECT count(*) AS n FROM ${identifier(view.name)}`);
+      const [row] = await this.#context.session.all(`SELECT count(*) AS n FROM ${identifier(this.#name)}`);
+      return Number(row?.n);
     } catch (error) {
       if (NOT_THE_FILE.test(messageOf(error))) throw error;
-      return false;
     }
   }
-  view.counter = undefined;
-  return true;
+
+  async #load(carefully: boolean): Promise<Loaded | undefined> {
+    this.findings = noFindings();
+    const format = await formatOf(this.#scan.settings);
+    try {
+      return await format.load(this.#scan, this.#context, this.findings, carefully);
+    } catch (error) {
+      if (!(error instanceof FanjoinError) || error.kind !== 'data') throw error;
+      this.findings = { ...noFindings(), usable: false, failure: error.message };
+    }
+  }
 }

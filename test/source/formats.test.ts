@@ -101,6 +101,12 @@ describe('frames that the zstd command wrote', () => {
     expect((await read(Buffer.concat([first, second]), { name })).rows.join(' ')).toBe('1,abc 2,def');
   });
 
+  test('may be many, each with the largest window', async () => {
+    const frame = Buffer.from('28b52ffd04882100006b0a310a2d8dc3c4', 'hex');
+    const files = Object.fromEntries(range(40, (n) => [`${n}.csv.zst`, frame]));
+    expect((await read(files)).rows).toHaveLength(40);
+  });
+
   test.each([
     ['incorrect checksum', Buffer.from(first.toString('latin1').replace('abc', 'abd'), 'latin1')],
     ['unexpected end of file', Buffer.concat([first, second.subarray(0, -6)])],

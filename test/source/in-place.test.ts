@@ -4,7 +4,7 @@ import { openSession } from '../../engine/duckdb/session.ts';
 import { describeTable, planScans, withScans } from '../../engine/source/index.ts';
 import { createStore } from '../../engine/store/index.ts';
 import { folderWith } from '../support/files.ts';
-import { linesOf, sortedLines } from '../support/rows.ts';
+import { linesOf, range, sortedLines } from '../support/rows.ts';
 
 const ROWS = 100_000;
 const PADDING = 'x'.repeat(200);
@@ -27,9 +27,9 @@ describe.each([2, 9])('a large local file on %i cores', (cores) => {
     expect(mappers.bytesRead).toBeGreaterThanOrEqual(3 * receipt.tables.t.bytes);
   });
 
-  test('may have line breaks in its fields', async () => {
+  test('may have empty lines, between its rows and inside its fields', async () => {
     const { lines, mappers } = await sums(
-      large((n) => `${n % 2},1,"a\n${PADDING}\n""b"""`),
+      large((n) => `${n % 2},1,"a\n\n${PADDING}\n""b"""${n % 3 ? '' : '\n'}`),
       { cores },
     );
     expect(lines).toEqual(['0,50000', '1,50000']);
@@ -57,6 +57,22 @@ describe.each([2, 9])('a large local file on %i cores', (cores) => {
     );
     expect(lines).toEqual(expected);
     expect(mappers.tasks).toBeGreaterThan(1);
+  });
+
+  test.each([
+    ['a line end of its own', 'k,n,note\r\n', {}],
+    ['an unclosed quote in a title', 'The "best\nk,n,note\n', { skipRows: 1 }],
+    ['an unclosed quote, in a title that is all there is', '"best\n', { skipRows: 1, columns: ['k', 'n', 'note'] }],
+    ['a bare carriage return, likewise', 'a\rb\n', { skipRows: 1, columns: ['k', 'n', 'note'] }],
+  ])('loses no row to a first line with %s', async (_, first, keys) => {
+    const folder = folderWith({ 't.csv': first + range(ROWS, (n) => `${n % 2},1,${PADDING}\n`).join('') });
+    expect((await sums({ path: folder, ...keys }, { cores })).lines).toEqual(['0,50000', '1,50000']);
+  });
+
+  test.each([ROWS / 2, ROWS - 1])("loses no line that is longer than DuckDB's buffer, as row %i", async (long) => {
+    const path = large((n) => `${n % 2},1,${n === long ? 'x'.repeat(17e6) : 'x'}`);
+    expect((await sums(path, { cores })).lines).toEqual(['0,50000', '1,50000']);
+    expect((await sums(path, { cores, splitSize: '16MB' })).lines).toEqual(['0,50000', '1,50000']);
   });
 
   test('has its bad row named, even where the query stops before it', async () => {

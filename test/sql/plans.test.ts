@@ -90,6 +90,15 @@ test('a side that turns out small is broadcast, and its stage is kept', async ()
   expect(after.stages[1].inputs.map(({ spread }) => spread)).toEqual(['split', 'whole']);
 });
 
+test.each([
+  ['SELECT count(*) FROM sales JOIN buyers USING (buyer) JOIN sellers USING (seller)', true],
+  ['SELECT count(*) FROM sales a JOIN sales b USING (product) JOIN sellers s ON s.seller = b.seller', false],
+  ['SELECT count(*) FROM sales JOIN buyers ON age < product JOIN sellers USING (seller)', false],
+])("the planner's order of joins is kept only if none multiplies rows: %s", async (sql, isKept) => {
+  const { stages } = await plan(sql, { strategy: 'broadcast' });
+  expect(stages.some(({ work }) => work.joinsAsWritten)).toBe(isKept);
+});
+
 describe('the default plan', () => {
   const laptop = { machineBytes: 16 * GB };
   const COUNT = 'SELECT product, count(country) FROM sales LEFT JOIN sellers USING (seller) GROUP BY 1';

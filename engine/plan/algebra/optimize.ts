@@ -1,7 +1,7 @@
 import { known } from '../../errors.ts';
 import { type Definition, type Expression, type Field, fieldsOf, unique } from './expression.ts';
 import { pushDown } from './pushdown.ts';
-import { type Common, nodesBelow, type Rel } from './relation.ts';
+import { type Common, fieldsIn, nodesBelow, type Rel } from './relation.ts';
 
 /** A shared relation's pruned copy, and the fields that its uses want. */
 type Copies = ReadonlyMap<Common, { readonly copy: Common; readonly wanted: Field[] }>;
@@ -44,15 +44,7 @@ function prune(rel: Rel, wanted: readonly Field[], copies: Copies): Rel {
       return { ...rel, fields, calls, input: below(rel.input, expressions(calls), rel.keys) };
     }
     case 'sort':
-      return {
-        ...rel,
-        fields,
-        input: below(
-          rel.input,
-          [],
-          rel.keys.map(({ field }) => field),
-        ),
-      };
+      return { ...rel, fields, input: below(rel.input, [], fieldsIn(rel.keys)) };
     case 'union': {
       const branches = rel.branches.map((branch) => ({
         rel: below(branch.rel, [], keep(branch.fields)),
@@ -66,14 +58,7 @@ function prune(rel: Rel, wanted: readonly Field[], copies: Copies): Rel {
       return { ...rel, fields, common: copy, originals: keep(rel.originals) };
     }
     case 'opaque': {
-      const inputs = rel.inputs.map((input) => ({
-        ...input,
-        rel: below(
-          input.rel,
-          [],
-          input.columns.map(({ field }) => field),
-        ),
-      }));
+      const inputs = rel.inputs.map((input) => ({ ...input, rel: below(input.rel, [], fieldsIn(input.columns)) }));
       return { ...rel, fields, inputs };
     }
   }

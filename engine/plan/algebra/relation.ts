@@ -148,7 +148,7 @@ export function filter(input: Rel, conditions: readonly Condition[]): Rel {
 
 export function extend(input: Rel, definitions: readonly Definition[], expanding: readonly Field[] = []): Rel {
   if (definitions.length === 0) return input;
-  return { kind: 'extend', input, definitions, expanding, fields: [...input.fields, ...defined(definitions)] };
+  return { kind: 'extend', input, definitions, expanding, fields: [...input.fields, ...fieldsIn(definitions)] };
 }
 
 export function join(type: Join['type'], left: Rel, right: Rel, conditions: readonly Condition[], mark?: Field): Join {
@@ -157,7 +157,7 @@ export function join(type: Join['type'], left: Rel, right: Rel, conditions: read
 }
 
 export function aggregate(input: Rel, keys: readonly Field[], calls: readonly AggregateCall[] = []): Aggregate {
-  return { kind: 'aggregate', input, keys, calls, fields: [...keys, ...defined(calls)] };
+  return { kind: 'aggregate', input, keys, calls, fields: [...keys, ...fieldsIn(calls)] };
 }
 
 export function window(
@@ -166,12 +166,12 @@ export function window(
   definitions: readonly Definition[],
   needsOrder: boolean,
 ): Window {
-  const fields = [...input.fields, ...defined(definitions)];
+  const fields = [...input.fields, ...fieldsIn(definitions)];
   return { kind: 'window', input, partition, definitions, needsOrder, fields };
 }
 
-export function defined(definitions: readonly Definition[]): Field[] {
-  return definitions.map(({ field }) => field);
+export function fieldsIn(items: readonly { readonly field: Field }[]): Field[] {
+  return items.map(({ field }) => field);
 }
 
 /** The join only asks whether a left row has a match. */

@@ -60,8 +60,8 @@ export class Binder {
   readonly failures = new Map<QueryNode, Unsupported>();
   /** A number was compared as text, so DuckDB's own reading of the query does not apply. */
   comparesAsText = false;
-  private readonly fields = new Map<string, Field>();
-  private readonly counts = new Map<string, number>();
+  readonly #fields = new Map<string, Field>();
+  readonly #counts = new Map<string, number>();
 
   constructor(
     readonly session: Session,
@@ -72,8 +72,8 @@ export class Binder {
   /** Numbered by name, so that a column which a table gains renames no other. */
   uniqueName(name: string): string {
     const stem = name.toLowerCase().replace(/\W+/g, '_').slice(0, 30);
-    const count = (this.counts.get(stem) ?? 0) + 1;
-    this.counts.set(stem, count);
+    const count = (this.#counts.get(stem) ?? 0) + 1;
+    this.#counts.set(stem, count);
     return `${stem}#${count}`;
   }
 
@@ -85,7 +85,7 @@ export class Binder {
       width: like.width ?? widthOf(type),
       distinct: like.distinct,
     };
-    this.fields.set(field.id, field);
+    this.#fields.set(field.id, field);
     return field;
   }
 
@@ -98,7 +98,7 @@ export class Binder {
   }
 
   fieldAt(tree: Expr): Field | undefined {
-    return tree.class === 'FIELD' ? this.fields.get(tree.id) : undefined;
+    return tree.class === 'FIELD' ? this.#fields.get(tree.id) : undefined;
   }
 
   /** Prints a tree whose names are resolved and whose subqueries are gone. */

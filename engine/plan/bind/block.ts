@@ -47,7 +47,9 @@ export class Block {
   /** A field for each item. They are computed side by side, so that several unnests keep in step. */
   async compute(items: readonly Item[]): Promise<Field[]> {
     const known = new Map<string, Field>();
-    const [fields, definitions, expanding]: [Field[], Definition[], Field[]] = [[], [], []];
+    const fields: Field[] = [];
+    const definitions: Definition[] = [];
+    const expanding: Field[] = [];
     for (const { name, tree } of items) {
       let field = this.binder.fieldAt(tree) ?? known.get(fingerprint(tree));
       if (!field) {

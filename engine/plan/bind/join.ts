@@ -69,7 +69,8 @@ export async function bindJoin(node: JoinRef, context: Context): Promise<From> {
 
   const merged = new Map<ScopeColumn, Field>();
   for (const [a, b] of pairs) {
-    merged.set(a, kind === 'full' ? await either(a, b, block) : kind === 'right' ? b.field : a.field);
+    const preserved = kind === 'right' ? b : a;
+    merged.set(a, kind === 'full' ? await either(a, b, block) : preserved.field);
   }
   const scope = both.flatMap((column): ScopeColumn[] => {
     if (!pairs.flat().includes(column)) return [column];
@@ -96,7 +97,8 @@ function usingPairs(node: JoinRef, left: Scope, right: Scope): [ScopeColumn, Sco
 }
 
 async function either(a: ScopeColumn, b: ScopeColumn, block: Block): Promise<Field> {
-  const [left, right, { binder }] = [ref(a.field), ref(b.field), block];
+  const { binder } = block;
+  const [left, right] = [ref(a.field), ref(b.field)];
   const value = await binder.withType(
     sql`coalesce(${asTextIfMixed(left, right, binder)}, ${asTextIfMixed(right, left, binder)})`,
   );

@@ -98,15 +98,9 @@ export function applyModifiers(
     block.rel = aggregate(block.rel, unique([...fields, ...extra]));
   } else if (distinct) {
     const on = unique([...distinct.flatMap((index) => fields[index] ?? []), ...correlation.keys()]);
+    const others = unique(fields).filter((field) => !on.includes(field));
     if (keys.length > 0) keepRanks(block, on, keys, 0, 1);
-    else
-      block.rel = aggregate(
-        block.rel,
-        on,
-        unique(fields)
-          .filter((field) => !on.includes(field))
-          .map(firstOf),
-      );
+    else block.rel = aggregate(block.rel, on, others.map(firstOf));
   }
   if (correlation.exists) {
     if (limit !== undefined || offset > 0) keepRanks(block, correlation.keys(), keys, offset, limit);

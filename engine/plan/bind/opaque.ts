@@ -3,7 +3,7 @@ import type { Bound, Named } from '../algebra/relation.ts';
 import { printQuery } from '../syntax/codec.ts';
 import { usesChance, VALUE_WORDS } from '../syntax/functions.ts';
 import type { QueryNode, TableRef } from '../syntax/nodes.ts';
-import { aliasOf, rewriteTables } from '../syntax/tables.ts';
+import { aliasOf, rewriteTables, tableRefs } from '../syntax/tables.ts';
 import {
   fold,
   isClass,
@@ -49,7 +49,8 @@ export async function bindOpaque(node: QueryNode, context: Context, reason: stri
     }
   }
 
-  const [refs, bounds] = [[...inputs.keys()], [...inputs.values()]];
+  const refs = [...inputs.keys()];
+  const bounds = [...inputs.values()];
   const marked = rewriteTables(node, (ref) => {
     if (!inputs.has(ref) || !('column_name_alias' in ref)) return undefined;
     const { column_name_alias, sample } = ref;
@@ -72,14 +73,10 @@ const UNKNOWN_SCOPE = [...VALUE_WORDS].map((name) => ({ name, field: { id: name,
 
 /** Tables and derived tables, outermost first. Those inside one that has become an input are left out. */
 function* candidates(node: QueryNode, inputs: ReadonlyMap<TableRef, Bound>, whole: boolean): Generator<TableRef> {
-  const all: TableRef[] = [];
-  rewriteTables(
-    node,
-    (ref, ctes) => void ((ref.type === 'BASE_TABLE' || (!whole && ctes.length === 0)) && all.push(ref)),
-  );
   const inside = new Set<Node>();
-  for (const ref of all) {
-    if (inside.has(ref)) continue;
+  for (const { ref, ctes } of tableRefs(node)) {
+    const standsAlone = ref.type === 'BASE_TABLE' || (!whole && ctes.length === 0);
+    if (!standsAlone || inside.has(ref)) continue;
     yield ref;
     if (inputs.has(ref)) for (const child of nodesOf(ref)) inside.add(child);
   }

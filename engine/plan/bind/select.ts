@@ -70,7 +70,8 @@ async function selectList(
   names: Names,
   context: Context,
 ): Promise<{ items: Item[]; aliases: Item[] }> {
-  const [items, aliases]: [Item[], Item[]] = [[], []];
+  const items: Item[] = [];
+  const aliases: Item[] = [];
   for (const entry of node.select_list) {
     if (entry.class === 'STAR') {
       items.push(...expandStar(entry, names));

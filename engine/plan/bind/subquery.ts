@@ -123,7 +123,8 @@ async function joinScalar(inner: Selected, block: Block): Promise<Expr> {
   const rows = new Block(inner.rel, [], block.context);
   const correlation = new Correlation(inner.correlations ?? [], rows);
   const keys = correlation.keys();
-  const [one, count] = [binder.field(value.name, value.type, value), binder.field('rows', 'BIGINT')];
+  const one = binder.field(value.name, value.type, value);
+  const count = binder.field('rows', 'BIGINT');
   const calls = [
     { field: one, expression: sql`any_value(${value})`, name: 'any_value', args: [ref(value)] },
     { field: count, expression: sql`count(*)`, name: 'count_star', args: [] },

@@ -1,3 +1,4 @@
+import { known } from '../../errors.ts';
 import { countGroups, countTasks, estimate } from '../algebra/estimate.ts';
 import {
   type Definition,
@@ -9,7 +10,7 @@ import {
   textOf,
   unique,
 } from '../algebra/expression.ts';
-import { type Aggregate, type AggregateCall, defined } from '../algebra/relation.ts';
+import { type Aggregate, type AggregateCall, fieldsIn } from '../algebra/relation.ts';
 import { oneTaskBecause } from '../unsupported.ts';
 import { withBitmaps } from './bitmaps.ts';
 import { IGNORES_REPEATS, type Measure, partialFormOf } from './combiner.ts';
@@ -25,61 +26,93 @@ const MOST_ROWS_PER_GROUP = 100;
 const MANY_GROUPS = 1000;
 const FEW_ROWS = 10_000;
 
-export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
-  const { keys } = rel;
-  const given = distribute(rel.input, inputNeed(rel), stages);
-  const { most } = estimate(rel.input);
-  const steps = [keys.length > 0 ? `group by ${namesOf(keys)}` : 'aggregate'];
-  const result = (rows: Fragment, finish: readonly Definition[] = []): Fragment =>
-    project(rows, rel.fields, finish, sql``, { steps });
-  if (!isSpread(given)) return result(grouped(given, rel, rel.calls));
+/** Aggregates as measures, and the definitions that give their values from those. */
+interface Combiner {
+  readonly measures: readonly Measure[];
+  readonly finish: readonly Definition[];
+}
 
-  const common = keys.filter((key) => rel.sets?.every((set) => set.includes(key)) ?? true);
+export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
+  const given = distribute(rel.input, inputNeed(rel), stages);
+  if (!isSpread(given)) return finished(rel, grouped(given, rel, rel.calls));
+  const obstacle = whyNoCombiner(rel);
+  if (obstacle) return withoutCombiner(rel, given, obstacle, stages);
+  const { input, calls } = withBitmaps(rel, given, stages);
+  const combiner = combinerOf(calls.filter(isPlain));
+  const distinct = calls.filter(needsOnlyValues);
+  if (distinct.length > 0) return withDistinct(rel, input, distinct, combiner, stages);
+  return withCombiner(rel, input, combiner, stages);
+}
+
+function whyNoCombiner(rel: Aggregate): string | undefined {
   const whole = rel.calls
     .filter(isPlain)
     .find((call) => !partialFormOf(call) || (call.distinct && !IGNORES_REPEATS.includes(call.name)));
-  if (whole || hasRepeatedSet(rel)) {
-    const what = whole ? `${whole.name || whole.field.name}(), which has no partial form` : 'a repeated grouping set';
-    const reason = common.length > 0 ? `Rows are shuffled with no combiner because of ${what}.` : oneTaskBecause(what);
-    return result(grouped(noting(stages.shuffle(given, most, common.map(ref)), { reasons: [reason] }), rel, rel.calls));
-  }
+  if (whole) return `${whole.name || whole.field.name}(), which has no partial form`;
+  return hasRepeatedSet(rel) ? 'a repeated grouping set' : undefined;
+}
 
-  const { input, calls } = withBitmaps(rel, given, stages);
-  const groupings = calls.filter((call) => call.name === 'grouping');
-  const distinct = calls.filter(needsOnlyValues);
-  let { measures, finish } = splitAll(calls.filter(isPlain));
-  let rows = input;
-  if (distinct.length > 0) {
-    const pairs = withoutRepeats(input, keys, distinct, measures);
-    const count = combinedRows(most, [...keys, ...fieldsOf(...distinct.flatMap((call) => call.args))]);
-    measures = merging(measures);
-    const inGroups = (placed: Fragment): Fragment =>
-      result(grouped(placed, rel, [...groupings, ...pairs.calls, ...measures]), finish);
-    if (!pairs.calls.every(partialFormOf)) return inGroups(stages.shuffle(pairs.fragment, count, common.map(ref)));
-    const hasManyGroups = common.length > 0 && (most < FEW_ROWS || countGroups(common, most) >= MANY_GROUPS);
-    const byGroup = hasManyGroups ? stages.bucket(pairs.fragment, count, common.map(ref)) : undefined;
-    if (byGroup && !stages.hotRows(byGroup)) return inGroups(stages.read(byGroup, 'partition'));
-    const why = byGroup ? 'one group is hot' : 'there are too few groups to share out';
-    const byValue = stages.shuffle(
-      byGroup ? stages.read(byGroup, 'split') : pairs.fragment,
-      count,
-      [...common, ...pairs.values].map(ref),
-    );
-    rows = noting(byValue, { reasons: [`Rows are shuffled by the distinct value too, because ${why}.`] });
-    const more = splitAll(pairs.calls);
-    [measures, finish] = [
-      [...measures, ...more.measures],
-      [...finish, ...more.finish],
-    ];
-  }
+function withoutCombiner(rel: Aggregate, input: Fragment, obstacle: string, stages: Stages): Fragment {
+  const common = commonKeys(rel);
+  const reason =
+    common.length > 0 ? `Rows are shuffled with no combiner because of ${obstacle}.` : oneTaskBecause(obstacle);
+  const placed = stages.shuffle(input, estimate(rel.input).most, common.map(ref));
+  return finished(rel, grouped(noting(placed, { reasons: [reason] }), rel, rel.calls));
+}
 
+function withCombiner(rel: Aggregate, input: Fragment, { measures, finish }: Combiner, stages: Stages): Fragment {
+  const { keys } = rel;
   // A key that a grouping set leaves out is NULL, like a key that really is, so the set's number becomes a key too.
   const setNumber = rel.sets &&
     keys[0] && { field: derivedField(keys[0], 'set', 'BIGINT'), expression: sql`GROUPING(${keys})` };
-  const labels = [...(setNumber ? [setNumber] : []), ...groupings];
-  const partial = noting(grouped(rows, rel, [...labels, ...measures]), { steps: ['combine'] });
-  const placed = stages.shuffle(partial, combinedRows(most, keys), keys.map(ref));
-  return result(grouped(placed, { keys: [...keys, ...defined(labels)] }, merging(measures)), finish);
+  const labels = [...(setNumber ? [setNumber] : []), ...groupingCalls(rel)];
+  const partial = noting(grouped(input, rel, [...labels, ...measures]), { steps: ['combine'] });
+  const placed = stages.shuffle(partial, combinedRows(estimate(rel.input).most, keys), keys.map(ref));
+  return finished(rel, grouped(placed, { keys: [...keys, ...fieldsIn(labels)] }, merging(measures)), finish);
+}
+
+/** Shuffles the distinct pairs of group and value: by the group if that shares them out, and otherwise by both. */
+function withDistinct(
+  rel: Aggregate,
+  input: Fragment,
+  distinct: readonly AggregateCall[],
+  others: Combiner,
+  stages: Stages,
+): Fragment {
+  const { most } = estimate(rel.input);
+  const common = commonKeys(rel);
+  const pairs = withoutRepeats(input, rel.keys, distinct, others.measures);
+  const count = combinedRows(most, [...rel.keys, ...fieldsOf(...distinct.flatMap((call) => call.args))]);
+  const carried = merging(others.measures);
+  const inGroups = (placed: Fragment): Fragment =>
+    finished(rel, grouped(placed, rel, [...groupingCalls(rel), ...pairs.calls, ...carried]), others.finish);
+  if (!pairs.calls.every(partialFormOf)) return inGroups(stages.shuffle(pairs.fragment, count, common.map(ref)));
+
+  const hasManyGroups = common.length > 0 && (most < FEW_ROWS || countGroups(common, most) >= MANY_GROUPS);
+  const byGroup = hasManyGroups ? stages.bucket(pairs.fragment, count, common.map(ref)) : undefined;
+  if (byGroup && !stages.hotRows(byGroup)) return inGroups(stages.read(byGroup, 'partition'));
+
+  const why = byGroup ? 'one group is hot' : 'there are too few groups to share out';
+  const unplaced = byGroup ? stages.read(byGroup, 'split') : pairs.fragment;
+  const byValue = noting(stages.shuffle(unplaced, count, [...common, ...pairs.values].map(ref)), {
+    reasons: [`Rows are shuffled by the distinct value too, because ${why}.`],
+  });
+  const { measures, finish } = combinerOf(pairs.calls);
+  const combiner = { measures: [...carried, ...measures], finish: [...others.finish, ...finish] };
+  return withCombiner(rel, byValue, combiner, stages);
+}
+
+function finished({ keys, fields }: Aggregate, rows: Fragment, finish: readonly Definition[] = []): Fragment {
+  return project(rows, fields, finish, sql``, { steps: [keys.length > 0 ? `group by ${namesOf(keys)}` : 'aggregate'] });
+}
+
+/** The keys that are in every grouping set. */
+function commonKeys({ keys, sets }: Aggregate): Field[] {
+  return keys.filter((key) => sets?.every((set) => set.includes(key)) ?? true);
+}
+
+function groupingCalls({ calls }: Aggregate): AggregateCall[] {
+  return calls.filter((call) => call.name === 'grouping');
 }
 
 function inputNeed({ input, calls }: Aggregate): OrderNeed {
@@ -101,10 +134,8 @@ function hasRepeatedSet({ keys, sets = [] }: Aggregate): boolean {
   return unique(sets.map((set) => keys.map((key) => set.includes(key)).join())).length < sets.length;
 }
 
-function splitAll(calls: readonly AggregateCall[]): { measures: Measure[]; finish: Definition[] } {
-  const parts = calls.flatMap((call) =>
-    [partialFormOf(call) ?? []].flat().map((part) => ({ field: call.field, ...part })),
-  );
+function combinerOf(calls: readonly AggregateCall[]): Combiner {
+  const parts = calls.map((call) => ({ field: call.field, ...known(partialFormOf(call)) }));
   const finish = parts.map(({ field, finish }) => ({ field, expression: finish }));
   return { measures: parts.flatMap((part) => part.measures), finish };
 }
@@ -130,7 +161,7 @@ function withoutRepeats(
     const whole = sql`${call.name}(${call.distinct ? 'DISTINCT ' : ''}${field})`;
     return { ...call, args: [ref(field)], filter: undefined, expression: whole };
   });
-  const values = defined([...definitions.values()]);
+  const values = fieldsIn([...definitions.values()]);
   const extended = project(input, [...input.fields, ...values], [...definitions.values()]);
   // With several values each has rows of its own, and only those of the first carry the measures.
   const sets = values.length > 1 ? values.map((value) => [...keys, value]) : undefined;
@@ -156,5 +187,5 @@ function grouped(
   calls: readonly Definition[],
 ): Fragment {
   const by = sets ? sql`GROUPING SETS (${sets.map((set) => sql`(${set})`)})` : sql`${keys.length > 0 ? keys : '()'}`;
-  return project(input, [...keys, ...defined(calls)], calls, sql` GROUP BY ${by}`, {});
+  return project(input, [...keys, ...fieldsIn(calls)], calls, sql` GROUP BY ${by}`, {});
 }

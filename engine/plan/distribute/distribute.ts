@@ -7,7 +7,7 @@ import { distributeAggregate } from './aggregate.ts';
 import { type Fragment, from, isSpread, namesOf, over, project, renaming, selectList } from './fragment.ts';
 import { distributeJoin } from './join.ts';
 import { ifSorted, inOrder, type OrderNeed, orderOf } from './order.ts';
-import { readScan, stoppingEarly } from './scan.ts';
+import { readScan } from './scan.ts';
 import { distributeSort } from './sort.ts';
 import type { Stages } from './stages.ts';
 
@@ -58,10 +58,13 @@ function distributeWindow(rel: Window, need: OrderNeed, stages: Stages): Fragmen
 }
 
 function windowNeed({ input, partition, needsOrder }: Window, need: OrderNeed): OrderNeed {
-  if (partition.length === 0)
-    return needsOrder || need === 'exact' ? inOrder(input) : need === 'any' ? need : ifSorted(input);
+  if (partition.length === 0) {
+    if (needsOrder || need === 'exact') return inOrder(input);
+    return need === 'any' ? need : ifSorted(input);
+  }
+  if (!needsOrder) return 'any';
   // One DuckDB process promises no order within a partition either, so the files' is kept only as far as splits allow.
-  return !needsOrder ? 'any' : orderOf(input) === 'file' ? 'parts' : inOrder(input);
+  return orderOf(input) === 'file' ? 'parts' : inOrder(input);
 }
 
 function distributeUnion(rel: Union, need: OrderNeed, stages: Stages): Fragment {
@@ -87,7 +90,8 @@ export function concatenate(branches: readonly { fragment: Fragment; rows: numbe
 function distributeShared({ common, originals, fields }: Shared, need: OrderNeed, stages: Stages): Fragment {
   let rows = stages.commons.get(common);
   if (!rows && stages.oneTask) {
-    const [own, name] = [distribute(common.rel, inOrder(common.rel), stages), identifier(common.name)];
+    const own = distribute(common.rel, inOrder(common.rel), stages);
+    const name = identifier(common.name);
     rows = { ...own, sql: `FROM ${name}`, ctes: [...own.ctes, `${name} AS MATERIALIZED ${from(own)}`], steps: [] };
   } else if (!rows) {
     const own = distribute(common.rel, ifSorted(common.rel), stages);
@@ -103,12 +107,12 @@ function distributeShared({ common, originals, fields }: Shared, need: OrderNeed
 
 function distributeOpaque(rel: Opaque, stages: Stages): Fragment {
   const inputs = rel.inputs.map(({ rel: input, columns }) => {
-    const rows = stoppingEarly(stages.gather(distribute(input, inOrder(input), stages), estimate(input).most));
+    const rows = stages.gather(distribute(input, inOrder(input), stages), estimate(input).most);
     const named = columns.map(({ name, field }) => sql`${field} AS ${identifier(name)}`);
     return over([rows], sql`SELECT ${named} FROM ${from(rows)}`, []);
   });
   const text = rel.parts.map((part) => (typeof part === 'string' ? part : `(${inputs[part]?.sql})`)).join('');
   const query = sql`SELECT ${selectList(rel.fields)} FROM (${text}) AS opaque(${rel.outputs})`;
   const reasons = rel.reason && inputs.length > 0 ? [oneTaskBecause(rel.reason)] : [];
-  return over(inputs, query, rel.fields, { reasons, volatile: rel.volatile, ordered: true, opaque: true });
+  return over(inputs, query, rel.fields, { reasons, volatile: rel.volatile, ordered: true, mayMultiply: true });
 }

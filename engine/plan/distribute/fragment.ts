@@ -23,8 +23,8 @@ export interface Fragment {
   readonly reasons: readonly string[];
   readonly ordered: boolean;
   readonly volatile: boolean;
-  /** Some of it is SQL that the planner has not taken apart. */
-  readonly opaque: boolean;
+  /** It may have a join that multiplies rows, where a poor order of joins could cost without bound. */
+  readonly mayMultiply: boolean;
   /** It only reads and filters, so any number of tasks may repeat it and get the same rows. */
   readonly repeatable: boolean;
 }
@@ -36,7 +36,9 @@ export interface Input extends StageInput {
   readonly bytes: number;
 }
 
-export type Notes = Partial<Pick<Fragment, 'steps' | 'reasons' | 'ordered' | 'repeatable' | 'volatile' | 'opaque'>>;
+export type Notes = Partial<
+  Pick<Fragment, 'steps' | 'reasons' | 'ordered' | 'repeatable' | 'volatile' | 'mayMultiply'>
+>;
 
 /** A fragment that runs `query` over the `parts`, which `query` includes by `from`. */
 export function over(
@@ -56,7 +58,7 @@ export function over(
     reasons: unique([...all((part) => part.reasons), ...(notes.reasons ?? [])]),
     ordered: !!notes.ordered || parts.some((part) => part.ordered),
     volatile,
-    opaque: !!notes.opaque || parts.some((part) => part.opaque),
+    mayMultiply: !!notes.mayMultiply || parts.some((part) => part.mayMultiply),
     repeatable: !!notes.repeatable && !volatile && parts.every((part) => part.repeatable),
   };
 }

@@ -1,6 +1,10 @@
+import { estimate } from '../algebra/estimate.ts';
 import { allOf, fieldsOf, sql } from '../algebra/expression.ts';
 import { childrenOf, type Join, keysBetween, type Rel } from '../algebra/relation.ts';
 import { type Fragment, from, namesOf, over, selectList } from './fragment.ts';
+
+/** Allows for the error in a sample. */
+const MOST_GROWTH = 2;
 
 /** The join of two fragments whose rows are already where they need to be. */
 export function joinFragments(rel: Join, left: Fragment, right: Fragment, ...reasons: string[]): Fragment {
@@ -11,7 +15,13 @@ export function joinFragments(rel: Join, left: Fragment, right: Fragment, ...rea
   const query = test
     ? sql`SELECT ${selectList(fields, [test])} FROM ${from(left)}`
     : sql`SELECT ${selectList(fields)} FROM ${from(left)} ${words} ${from(right)} ON ${on}`;
-  return over([left, right], query, fields, { steps: [describeJoin(rel)], reasons });
+  return over([left, right], query, fields, { steps: [describeJoin(rel)], reasons, mayMultiply: mayMultiply(rel) });
+}
+
+function mayMultiply(rel: Join): boolean {
+  const { left, right, conditions } = rel;
+  const hasKeys = keysBetween(left.fields, right.fields, conditions).length > 0;
+  return !hasKeys || estimate(rel).most > MOST_GROWTH * Math.max(estimate(left).most, estimate(right).most);
 }
 
 function describeJoin({ type, asof, left, right, conditions }: Join): string {

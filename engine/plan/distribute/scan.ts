@@ -33,10 +33,3 @@ function toFilter(condition: Condition): Filter[] {
     { sql: text, columns, comparison: comparison && { operator: comparison.operator, values: comparison.values } },
   ];
 }
-
-/** Warns the tables that the query may stop before their end, or read them again. */
-export function stoppingEarly(fragment: Fragment): Fragment {
-  const warned = (input: Input): Input =>
-    'table' in input.from ? { ...input, from: { ...input.from, irregular: true } } : input;
-  return { ...fragment, inputs: fragment.inputs.map(warned) };
-}

@@ -6,7 +6,6 @@ import { bucketsFor } from '../buckets.ts';
 import { distribute } from './distribute.ts';
 import { type Fragment, from, isSpread, namesOf, noting, over, project } from './fragment.ts';
 import { ifSorted, inOrder, type OrderNeed } from './order.ts';
-import { stoppingEarly } from './scan.ts';
 import type { Output, Stages } from './stages.ts';
 
 /** More than this is sorted by range. */
@@ -26,7 +25,7 @@ export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Frag
   const steps = [limit === undefined ? `sort${by}` : `take ${limit}${by}`];
   const take = (rows: Fragment, fields: readonly Field[], count: number | undefined, skipped: number): Fragment => {
     const rest = sql`${orderBy}${count === undefined ? '' : ` LIMIT ${count}`}${skipped > 0 ? ` OFFSET ${skipped}` : ''}`;
-    return project(keys.length > 0 ? rows : stoppingEarly(rows), fields, [], rest, { steps, ordered: true });
+    return project(rows, fields, [], rest, { steps, ordered: true });
   };
   const sorted = (rows: Fragment): Fragment => take(rows, rel.fields, limit, offset);
 

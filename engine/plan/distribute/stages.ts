@@ -38,7 +38,7 @@ export class Stages {
   readonly broadcasts = new Set<string>();
   readonly commons = new Map<Common, Fragment>();
   readonly settings: PlanSettings;
-  private readonly sizes: Query['sizes'];
+  readonly #sizes: Query['sizes'];
 
   /** With `oneTask`, tables are read whole, so rows never have to move. */
   constructor(
@@ -46,7 +46,7 @@ export class Stages {
     readonly oneTask: boolean,
   ) {
     this.settings = settings;
-    this.sizes = sizes;
+    this.#sizes = sizes;
   }
 
   /** Ends a fragment in a stage that others read. */
@@ -60,9 +60,9 @@ export class Stages {
   }
 
   finish(fragment: Fragment, columns: readonly Column[], rows: number, routing?: Routing): Output {
-    const { reasons, fields, ordered, volatile, opaque } = fragment;
+    const { reasons, fields, ordered, volatile, mayMultiply } = fragment;
     const inputs = fragment.inputs.map(({ name, from, spread }) => ({ name, from, spread }));
-    const joinsAsWritten = inputs.length > 2 && !opaque;
+    const joinsAsWritten = inputs.length > 2 && !mayMultiply;
     const work = { kind: 'sql', sql: statementOf(fragment), ordered, volatile, joinsAsWritten } as const;
     const { buckets, after } = routing ?? {};
     const id = digest([inputs, work, columns, buckets]);
@@ -110,7 +110,7 @@ export class Stages {
 
   /** A stage's real size. Until it is known, the plan awaits it. */
   sizeOf({ stage }: Output): StageSize | undefined {
-    const size = this.sizes[stage.id];
+    const size = this.#sizes[stage.id];
     if (!size) this.awaits.add(stage.id);
     return size;
   }

@@ -55,7 +55,8 @@ async function parseSelect(text: string, session: Session): Promise<Checked> {
     throw new FanjoinError('job', `The SQL is ${size}. Put long lists of values in a table.`);
   }
   if (text.includes('\0')) throw sqlError('it holds a NUL character.', text, Buffer.from(text).indexOf(0));
-  let [sql, parsed] = [text, await parse(text, session)];
+  let sql = text;
+  let parsed = await parse(text, session);
   if (parsed.error && parsed.error_type === 'parser')
     throw sqlError(parsed.error_message, sql, Number(parsed.position));
   if (parsed.error) {

@@ -95,7 +95,8 @@ export function constantsIn(tree: QueryNode, constants: Constants): (node: Node)
       return taken.has(word) ? undefined : now(CLOCK_WORDS.get(word));
     }
     if (!isClass(node, 'FUNCTION')) return undefined;
-    const [name, argument] = [fold(node.function_name), node.arguments[0]?.expression];
+    const name = fold(node.function_name);
+    const argument = node.arguments[0]?.expression;
     if (!argument) return now(CLOCK_FUNCTIONS.get(name));
     if (name === 'age') return call('age', cast(now('DATE'), 'TIMESTAMP'), argument);
     return name === 'ago' ? call('date_add', now(), call('-', cast(argument, 'INTERVAL'))) : undefined;

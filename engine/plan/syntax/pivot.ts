@@ -87,7 +87,8 @@ async function tokenize(sql: string, session: Session): Promise<Token[]> {
 
 export function splice(sql: string, edits: readonly Edit[]): string {
   const bytes = Buffer.from(sql);
-  let [result, done] = ['', 0];
+  let result = '';
+  let done = 0;
   for (const { start, length, text } of edits.toSorted((a, b) => a.start - b.start)) {
     result += bytes.subarray(done, start).toString() + text;
     done = start + length;

@@ -37,10 +37,18 @@ function namesCte(ref: BaseTable, ctes: readonly string[]): boolean {
   return (path.length === 1 || fold(path[0] ?? '') === 'recurring') && ctes.includes(fold(ref.table_name));
 }
 
-export function tablesRead(tree: QueryNode): BaseTable[] {
-  const found: BaseTable[] = [];
-  rewriteTables(tree, (ref) => void (ref.type === 'BASE_TABLE' && found.push(ref)));
+/** What `rewriteTables` would offer to replace, outermost first. */
+export function tableRefs(tree: QueryNode): { ref: TableRef; ctes: readonly string[] }[] {
+  const found: { ref: TableRef; ctes: readonly string[] }[] = [];
+  rewriteTables(tree, (ref, ctes) => {
+    found.push({ ref, ctes });
+    return undefined;
+  });
   return found;
+}
+
+export function tablesRead(tree: QueryNode): BaseTable[] {
+  return tableRefs(tree).flatMap(({ ref }) => (ref.type === 'BASE_TABLE' ? ref : []));
 }
 
 export function aliasOf(ref: TableRef): string {

@@ -25,8 +25,10 @@ export function* tokenize(text: string, dialect: Dialect, isLast: boolean): Gene
   for (let start = 0; start < text.length; ) {
     const first = text[start] === BOM ? start + 1 : start;
     const lineEnd = text.indexOf('\n', first);
-    if (nextQuote < first)
-      nextQuote = quote && text.indexOf(quote, first) + 1 ? text.indexOf(quote, first) : text.length;
+    if (nextQuote < first) {
+      const found = quote ? text.indexOf(quote, first) : -1;
+      nextQuote = found < 0 ? text.length : found;
+    }
     let tokens: Tokens;
     if (isPlain && nextQuote > lineEnd) {
       const cells: Tokens['cells'] = text.slice(first, withoutReturn(text, first, lineEnd)).split(delimiter);
@@ -52,7 +54,8 @@ function tokenizeRecord(text: string, start: number, at: number, dialect: Dialec
   const isWhitespace = delimiter === WHITESPACE;
   const canPad = allowsPadding(dialect);
   const cells: Tokens['cells'] = [];
-  let [lines, quotedCells] = [1, 0];
+  let lines = 1;
+  let quotedCells = 0;
   let badQuote: Tokens['badQuote'];
   let lineEnd = text.indexOf('\n', at);
   const skipWhitespace = (): void => {

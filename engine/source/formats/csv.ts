@@ -3,12 +3,13 @@ import { FanjoinError } from '../../errors.ts';
 import { MB, plural } from '../../units.ts';
 import { fieldNames } from '../fields.ts';
 import type { Scan, Settings } from '../scan.ts';
-import { countCharacter } from '../text/count.ts';
+import { countReturns } from '../text/count.ts';
 import { isUndecodable } from '../text/decode.ts';
+import { undecodable } from '../text/faults.ts';
 import { textFormat } from '../text/load.ts';
 import { WHITESPACE } from '../text/quotes.ts';
 import type { DirectReader, Fault, FieldName, Layout, TextRecord } from '../text/text-format.ts';
-import { show } from '../values/value.ts';
+import { show } from '../wording.ts';
 import {
   dialectOf,
   findHeader,
@@ -33,6 +34,7 @@ class CsvLayout implements Layout {
   readonly fields: readonly FieldName[];
   readonly spelling: Layout['spelling'];
   readonly grammar: Layout['grammar'];
+  readonly hasEmptyRows: boolean;
   /** The first rows, if the first of them is only assumed to be a header. */
   readonly #rows: readonly HeadRow[];
   readonly #settings: Settings;
@@ -51,10 +53,8 @@ class CsvLayout implements Layout {
     const body = rows.slice(header ? 1 : 0);
     const written = headerNames(rows);
     if (header && written.some(isUndecodable)) {
-      throw new FanjoinError(
-        'data',
-        `${path}, line ${header.lastLine}: it has bytes that are not UTF-8.\nSet tables.${table}.encoding to the file's, such as windows-1252.`,
-      );
+      const { reason, hint } = undecodable(settings);
+      throw new FanjoinError('data', `${path}, line ${header.lastLine}: ${reason}.\n${hint}`);
     }
     if (!header && !columns && settings.header !== false && all.length === 0 && head.trim() && !settings.skipRows) {
       throw new FanjoinError(
@@ -76,6 +76,7 @@ class CsvLayout implements Layout {
     this.fields = fieldNames(
       columns && !hasNames(header, columns) ? columns : header ? written : written.map(() => ''),
     );
+    this.hasEmptyRows = this.fields.length === 1;
     this.grammar = dialect.quote ? dialect : undefined;
     const { nulls, delimiter, decimalSeparator, dateFormat, timestampFormat } = settings;
     const quotesAll = body.length > 0 && body.every((row) => row.quotedCells >= this.fields.length);
@@ -139,7 +140,7 @@ class CsvLayout implements Layout {
         const { irregular = 0, breaks = 0, returns: quotedReturns = 0 } = quotes ?? {};
         if (isWhitespace && /^ |\t| [ \r\n]/m.test(block.toString('latin1'))) return true;
         // DuckDB may drop a carriage return that ends no line.
-        if (this.newline === '\n') returns += countCharacter(block, '\r');
+        if (this.newline === '\n') returns += countReturns(block);
         const hasBareReturn =
           this.newline === '\n' ? returns > quotedReturns : /\r[^\n]/.test(block.toString('latin1'));
         return irregular > 0 || hasBareReturn || (this.#doubtsQuotes && breaks > 0);

@@ -1,12 +1,12 @@
 import { literal } from '../../duckdb/sql-text.ts';
-import { FanjoinError, messageOf } from '../../errors.ts';
+import { messageOf } from '../../errors.ts';
 import type { Scan, Settings } from '../scan.ts';
-import { LF } from '../text/byte-stream.ts';
 import { textFormat } from '../text/load.ts';
 import type { DirectReader, FieldName, Layout, TextRecord } from '../text/text-format.ts';
 import { isNested } from '../values/convert.ts';
 import { parseNumeral, survivesDouble } from '../values/numbers.ts';
 import { isObject, NUMBER, type Value } from '../values/value.ts';
+import { oneToALine } from './json-items.ts';
 import { eachLine } from './lines.ts';
 
 /** JSON Lines, an array of objects, or objects printed over several lines. */
@@ -99,34 +99,4 @@ function hasLongFraction(block: Buffer): boolean {
     }
   }
   return false;
-}
-
-const [QUOTE, COMMA, BACKSLASH, SPACE] = [0x22, 0x2c, 0x5c, 0x20];
-
-/** Rewrites an array's items, or a run of objects, as JSON Lines. */
-async function* oneToALine(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
-  let [depth, inArray, inString, isEscaped] = [0, false, false, false];
-  for await (const chunk of chunks) {
-    const output = Buffer.allocUnsafe(2 * chunk.length);
-    let length = 0;
-    for (let at = 0; at < chunk.length; at++) {
-      const byte = chunk[at] as number;
-      if (inString) {
-        inString = isEscaped || byte !== QUOTE;
-        isEscaped = !isEscaped && byte === BACKSLASH;
-      } else if (byte <= SPACE && (depth === 0 || byte === LF)) {
-        continue;
-      } else if (depth === 0 && (inArray ? byte === COMMA || byte === 0x5d : byte === 0x5b)) {
-        if (inArray) output[length++] = LF;
-        inArray = byte !== 0x5d;
-        continue;
-      } else if (byte === QUOTE) inString = true;
-      else if (byte === 0x5b || byte === 0x7b) depth++;
-      else if (byte === 0x5d || byte === 0x7d) depth--;
-      output[length++] = byte;
-      if (depth === 0 && !inArray && !inString && byte === 0x7d) output[length++] = LF;
-    }
-    yield output.subarray(0, length);
-  }
-  if (inArray) throw new FanjoinError('data', `${path} is cut short or is not JSON: its array is never closed.`);
 }

@@ -2,12 +2,12 @@ import { rmSync } from 'node:fs';
 import pMap from 'p-map';
 import { formatCount } from '../../units.ts';
 import type { Format, SourceContext } from '../format.ts';
-import { type LocalFile, partsSql } from '../relation.ts';
+import { type LocalFile, partsSql } from '../local-files.ts';
 import { type BadRow, type Findings, noFindings, noteFields, type StoredField } from '../report.ts';
 import { type Extent, inPlacePaths, type Scan, type ScanColumn } from '../scan.ts';
 import { parseType } from '../values/rule.ts';
 import { unifyTypes } from '../values/unify.ts';
-import { aOrAn, show } from '../values/value.ts';
+import { aOrAn, show } from '../wording.ts';
 import { ParquetFile } from './parquet-file.ts';
 import { fetchRowGroups } from './parquet-groups.ts';
 

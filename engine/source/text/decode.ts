@@ -5,7 +5,6 @@ import { FanjoinError, messageOf } from '../../errors.ts';
 import type { TableSpec } from '../../job/job.ts';
 import { KB, MB } from '../../units.ts';
 import { type ByteStream, CR, LF } from './byte-stream.ts';
-import type { Fault } from './text-format.ts';
 
 export const HEAD_BYTES = 64 * KB;
 export const BOM = '\ufeff';
@@ -101,11 +100,4 @@ export function textOfLines(block: Buffer): string {
     const bytes = Buffer.from(line, 'latin1');
     return isUtf8(bytes) ? bytes.toString() : line.replace(/[\x80-\xff]/, `${UNDECODABLE}$&`);
   });
-}
-
-export function undecodableFault(table: string): Fault {
-  return {
-    reason: 'it has bytes that are not UTF-8',
-    hint: `Set tables.${table}.encoding to the file's, such as windows-1252.`,
-  };
 }

@@ -1,5 +1,5 @@
 import type { Loaded, SourceContext } from '../format.ts';
-import { countGroups } from '../relation.ts';
+import { countGroups } from '../local-files.ts';
 import type { Findings } from '../report.ts';
 import { type Extent, inPlacePaths, type Scan } from '../scan.ts';
 import { plainCastSql, plainSql } from '../values/plain.ts';
@@ -23,7 +23,9 @@ export async function loadDirect(
   using spool = new Spool(context.session);
   const readable = new Set(inPlacePaths(scan));
   const inPlace: Extent[] = [];
-  let [rows, unseenRows, spelling] = [0, 0, {}];
+  let rows = 0;
+  let unseenRows = 0;
+  let spelling = {};
   for await (const split of splitsOf(format, scan, context.store, findings)) {
     const { extent, file, layout } = split;
     const isInPlace =
@@ -37,23 +39,29 @@ export async function loadDirect(
       unseenRows += Math.round((extent.bytes * file.head.split('\n').length) / file.head.length);
     } else {
       spool.begin(reader, extent.constants ?? []);
-      if (!(await looksClean(split, reader, spool))) return undefined;
-      rows += split.mostRows;
+      if (!(await looksClean(split, reader, { spool }))) return undefined;
+      rows += split.rows;
     }
   }
   if (countGroups(spool.parts) > MAX_READERS) return undefined;
   const checks = scan.columns.flatMap(({ rule }, index) => plainSql(rule, `c${index}`, `v${index}`, spelling) ?? []);
   findings.rows = rows;
-  const confirmed = lookInPlace(format, { ...scan, extents: inPlace }, context).then((more) => {
+  const looking = new AbortController();
+  const confirmed = lookInPlace(format, { ...scan, extents: inPlace }, context, looking.signal).then((more) => {
     findings.rows += more ?? 0;
     return more !== undefined;
   });
   // It is awaited only if the query gets that far.
   confirmed.catch(() => {});
+  const { parts, discard } = spool.finish();
   return {
     confirmed,
     estimatedRows: rows + unseenRows,
-    ...spool.finish(),
+    parts,
+    discard: () => {
+      looking.abort();
+      discard();
+    },
     values: scan.columns.map(({ rule }, index) => plainCastSql(rule, `c${index}`, spelling)),
     check: [`c${scan.columns.length} IS NOT TRUE`, ...checks].join(' AND '),
   };

@@ -5,14 +5,15 @@ import { type Findings, noFindings } from '../report.ts';
 import { COMPRESSION_RATIO, type Extent, type Scan, type Settings } from '../scan.ts';
 import { castSql } from '../values/convert.ts';
 import { countLines } from './count.ts';
-import { HEAD_BYTES, isUndecodable, undecodableFault } from './decode.ts';
+import { HEAD_BYTES, isUndecodable } from './decode.ts';
 import { loadDirect } from './direct.ts';
+import { undecodable } from './faults.ts';
 import { lookAt } from './look.ts';
-import { openText } from './open.ts';
+import { fetchBytes, openText } from './open.ts';
 import { splitsOf } from './split.ts';
 import { Spool } from './spool.ts';
 import type { Fault, TextFormat } from './text-format.ts';
-import { Tidier } from './tidy.ts';
+import { hasFailed, Tidier, type Tidying } from './tidy.ts';
 
 const SAMPLE_ROWS = 1000;
 
@@ -41,7 +42,7 @@ async function sample(
   store: Store,
   isFirst: boolean,
 ): Promise<Sample> {
-  const { stream, head, splittable } = await openText({ ...extent, end: 0 }, format, given, store);
+  const { stream, head, splittable } = await openText(await fetchBytes({ ...extent, end: 0 }, store), format, given);
   await stream.close();
   const settings = (isFirst && format.sniff?.(head, given)) || given;
   const layout = format.layout(head, settings, extent.path);
@@ -53,7 +54,7 @@ async function sample(
   let length = 0;
   for (const record of layout.records(text, false)) {
     const isText = !isUndecodable(text.slice(record.start, record.end));
-    const fault = isText ? (record.fault ?? layout.footer?.(record)) : undecodableFault(settings.table);
+    const fault = isText ? (record.fault ?? layout.footer?.(record)) : undecodable(settings);
     if (fault) faults.push(fault);
     else if (record.cells) rows.push(record.cells);
     length = record.end;
@@ -79,18 +80,17 @@ async function loadTidy(
   scan: Scan,
   context: SourceContext,
   findings: Findings,
-  onRow?: Tidier['onRow'],
+  onRow?: Tidying['onRow'],
 ): Promise<Loaded> {
   using spool = new Spool(context.session);
-  const tidier = new Tidier(scan, findings, spool, context.session);
-  tidier.onRow = onRow;
+  const tidying = { scan, findings, spool, session: context.session, onRow };
   let spelling = {};
   for await (const split of splitsOf(format, scan, context.store, findings)) {
-    if (tidier.hasFailed) break;
-    await tidier.tidy(split);
+    if (hasFailed(tidying)) break;
+    await new Tidier(split, tidying).tidy();
     spelling = split.layout.spelling;
   }
-  if (tidier.hasFailed) findings.usable = false;
+  if (hasFailed(tidying)) findings.usable = false;
   return {
     ...spool.finish(),
     estimatedRows: findings.rows,
@@ -110,7 +110,7 @@ async function placeOfRow(format: TextFormat, scan: Scan, row: number, context: 
   // The range's lines start after the first line feed from the byte before it.
   let line = place.line + (start > 0 ? 1 : 0);
   for await (const chunk of context.store.read(path, { range: { start: 0, end: Math.max(0, start - 1) }, version })) {
-    line += countLines(chunk);
+    line += countLines(chunk).lines;
   }
   return `${path}, line ${formatCount(line)}`;
 }

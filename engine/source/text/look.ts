@@ -12,13 +12,18 @@ import type { Spool } from './spool.ts';
 import type { DirectReader, TextFormat } from './text-format.ts';
 
 /** A look at each of the scan's extents. Undefined unless all are clean. */
-export async function lookAt(format: TextFormat, scan: Scan, store: Store): Promise<Look[] | undefined> {
+export async function lookAt(
+  format: TextFormat,
+  scan: Scan,
+  store: Store,
+  signal?: AbortSignal,
+): Promise<Look[] | undefined> {
   const looks: Look[] = [];
   try {
     for await (const split of splitsOf(format, scan, store, noFindings())) {
       const reader = split.layout.direct?.(scan, 0);
-      if (!reader || !(await looksClean(split, reader))) return undefined;
-      looks.push({ rows: split.mostRows, boundary: split.boundary });
+      if (!reader || !(await looksClean(split, reader, { signal }))) return undefined;
+      looks.push({ rows: split.rows, boundary: split.boundary });
     }
     return looks;
   } catch (error) {
@@ -29,12 +34,16 @@ export async function lookAt(format: TextFormat, scan: Scan, store: Store): Prom
 }
 
 /** Looks for what DuckDB would misread without failing, copying the split to the spool on the way. */
-export async function looksClean(split: Split, reader: DirectReader, spool?: Spool): Promise<boolean> {
+export async function looksClean(
+  split: Split,
+  reader: DirectReader,
+  { spool, signal }: { spool?: Spool; signal?: AbortSignal },
+): Promise<boolean> {
   const { layout } = split;
   let lastLine = '';
   for await (const block of split.blocks()) {
     const isText = isAscii(block) || (isUtf8(block) && !block.includes(BOM));
-    if (!isText || reader.distrusts?.(block, split.quotes)) return false;
+    if (signal?.aborted || !isText || reader.distrusts?.(block, split.quotes)) return false;
     spool?.write(block);
     lastLine = lastLineOf(block) || lastLine;
     try {

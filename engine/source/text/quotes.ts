@@ -1,4 +1,6 @@
 import { CR, LF } from './byte-stream.ts';
+import { endsEmptyLine } from './count.ts';
+import { BOM } from './decode.ts';
 
 /** The marks of delimited text. `quote` and `escape` are one ASCII character, or empty. */
 export interface Grammar {
@@ -9,7 +11,9 @@ export interface Grammar {
 
 export const WHITESPACE = 'whitespace';
 
-const [TAB, SPACE] = [9, 32];
+const TAB = 9;
+const SPACE = 32;
+const BOM_BYTES = Buffer.from(BOM);
 /** Quotes closer than this are found sooner by a loop than by a call to `indexOf`. */
 const NEARBY = 48;
 
@@ -24,8 +28,9 @@ export function allowsPadding({ delimiter }: Grammar): boolean {
  */
 export class QuoteScanner {
   quoted: boolean;
-  /** Line feeds and carriage returns inside quotes. */
+  /** Line feeds inside quotes, those of them that end an empty line, and carriage returns. */
   breaks = 0;
+  emptyLines = 0;
   returns = 0;
   /** Quotes that DuckDB may read otherwise: padded ones, and closing ones that the field goes on after. */
   irregular = 0;
@@ -58,8 +63,10 @@ export class QuoteScanner {
       }
       for (; at < length; at++) {
         const byte = block[at];
-        if (byte === LF) this.breaks++;
-        else if (byte === CR) this.returns++;
+        if (byte === LF) {
+          this.breaks++;
+          if (endsEmptyLine(block, at)) this.emptyLines++;
+        } else if (byte === CR) this.returns++;
         else if (byte === escaper && (block[at + 1] === quote || block[at + 1] === escaper)) at++;
         else if (byte === quote) break;
       }
@@ -69,6 +76,13 @@ export class QuoteScanner {
       const next = block[closed];
       if (next !== separator && next !== LF && next !== CR && !this.#delimits(block, closed)) this.irregular++;
     }
+  }
+
+  resetCounts(): void {
+    this.breaks = 0;
+    this.emptyLines = 0;
+    this.returns = 0;
+    this.irregular = 0;
   }
 
   /** Takes lines for as long as they end inside quotes, and says how many bytes that was. */
@@ -90,13 +104,7 @@ export class QuoteScanner {
     const { length } = this.#delimiter;
     let start = quote;
     if (allowsPadding(this.#grammar)) while (block[start - 1] === SPACE) start--;
-    let opens =
-      start === 0 || block[start - 1] === LF || (this.#grammar.delimiter === WHITESPACE && block[start - 1] === TAB);
-    opens ||=
-      block[start - 1] === 0xbf &&
-      block[start - 3] === 0xef &&
-      block[start - 2] === 0xbb &&
-      (start === 3 || block[start - 4] === LF);
+    let opens = startsLine(block, start) || (this.#grammar.delimiter === WHITESPACE && block[start - 1] === TAB);
     for (let end = start; !opens && end <= quote; end++) {
       if (!this.#delimits(block, end - length)) continue;
       // A delimiter such as `||` can overlap itself, so count from a place known to be between delimiters.
@@ -112,4 +120,11 @@ export class QuoteScanner {
     if (opens ? start < quote || length === 1 : length > 1) this.irregular++;
     return opens;
   }
+}
+
+/** Also after a byte-order mark, which concatenating files leaves at the start of a line. */
+function startsLine(block: Buffer, at: number): boolean {
+  const isAfterMark = BOM_BYTES.every((byte, index) => block[at - BOM_BYTES.length + index] === byte);
+  const start = isAfterMark ? at - BOM_BYTES.length : at;
+  return start === 0 || block[start - 1] === LF;
 }

@@ -6,7 +6,7 @@ import { type Extent, isWhole, type Scan } from '../scan.ts';
 import { ByteStream, LF, MAX_RECORD_BYTES, readOnward } from './byte-stream.ts';
 import { countLines } from './count.ts';
 import { HEAD_BYTES, transcoder } from './decode.ts';
-import { type OpenFile, OVERRUN_BYTES, openText, SMALL_FILE_BYTES } from './open.ts';
+import { fetchBytes, type OpenFile, OVERRUN_BYTES, openText } from './open.ts';
 import { QuoteScanner } from './quotes.ts';
 import type { Layout, TextFormat } from './text-format.ts';
 
@@ -19,23 +19,15 @@ export async function* splitsOf(
   store: Store,
   findings: Findings,
 ): AsyncGenerator<Split> {
-  const open = async (extent: Extent): Promise<Split> => {
-    const file = await openText(extent, format, scan.settings, store);
+  const fetch = async (extent: Extent): Promise<[Extent, ByteStream]> => [extent, await fetchBytes(extent, store)];
+  for await (const [extent, raw] of pMapIterable(scan.extents, fetch, { concurrency: FETCHES })) {
+    const file = await openText(raw, format, scan.settings);
+    let split: Split | undefined;
     try {
-      return new Split(extent, file, format.layout(file.head, scan.settings, extent.path), store);
-    } catch (error) {
-      await file.stream.close();
-      throw error;
-    }
-  };
-  const prefetch = async (extent: Extent): Promise<Split | Extent> =>
-    extent.bytes <= SMALL_FILE_BYTES ? open(extent) : extent;
-  for await (const next of pMapIterable(scan.extents, prefetch, { concurrency: FETCHES })) {
-    const split = next instanceof Split ? next : await open(next);
-    try {
+      split = new Split(extent, file, format.layout(file.head, scan.settings, extent.path), store);
       yield split;
     } finally {
-      await split.close();
+      await (split ?? file.stream).close();
     }
     noteFields(findings, split.extent.path, split.layout.fields);
     if (!isWhole(split.extent)) findings.boundary = split.boundary;
@@ -58,6 +50,7 @@ export class Split {
   boundary: Boundary = { startsQuoted: false, endsQuoted: [false, false], lines: 0 };
   readonly #store: Store;
   #stream: ByteStream;
+  #emptyLines = 0;
 
   constructor(extent: Extent, file: OpenFile, layout: Layout, store: Store) {
     this.extent = extent;
@@ -67,9 +60,10 @@ export class Split {
     this.#stream = file.stream;
   }
 
-  /** Of the lines given so far. DuckDB finds fewer if some are blank. */
-  get mostRows(): number {
-    return this.linesGiven - (this.quotes?.breaks ?? 0);
+  /** In the lines given so far, if none is a header or a bad row. */
+  get rows(): number {
+    const { breaks = 0, emptyLines = 0 } = this.quotes ?? {};
+    return this.linesGiven - breaks - (this.layout.hasEmptyRows ? 0 : this.#emptyLines - emptyLines);
   }
 
   /** Blocks of whole lines in UTF-8. Each lasts until the next is asked for. */
@@ -95,15 +89,15 @@ export class Split {
       if (otherwise && block.includes(layout.grammar?.quote ?? '')) otherwise.scan(block);
       if (quotes && isSkipping) {
         const skipped = quotes.finishRecord(block);
-        this.linesSkipped += countLines(block.subarray(0, skipped));
+        this.linesSkipped += countLines(block.subarray(0, skipped)).lines;
         block = block.subarray(skipped);
-        [isSkipping, quotes.breaks, quotes.returns, quotes.irregular] = [quotes.quoted, 0, 0, 0];
+        isSkipping = quotes.quoted;
+        quotes.resetCounts();
       }
       quotes?.scan(block);
       // Two readings that agree at a line end agree from there on.
       if (otherwise?.quoted === quotes?.quoted) otherwise = undefined;
-      this.linesGiven += countLines(block);
-      if (block.length > 0) yield block;
+      if (block.length > 0) yield this.#counted(block);
       stream.release();
     }
     const ends = [quotes?.quoted ?? false, (otherwise ?? quotes)?.quoted ?? false] as const;
@@ -115,8 +109,7 @@ export class Split {
       if (!block) return;
       const length = quotes.finishRecord(block);
       stream.putBack(block.subarray(length));
-      this.linesGiven += countLines(block.subarray(0, length));
-      yield block.subarray(0, length);
+      yield this.#counted(block.subarray(0, length));
     }
   }
 
@@ -127,6 +120,13 @@ export class Split {
 
   async close(): Promise<void> {
     await this.#stream.close();
+  }
+
+  #counted(block: Buffer): Buffer {
+    const { lines, empty } = countLines(block);
+    this.linesGiven += lines;
+    this.#emptyLines += empty;
+    return block;
   }
 
   /** Moves to the range's first line that is not above the rows. True if that is the first row, or there is none. */

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Session } from '../../duckdb/session.ts';
 import { literal } from '../../duckdb/sql-text.ts';
 import { MB } from '../../units.ts';
-import { type LocalFile, partsSql, type Reader } from '../relation.ts';
+import { type LocalFile, partsSql, type Reader } from '../local-files.ts';
 import { SpoolFile } from './spool-file.ts';
 
 const CHECK_EVERY_BYTES = 64 * MB;

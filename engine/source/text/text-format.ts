@@ -1,4 +1,4 @@
-import type { Reader } from '../relation.ts';
+import type { Reader } from '../local-files.ts';
 import type { Scan, Settings } from '../scan.ts';
 import type { Spelling } from '../values/notation.ts';
 import type { Value } from '../values/value.ts';
@@ -24,6 +24,8 @@ export interface Layout {
   readonly spelling: Spelling;
   /** Set if a record can span lines. */
   readonly grammar?: Grammar;
+  /** An empty line is a row, as it is in a file of one column. */
+  readonly hasEmptyRows?: boolean;
   /** Why the table's columns should not be taken from this file, if anything. */
   doubt?(): Fault | undefined;
   /** The records in whole lines. Unless `isLast`, it stops before one that is unfinished. */

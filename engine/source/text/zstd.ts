@@ -20,6 +20,7 @@ const REASONS: Record<number, string> = {
   16: 'its window is over 128 MB: compress it again without --long',
   22: 'incorrect checksum',
   32: 'it needs a dictionary',
+  64: 'there is not enough memory for its window',
 };
 
 const INPUT_BYTES = 256 * KB;

@@ -47,7 +47,7 @@ export function formatPattern(format: string): RegExp | undefined {
 }
 
 const TIME = `(?:(?:T|,? +)(?<hour>\\d\\d?):(?<minute>\\d\\d)(?::(?<second>\\d\\d)(?:[.,](?<fraction>\\d{1,9}))?)?(?: ?(?<half>[ap])m)?(?: ?${OFFSET})?)?`;
-const [DAY, MONTH, YEAR] = [SPECIFIERS.d, SPECIFIERS.m, SPECIFIERS.Y];
+const { d: DAY, m: MONTH, Y: YEAR } = SPECIFIERS;
 const ANY_YEAR = '(?<year>\\d{4}|\\d\\d)';
 const spelling = (date: string): RegExp => new RegExp(`^${date}${TIME}$`, 'i');
 
@@ -77,7 +77,9 @@ export function parseMoment(text: string, patterns: readonly RegExp[]): Moment |
 function toMoment(parts: Record<string, string | undefined>): Moment | undefined {
   const { monthName, half, minute = '0', second = '0', fraction = '' } = parts;
   const shortYear = parts.year?.length === 2;
-  const year = Number(parts.year) + (!shortYear ? 0 : Number(parts.year) < 69 ? 2000 : 1900);
+  // As strptime has it.
+  const century = Number(parts.year) < 69 ? 2000 : 1900;
+  const year = Number(parts.year) + (shortYear ? century : 0);
   const month = monthName
     ? MONTHS.findIndex((name) => name.startsWith(monthName.toLowerCase())) + 1
     : Number(parts.month);

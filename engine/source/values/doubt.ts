@@ -1,8 +1,8 @@
 import type { Settings } from '../scan.ts';
 import type { Field } from '../table.ts';
+import { show } from '../wording.ts';
 import { type Example, MAX_SPELLINGS, notationsOf } from './evidence.ts';
 import { isDateNotation } from './notation.ts';
-import { show } from './value.ts';
 
 /** Why a column cannot be read without guessing, once all its values have been seen, and the key that settles it. */
 export function doubtAbout({ name, rule, evidence }: Field, settings: Settings, place: string): string | undefined {

@@ -165,7 +165,8 @@ export function notationsOf({ fits = {} }: Evidence): Notation[] {
 function narrow(evidence: Evidence, fits: NonNullable<Evidence['fits']>): void {
   evidence.fits ??= structuredClone(fits);
   for (const notation of Object.keys(evidence.fits) as Notation[]) {
-    const [known = {}, seen] = [evidence.fits[notation], fits[notation]];
+    const known = evidence.fits[notation] ?? {};
+    const seen = fits[notation];
     if (!seen) delete evidence.fits[notation];
     for (const key in seen) {
       const trait = key as keyof Traits;

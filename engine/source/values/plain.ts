@@ -120,7 +120,8 @@ function patternOf(rule: Rule, spelling: Spelling): string {
       return `-?(?:${whole(DOUBLE_DIGITS)}(?:${point}\\d+)?|\\d(?:${point}\\d+)?e(?:-\\d\\d?|[+][0-2]?\\d))`;
     case 'date':
     case 'timestamp': {
-      if ([spelling.dateFormat, spelling.timestampFormat].some((format) => format?.startsWith('%Y-%d'))) return NOTHING;
+      if ([spelling.dateFormat, spelling.timestampFormat].some((format = '') => /^%Y-%-?d/.test(format)))
+        return NOTHING;
       if (rule.kind === 'date') return DATE;
       const scale = TIMESTAMP_SCALES[rule.type];
       const offset = rule.type === ZONED ? '(?:Z|[+-][01]\\d(?::[0-5]\\d)?)?' : '';

@@ -38,6 +38,7 @@ export function unifyTypes(first: string, second: string): string {
 }
 
 function holds(wide: string, narrow: string): boolean {
-  const [[least = 0n, greatest = 0n] = [], [low = 0n, high = 0n] = []] = [integerRange(wide), integerRange(narrow)];
+  const [least = 0n, greatest = 0n] = integerRange(wide) ?? [];
+  const [low = 0n, high = 0n] = integerRange(narrow) ?? [];
   return least <= low && high <= greatest;
 }
