@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { openSession } from '../engine/duckdb/session.ts';
 import { known } from '../engine/errors.ts';
 import { checkJob } from '../engine/job/check.ts';
-import { formatDollars } from '../engine/receipt/cost-model.ts';
+import { DEFAULT_FUNCTION_BYTES, formatDollars } from '../engine/receipt/cost-model.ts';
 import { advance } from '../engine/schedule/advance.ts';
 import { fold } from '../engine/schedule/fold.ts';
 import { forecast, storedBytes } from '../engine/schedule/forecast.ts';
@@ -17,12 +17,12 @@ import type { SourceContext } from '../engine/source/index.ts';
 import { noFindings } from '../engine/source/report.ts';
 import { shuffleInputs, tableInputs } from '../engine/task/spec.ts';
 import { readAssignment } from '../engine/task/turn.ts';
-import { formatBytes, formatCount, GB, MB, sum, TB } from '../engine/units.ts';
+import { formatBytes, formatCount, GB, sum, TB } from '../engine/units.ts';
 import { runPath } from '../engine/work-area.ts';
 import { CASES } from './cases.ts';
 import { SYNTHETIC, syntheticStore } from './synthetic-store.ts';
 
-const LAMBDA = { kind: 'lambda', cores: 2, memoryBytes: 3008 * MB, concurrency: 1000 } as const;
+const LAMBDA = { kind: 'lambda', cores: 2, memoryBytes: DEFAULT_FUNCTION_BYTES, concurrency: 1000 } as const;
 const ATHENA_DOLLARS_PER_TB = 5;
 const USER_ROW_BYTES = 17;
 const BYTES_PER_SHUFFLED_ROW = 7;
@@ -142,6 +142,8 @@ function cpuSeconds(): number {
 function coarseBucket(piece: { object: string; start: number } | undefined, { outcomes }: RunState): [number, number] {
   const { object, start } = known(piece);
   const outcome = outcomes[object.slice(0, object.indexOf('-'))];
-  const [[first, bytes] = [0, 1], [second] = [1]] = (outcome?.status === 'done' && outcome.shuffle?.index) || [];
+  const index = outcome?.status === 'done' ? outcome.shuffle?.index : undefined;
+  const [first, bytes] = index?.[0] ?? [0, 1];
+  const [second] = index?.[1] ?? [1];
   return [first + (start / bytes) * (second - first), second - first];
 }

@@ -3,6 +3,7 @@ import { auditSummary } from '../engine/audit/wording.ts';
 import { FanjoinError } from '../engine/errors.ts';
 import type { Receipt } from '../engine/receipt/receipt.ts';
 import { RunFailure, type RunResult } from '../engine/receipt/run-result.ts';
+import { show } from '../engine/source/index.ts';
 import { createStore, resolvePath } from '../engine/store/index.ts';
 import { formatCount, plural, sum } from '../engine/units.ts';
 import { formatTable } from './table.ts';
@@ -55,6 +56,15 @@ function summaryOf({ status, rows, output, seconds, stages, tables }: Receipt): 
   const rejects = Object.entries(tables).flatMap(([name, { badRows, rejects }]) =>
     badRows ? `${plural(badRows, 'bad row')} of ${name} set aside in ${rejects}` : [],
   );
+  const madeText = Object.entries(tables).flatMap(([name, { madeText = {} }]) =>
+    Object.entries(madeText).map(
+      ([column, { value, path }]) => `${name}.${column} was read as text, because of ${show(value)} in ${path}`,
+    ),
+  );
   const written = output === undefined ? '' : ` written to ${output}`;
-  return [...rejects, `${plural(rows, 'row')}${written} in ${formatSeconds(seconds)}: ${work}${reuse}`].join('\n');
+  return [
+    ...rejects,
+    ...madeText,
+    `${plural(rows, 'row')}${written} in ${formatSeconds(seconds)}: ${work}${reuse}`,
+  ].join('\n');
 }

@@ -3,7 +3,7 @@ import { FanjoinError, messageOf } from '../engine/errors.ts';
 import { queriesOf } from '../engine/job/job.ts';
 import { checkQuery } from '../engine/plan/index.ts';
 import { callsForRun, type StandingJob, standingJob, type WaitFor } from '../engine/trigger/standing-job.ts';
-import { runPath } from '../engine/work-area.ts';
+import { receiptPath } from '../engine/work-area.ts';
 import { localEnvironment, runLocally } from '../statemachine/run-locally.ts';
 import { dueRuns } from '../statemachine/watch.ts';
 import type { RunFlags } from './commands.ts';
@@ -37,7 +37,7 @@ export async function watch(file: string | undefined, flags: WatchFlags): Promis
 async function refuseHopeless(standing: StandingJob, flags: WatchFlags): Promise<void> {
   using session = await openSession();
   for (const { sql, names } of queriesOf(standing.job)) await checkQuery(sql, names, standing.job.params, session);
-  const path = runPath({ work: localEnvironment(flags).work, id: 'run' }, 'receipt.json');
+  const path = receiptPath({ work: localEnvironment(flags).work, id: 'run' });
   if (callsForRun(standing, { path, kind: 'created' })) {
     throw new FanjoinError('job', `Each run would start the next by writing ${path}. Put --work outside the tables.`);
   }

@@ -21,9 +21,13 @@ export function cachePath(work: string, taskId: string): string {
   return joinPath(work, 'cache', `${taskId}.json`);
 }
 
-/** `state.json`, `progress.json`, `result.json`, `receipt.json`, `rejects/` and `turns/`. */
+/** `state.json`, `progress.json`, `result.json`, the receipt, `rejects/` and `turns/`. */
 export function runPath({ work, id }: RunRef, ...names: readonly string[]): string {
   return joinPath(work, 'runs', id, ...names);
+}
+
+export function receiptPath(run: RunRef): string {
+  return runPath(run, 'receipt.json');
 }
 
 /** A table's columns as a triggered run last saw them, for when it is emptied. It should not expire. */

@@ -4,7 +4,7 @@ import { advanceRun, finishRun, type Platform, startRun, type Turn } from '../en
 import type { Resource } from '../engine/task/outcome.ts';
 import type { TaskRef } from '../engine/task/turn.ts';
 import { recordCrash, runTask } from '../engine/task/worker.ts';
-import { type RunRef, runPath } from '../engine/work-area.ts';
+import { type RunRef, receiptPath } from '../engine/work-area.ts';
 import {
   type CrashEvent,
   FAULT_ERROR,
@@ -75,7 +75,7 @@ export class StepError extends Error {
   readonly #original: unknown;
 
   constructor(original: unknown, run: RunRef) {
-    super(`The run failed. ${runPath(run, 'receipt.json')} says why.`);
+    super(`The run failed. ${receiptPath(run)} says why.`);
     this.name = original instanceof FanjoinError ? FINAL_ERROR : FAULT_ERROR;
     this.#original = original;
   }

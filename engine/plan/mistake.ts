@@ -1,5 +1,6 @@
 import type { Session } from '../duckdb/session.ts';
 import { type FanjoinError, messageOf } from '../errors.ts';
+import { show } from '../source/wording.ts';
 import { FILENAME } from './bind/from.ts';
 import type { Prepared } from './prepare.ts';
 import { paramValue } from './syntax/constants.ts';
@@ -55,11 +56,20 @@ function inferenceAdvice(message: string, byte: number | undefined, { checked, s
       ({ name, type, inferred }) => inferred && message.includes(type) && used.some((word) => sameName(word, name)),
     );
     if (!suspect) continue;
+    if (suspect.spoiler) {
+      const { value, path } = suspect.spoiler;
+      return `\n${suspect.name} is text because of ${show(value)} in ${path}. If that is a mistake, set tables.${table}.types for it, and the run will name the line.`;
+    }
     if (suspect.type === 'VARCHAR') {
       return `\n${suspect.name} is text, by its first rows. If it is not, set tables.${table}.types for it, and the run will name a value that does not fit.`;
     }
     const setting = `tables.${table}.types: { ${suspect.name}: VARCHAR }`;
     return `\n${suspect.name} was inferred as ${suspect.type} from the first rows. If it is text, set ${setting}.`;
   }
-  return '';
+  const sampled =
+    /column .* not found|not have a column|not find key/.test(message) &&
+    sources.find(({ hasRareKeys }) => hasRareKeys);
+  return sampled
+    ? `\nIf it is a JSON key that the first rows lack, declare its column in tables.${sampled.name}.types.`
+    : '';
 }

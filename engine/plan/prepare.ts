@@ -30,8 +30,8 @@ export async function prepare(query: Query, session: Session): Promise<Prepared>
 function sourcesOf({ relations, sizes }: Query): Source[] {
   return Object.entries(relations).map(([name, relation]) => {
     if (relation.kind === 'table') {
-      const { columns, estimatedRows, textBytes } = relation.table;
-      return { name, columns, rows: estimatedRows, bytes: textBytes };
+      const { columns, hasRareKeys, estimatedRows, textBytes } = relation.table;
+      return { name, columns, hasRareKeys, rows: estimatedRows, bytes: textBytes };
     }
     const { stage } = relation;
     const width = sum(stage.columns, ({ type }) => widthOf(type));

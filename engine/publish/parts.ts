@@ -5,6 +5,7 @@ import type { Session } from '../duckdb/session.ts';
 import { type Column, emptyRelation, identifier, literal } from '../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../errors.ts';
 import type { Store } from '../store/index.ts';
+import { NULL_FOLDER } from '../store/manifest.ts';
 import { copyOptions, encodeFor, uniqueNames } from './encoding.ts';
 import { type PartLayout, partitionColumns } from './layout.ts';
 
@@ -31,7 +32,6 @@ export interface PublishContext {
 
 export type Published = 'published' | 'superseded';
 
-const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 /** Objects with commas between them and no brackets around them. A suffix stops the comma after the last. */
 const JSON_ITEMS = `FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE ',\n', PREFIX '\n', SUFFIX ' '`;
 

@@ -29,6 +29,8 @@ export interface TableReceipt {
   readonly badRows?: number;
   /** The file that holds the bad rows and their reasons. */
   readonly rejects?: string;
+  /** By column, a value that made it text although those before it were numbers, dates or the like. */
+  readonly madeText?: Readonly<Record<string, { readonly value: string; readonly path: string }>>;
 }
 
 export interface StageReceipt {

@@ -9,7 +9,7 @@ import { bytesOf, type Piece, sharePieces } from '../shuffle/piece.ts';
 import { readShuffle } from '../shuffle/read.ts';
 import { createStore, getJson, type Store } from '../store/index.ts';
 import { MB } from '../units.ts';
-import { type RunRef, runPath } from '../work-area.ts';
+import { type RunRef, receiptPath, runPath } from '../work-area.ts';
 import type { Receipt } from './receipt.ts';
 
 /** How much of a result is fetched at a time, so that a large one streams. */
@@ -26,7 +26,7 @@ export interface StoredResult {
 
 /** Undefined until the run has ended, and again once its receipt has expired. */
 export function readReceipt(run: RunRef, store: Store): Promise<Receipt | undefined> {
-  return getJson<Receipt>(store, runPath(run, 'receipt.json'));
+  return getJson<Receipt>(store, receiptPath(run));
 }
 
 /** A run that failed, with the receipt of how far it came. */

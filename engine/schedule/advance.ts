@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { SMALL_SESSION } from '../duckdb/session.ts';
 import { FanjoinError } from '../errors.ts';
 import { TINY_BYTES } from '../plan/index.ts';
-import { checkSettled, type SourceContext, writeRejects } from '../source/index.ts';
+import { checkSettled, type SourceContext, spoilersOf, writeRejects } from '../source/index.ts';
 import type { Store } from '../store/store.ts';
 import { remember } from '../task/cache.ts';
 import { executeTask } from '../task/execute.ts';
@@ -58,10 +58,15 @@ async function runHere(task: Task, deadline: number, state: RunState, store: Sto
 /** With every row read, refuses what is still ambiguous, and sets the bad rows aside. */
 async function settleTables(state: RunState, readings: Survey['readings'], store: Store): Promise<void> {
   for (const [position, table] of Object.values(state.tables).entries()) {
-    checkSettled(table, readings[table.name] ?? []);
+    const own = readings[table.name] ?? [];
+    checkSettled(table, own);
     const rejects = runPath(state.run, 'rejects', `${position + 1}-${table.name.replace(/\W/g, '_')}.jsonl`);
-    const badRows = await writeRejects(table, readings[table.name] ?? [], rejects, store);
-    if (badRows > 0) state.rejects[table.name] = { badRows, rejects };
+    const badRows = await writeRejects(table, own, rejects, store);
+    const madeText = spoilersOf(table, own);
+    state.remarks[table.name] = {
+      ...(badRows > 0 && { badRows, rejects }),
+      ...(Object.keys(madeText).length > 0 && { madeText }),
+    };
   }
 }
 

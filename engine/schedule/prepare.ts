@@ -33,7 +33,7 @@ export function newState(run: RunRef, request: RunRequest, platform: Platform): 
     turns: 0,
     halts: 0,
     spent: { get: 0, put: 0, list: 0, bytesRead: 0, invocations: 0, milliseconds: 0 },
-    rejects: {},
+    remarks: {},
   };
 }
 

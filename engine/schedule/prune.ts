@@ -4,7 +4,7 @@ import { ifPresent } from '../store/local-files.ts';
 import { isS3 } from '../store/paths.ts';
 import { removeAbandonedFiles } from '../store/temporary-files.ts';
 import { GB, parseBytes, sum } from '../units.ts';
-import { cachePath, WORK_LIFETIME_DAYS } from '../work-area.ts';
+import { cachePath, receiptPath, WORK_LIFETIME_DAYS } from '../work-area.ts';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -81,8 +81,8 @@ function shrink(work: string, data: Entry[]): void {
 /** The names of the data that holds the rows of recent runs. Undefined while a run is under way. */
 function dataInUse(work: string): Set<string> | undefined {
   const names = new Set<string>();
-  for (const { path, age } of entries(work, 'runs')) {
-    if (age < SILENCE_MS && !existsSync(join(path, 'receipt.json'))) return undefined;
+  for (const { name: id, path, age } of entries(work, 'runs')) {
+    if (age < SILENCE_MS && !existsSync(receiptPath({ work, id }))) return undefined;
     const result = age < READING_MS && ifPresent('read', path, () => readFileSync(join(path, 'result.json'), 'utf8'));
     for (const [name] of (result || '').matchAll(/[0-9a-f]{32}-[0-9a-f]{8}/g)) names.add(name);
   }

@@ -2,7 +2,7 @@ import { BUILD, UPGRADED } from '../build.ts';
 import { FanjoinError } from '../errors.ts';
 import type { PlanSettings, StageSize } from '../plan/index.ts';
 import type { Destination } from '../publish/index.ts';
-import type { Receipt, StageReceipt } from '../receipt/receipt.ts';
+import type { Receipt, StageReceipt, TableReceipt } from '../receipt/receipt.ts';
 import type { Table } from '../source/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store, Usage } from '../store/store.ts';
@@ -38,7 +38,8 @@ export interface RunState {
   halts: number;
   /** Requests and time of every attempt, and of the scheduling itself. */
   readonly spent: Usage & { invocations: number; milliseconds: number };
-  readonly rejects: Record<string, { readonly badRows: number; readonly rejects: string }>;
+  /** What the receipt is to say of each table's data. */
+  readonly remarks: Record<string, Pick<TableReceipt, 'badRows' | 'rejects' | 'madeText'>>;
   joins?: Receipt['joins'];
   superseded?: boolean;
 }

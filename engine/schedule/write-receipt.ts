@@ -4,7 +4,7 @@ import type { Receipt, StageReceipt, TableReceipt } from '../receipt/receipt.ts'
 import type { Store } from '../store/store.ts';
 import type { DoneOutcome } from '../task/outcome.ts';
 import { sum } from '../units.ts';
-import { runPath } from '../work-area.ts';
+import { receiptPath } from '../work-area.ts';
 import { isOrMerges } from './merging.ts';
 import { countersOf, resultOutcomes } from './result.ts';
 import { tableBytes } from './splits.ts';
@@ -13,7 +13,7 @@ import type { RunState, StageRecord } from './state.ts';
 export async function writeReceipt(state: RunState, failure: Failure | undefined, store: Store): Promise<Receipt> {
   const receipt = receiptOf(state, failure);
   const text = JSON.stringify(receipt);
-  await store.write(runPath(state.run, 'receipt.json'), text);
+  await store.write(receiptPath(state.run), text);
   if (state.request.receiptPath) await store.write(state.request.receiptPath, text);
   return receipt;
 }
@@ -25,7 +25,7 @@ function receiptOf(state: RunState, failure: Failure | undefined): Receipt {
     {
       objects: table.objects.length,
       bytes: tableBytes(table),
-      ...state.rejects[name],
+      ...state.remarks[name],
       versions: Object.fromEntries(table.objects.map(({ path, version }) => [path, version])),
     },
   ]);

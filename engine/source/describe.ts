@@ -68,6 +68,7 @@ export async function describeListing(
   return {
     name,
     columns: columnsOf(settled),
+    hasRareKeys: format.startsWith('json') && !settings.verbatim,
     textBytes: Math.round(scale * sum(samples, (sample) => sample.textBytes)),
     estimatedRows,
     objects,

@@ -150,7 +150,7 @@ export function isInferred({ declared, stored }: Field): boolean {
 
 export function columnsOf(fields: readonly Field[]): TableColumn[] {
   return fields.map((field) => {
-    const { name, rule, width, distinct } = field;
-    return { name, type: rule.type, inferred: isInferred(field), width, distinct };
+    const { name, rule, width, distinct, evidence } = field;
+    return { name, type: rule.type, inferred: isInferred(field), width, distinct, spoiler: evidence.spoiler };
   });
 }

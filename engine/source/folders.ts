@@ -1,12 +1,11 @@
 import { FanjoinError } from '../errors.ts';
+import { NULL_FOLDER } from '../store/manifest.ts';
 import type { FieldSet } from './fields.ts';
 import type { Listing } from './listing.ts';
 import type { Field } from './table.ts';
 import { convert } from './values/convert.ts';
 import { parseType } from './values/rule.ts';
 import { aOrAn, show } from './wording.ts';
-
-const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 
 /**
  * The `key=value` folders of a path, by lower-case key: those below the table's root, and those that the root ends with.

@@ -1,6 +1,6 @@
 export { describeListing, describeTable } from './describe.ts';
 export { DoubtfulHeader, placeOfRow, type SourceContext } from './format.ts';
-export { checkSettled, doubtsOf, learn, writeRejects } from './learn.ts';
+export { checkSettled, doubtsOf, learn, spoilersOf, writeRejects } from './learn.ts';
 export { type Listing, listTable, tableFolders, tableReads } from './listing.ts';
 export { planScans } from './plan-scans.ts';
 export { firstRows } from './preview.ts';
@@ -8,3 +8,4 @@ export type { Reading, ScanReport } from './report.ts';
 export { divideScan, hasGuessedType, inPlacePaths, type Scan, scanBytes } from './scan.ts';
 export type { Filter, Table, TableColumn, TableRead, TableSummary } from './table.ts';
 export { withScans } from './views.ts';
+export { show } from './wording.ts';

@@ -5,7 +5,7 @@ import { columnsOf, FieldSet } from './fields.ts';
 import type { BadRow, Reading } from './report.ts';
 import type { Table } from './table.ts';
 import { doubtAbout } from './values/doubt.ts';
-import { mergeEvidence } from './values/evidence.ts';
+import { type Example, mergeEvidence } from './values/evidence.ts';
 
 interface Proven extends Reading {
   /** Lines of the file before the range. */
@@ -52,10 +52,19 @@ export function checkSettled(table: Table, readings: readonly Reading[]): void {
 }
 
 /** What is ambiguous in the values seen so far, by field key. */
-export function doubtsOf({ name, settings, objects, fields }: Table): Map<string, string> {
+export function doubtsOf(table: Table): Map<string, string> {
+  const { name, objects, fields } = table;
   const place = objects.length === 1 ? (objects[0]?.path ?? '') : `Table ${name}`;
-  const doubts = fields.map((field) => [field.key, doubtAbout(field, settings, place) ?? ''] as const);
+  const doubts = fields.map((field) => [field.key, doubtAbout(field, table, place) ?? ''] as const);
   return new Map(doubts.filter(([, doubt]) => doubt));
+}
+
+/** Of the columns that were read, those that a value has made text, with that value. */
+export function spoilersOf({ columns }: Table, readings: readonly Reading[]): Record<string, Example> {
+  const read = new Set(readings.flatMap(({ scan }) => scan.view));
+  return Object.fromEntries(
+    columns.flatMap(({ name, spoiler }) => (spoiler && read.has(name) ? [[name, spoiler]] : [])),
+  );
 }
 
 /** Writes the rows that were set aside as JSON Lines, unless there are none, and says how many there are. */

@@ -4,6 +4,7 @@ import picomatch from 'picomatch';
 import { FanjoinError } from '../errors.ts';
 import type { TableSpec } from '../job/job.ts';
 import { MANIFEST, type Manifest, readManifest } from '../store/manifest.ts';
+import { folderOf, joinPath } from '../store/paths.ts';
 import type { ObjectInfo, Store } from '../store/store.ts';
 import { formatCount } from '../units.ts';
 import { show } from './wording.ts';
@@ -28,9 +29,6 @@ interface Skipped {
 const MAX_OBJECTS = 2_000_000;
 const GLOB = /[*?[{]/;
 
-const folderOf = (path: string): string => path.slice(0, path.lastIndexOf('/') + 1);
-const asFolder = (path: string): string => (path.endsWith('/') ? path : `${path}/`);
-
 /** The part of each path that comes before any glob. */
 export function tableFolders(spec: TableSpec): string[] {
   return spec.path.map(fixedPart);
@@ -54,7 +52,7 @@ interface Selection {
 
 /** A path as a folder, and then as a glob. A glob that matches a folder takes all that is in it. */
 function selections(pattern: string): Selection[] {
-  const folder = { root: asFolder(pattern), matches: (): boolean => true };
+  const folder = { root: joinPath(pattern, ''), matches: (): boolean => true };
   if (!GLOB.test(pattern)) return [folder];
   const root = fixedPart(pattern);
   const glob = pattern.slice(root.length).replace(/[()|]/g, '\\$&');

@@ -1,7 +1,7 @@
 import type { Column } from '../duckdb/sql-text.ts';
 import type { ObjectInfo } from '../store/store.ts';
 import type { Extent, Settings } from './scan.ts';
-import type { Evidence } from './values/evidence.ts';
+import type { Evidence, Example } from './values/evidence.ts';
 import type { Rule } from './values/rule.ts';
 
 /** What the planner may know of a table. */
@@ -9,6 +9,8 @@ export interface TableSummary {
   readonly name: string;
   /** Those that `*` selects, `key=value` folders included. `filename` can be read too. */
   readonly columns: readonly TableColumn[];
+  /** Its columns are the keys that a sample had, so there may be more. */
+  readonly hasRareKeys?: boolean;
   /** Estimated size as uncompressed text. */
   readonly textBytes: number;
   readonly estimatedRows: number;
@@ -51,6 +53,8 @@ export interface Estimates {
 export interface TableColumn extends Column, Estimates {
   /** The type comes from the values, not from the job or the file's own schema. */
   readonly inferred: boolean;
+  /** The value that made it text, after others that were numbers, dates or the like. */
+  readonly spoiler?: Example;
 }
 
 /** What a stage wants of a table. */

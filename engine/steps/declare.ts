@@ -77,7 +77,7 @@ export function declareStep(kind: Step['kind'], input: unknown, options: object,
       refuse(`${hook} must be a function, not ${inspect(given)}.`);
   }
   const origin = underWay.steps.length;
-  underWay.steps.push(describe(kind, input, { name: `step ${origin + 1}`, ...options }));
+  underWay.steps.push(describe(kind, input, { ...options, name: (options as Options).name ?? `step ${origin + 1}` }));
   underWay.functions.push(functions);
   return { origin };
 }

@@ -6,6 +6,8 @@ import type { Store } from './store.ts';
 
 export const MANIFEST = '_manifest.json';
 export const SUCCESS = '_SUCCESS';
+/** The value in the name of a `key=value` folder whose rows have NULL there. */
+export const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 export const FORMAT_VERSION = 1;
 
 /** One whole result in an output folder. Users keep these, so every later release must read this form. */

@@ -5,6 +5,11 @@ export function isS3(path: string): boolean {
   return path.startsWith('s3://');
 }
 
+/** All of a path up to its last slash, and that slash. */
+export function folderOf(path: string): string {
+  return path.slice(0, path.lastIndexOf('/') + 1);
+}
+
 /** Joins with single slashes and normalises nothing else, since `.` and `..` are ordinary in an S3 key. */
 export function joinPath(folder: string, ...names: readonly string[]): string {
   return [folder.replace(/\/$/, ''), ...names].join('/');

@@ -4,7 +4,7 @@ import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../job/job
 import { partLayout, samplePart } from '../publish/layout.ts';
 import { tableFolders, tableReads } from '../source/listing.ts';
 import { MANIFEST, SUCCESS } from '../store/manifest.ts';
-import { joinPath } from '../store/paths.ts';
+import { folderOf, joinPath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
 import type { Change } from './change.ts';
 
@@ -79,8 +79,4 @@ function isBeside(table: TableSpec, marker: string): boolean {
 function readsPartsOf(table: TableSpec, manifest: string): boolean {
   const folder = folderOf(manifest);
   return tableFolders(table).includes(folder) || tableReads(table, `${folder}part`);
-}
-
-function folderOf(path: string): string {
-  return path.slice(0, path.lastIndexOf('/') + 1);
 }

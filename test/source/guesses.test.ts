@@ -101,6 +101,50 @@ const CASES = [
     ['100000000000000000001', '100000000000000000002'],
   ],
   ['a long fraction in JSON', lateJson('0.5', '0.12345678901234567891'), LATE, ['0.12345678901234567891']],
+  ['a short year, with a time', 'k,v\n1,12/31/23 10:00\n', ALL, /timestampFormat, such as .*"%m\/%d\/%y %H:%M"/],
+  [
+    'the same, in that format',
+    'k,v\n1,12/31/23 10:00\n2,1/15/24 11:00\n',
+    'SELECT max(v) FROM t',
+    ['2024-01-15 11:00:00'],
+    { timestampFormat: '%m/%d/%y %H:%M' },
+  ],
+  ['a short year, with a month name', 'k,v\n1,31-JAN-24\n', ALL, /dateFormat, such as "%d-%b-%y"\./],
+  [
+    'dates that are not in the given format',
+    'k,v\n1,01-02-2024\n',
+    ALL,
+    /"01-02-2024" is a date, but not in the format.*"%d-%m-%Y"/s,
+    { dateFormat: '%d/%m/%Y' },
+  ],
+  [
+    'a late one',
+    late('3/4/24', '12/25/2024'),
+    LATE,
+    /"12\/25\/2024" is a date, but not in the format/,
+    { dateFormat: '%m/%d/%y' },
+  ],
+  [
+    'the same where DATE is declared',
+    late('3/4/24', '12/25/2024'),
+    LATE,
+    /line 30,002, column v: "12\/25\/2024" is not a DATE/,
+    { dateFormat: '%m/%d/%y', types: { v: 'DATE' } },
+  ],
+  [
+    '1.200 beside decimal commas',
+    'k\tv\n19,99\t1.200\n5,50\t350\n',
+    'SELECT sum(v) FROM t',
+    /"1.200" may have a thousands.*since k has decimal commas/,
+  ],
+  [
+    '1,200 beside decimal commas',
+    'k,v\n"19,99","1,200"\n"5,50",3\n',
+    'SELECT sum(v) FROM t',
+    /"1,200" may have a thousands.*since k has decimal commas/,
+  ],
+  ['a sum of what a late word makes text', late('9.50', 'abc'), 'SELECT sum(v) FROM t', /v is text because of "abc"/],
+  ['a late JSON key', `${lateJson('5')}{"k":2,"err":"x"}\n`, 'SELECT count(err) FROM t', /JSON key.*tables\.t\.types/],
   ['day or month first', 'k,v\n1,01/02/2024\n', ALL, /"01\/02\/2024" may have its day or its month first.*dateFormat/s],
   [
     'month first, shown late',
@@ -168,4 +212,14 @@ describe.each([
       await expect(answer(late('5', 'x'), sql, { types: { v: 'INTEGER' } }, splitSize)).rejects.toThrow(/line 30,002/);
     },
   );
+});
+
+test.each([
+  ['early', 'k,v\n1,9.50\n2,12.5O\n'],
+  ['late', late('9.50', '12.5O')],
+])('the receipt names the %s value that made a column text, if the query reads it', async (_, content) => {
+  const path = join(folderWith({ 't.csv': content }), 't.csv');
+  const madeText = async (sql) => (await run({ sql, tables: { t: path } })).receipt.tables.t.madeText;
+  expect(await madeText('SELECT max(v) FROM t')).toEqual({ v: { value: '12.5O', path } });
+  expect(await madeText('SELECT max(k) FROM t')).toBeUndefined();
 });

@@ -16,6 +16,10 @@ const COLUMNS = [
   [['1.20'], {}, ['1.50', '-13.07']],
   [['1.5'], { type: 'DECIMAL(9,2)' }, ['1.50', '3', '0.1']],
   [['1.5e-07'], {}, ['0.1234567890123456', '3.0', '1e+22']],
+  [['1,25'], {}, ['1,5', '3']],
+  [['1,20'], {}, ['1,50']],
+  [['1,5'], { type: 'DECIMAL(9,2)' }, ['1,50', '3']],
+  [['0,1234567890123456'], {}, ['12,345678901234567']],
   [['true'], {}, ['FALSE']],
   [['2024-01-31'], {}, ['2024-02-29']],
   [['2024-01-31 10:00:00'], {}, ['2024-02-29 23:59:59.5', '2024-02-29T01:02:03']],
@@ -57,7 +61,7 @@ test.each(COLUMNS)(
       return {
         rule,
         whole: ruleFor(evidence, type),
-        doubts: ['marker', 'shortYear'].filter((sort) => evidence.examples?.[sort]),
+        doubts: ['marker', 'shortYear', 'misformatted'].filter((sort) => evidence.examples?.[sort]),
       };
     };
     const { whole: rule, ...before } = ruleAfter(seen);

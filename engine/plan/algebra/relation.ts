@@ -1,4 +1,5 @@
 import type { Column } from '../../duckdb/sql-text.ts';
+import type { TableColumn } from '../../source/table.ts';
 import type { Stage } from '../stage.ts';
 import {
   type Condition,
@@ -39,7 +40,8 @@ export interface Scan extends Node {
 
 export interface Source {
   readonly name: string;
-  readonly columns: readonly (Column & { inferred?: boolean; width?: number; distinct?: number })[];
+  readonly columns: readonly (Column & Partial<TableColumn>)[];
+  readonly hasRareKeys?: boolean;
   readonly rows: number;
   readonly bytes: number;
   readonly stage?: Stage;

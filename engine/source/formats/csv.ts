@@ -67,16 +67,14 @@ class CsvLayout implements Layout {
     this.#dialect = { ...dialect, padded: !verbatim && isPadded(head, rows, header !== undefined, dialect) };
     const [asWritten] = header && !verbatim ? tokenize(head.slice(header.start, header.end), this.#dialect, true) : [];
     this.#header = asWritten?.cells.slice(0, written.length).map((cell) => cell ?? '');
-    this.#doubtsQuotes =
-      dialect.delimiter === '\t' &&
-      settings.quote === undefined &&
-      !rows.some((row) => row.quotedCells > 0 && row.lines === 1);
     this.skipLines = header?.lastLine ?? settings.skipRows ?? 0;
     this.newline = head[((body[0] ?? all[0])?.end ?? 0) - 2] === '\r' ? '\r\n' : '\n';
     this.fields = fieldNames(
       columns && !hasNames(header, columns) ? columns : header ? written : written.map(() => ''),
     );
     this.hasEmptyRows = this.fields.length === 1;
+    const showsQuoting = (row: HeadRow): boolean => row.quotedCells > 0 && !this.#mayBeRows(head, row);
+    this.#doubtsQuotes = dialect.delimiter === '\t' && settings.quote === undefined && !rows.some(showsQuoting);
     this.grammar = dialect.quote ? dialect : undefined;
     const { nulls, delimiter, decimalSeparator, dateFormat, timestampFormat } = settings;
     const quotesAll = body.length > 0 && body.every((row) => row.quotedCells >= this.fields.length);
@@ -152,7 +150,20 @@ class CsvLayout implements Layout {
     return this.#header?.every((name, index) => (cells[index] ?? '') === name) ?? false;
   }
 
-  #faultOf({ start, end, lines, cells, badQuote }: Tokens, text: string): Fault | undefined {
+  /** Whether a record's lines would each be a whole row if its quotes were ordinary characters. */
+  #mayBeRows(text: string, { start, end, lines }: Tokens): boolean {
+    const isWhole = (line: string): boolean => line.split('\t').length === this.fields.length;
+    return (
+      lines > 1 &&
+      text
+        .slice(start, end - 1)
+        .split('\n')
+        .every(isWhole)
+    );
+  }
+
+  #faultOf(tokens: Tokens, text: string): Fault | undefined {
+    const { lines, cells, badQuote } = tokens;
     const width = this.fields.length;
     const key = `tables.${this.#settings.table}`;
     if (badQuote) {
@@ -162,14 +173,7 @@ class CsvLayout implements Layout {
         fatal: lines > 1,
       };
     }
-    if (
-      lines > 1 &&
-      this.#doubtsQuotes &&
-      text
-        .slice(start, end - 1)
-        .split('\n')
-        .every((line) => line.split('\t').length === width)
-    ) {
+    if (this.#doubtsQuotes && this.#mayBeRows(text, tokens)) {
       return {
         reason: `a quote may join ${lines} lines into one row, or be an ordinary character`,
         hint: `Set ${key}.quote to "" if it is ordinary, or to '"' if fields are quoted.`,

@@ -68,6 +68,8 @@ function convertNumber(rule: Rule, text: string, spelling: Spelling): string | u
 function convertDate(rule: Rule, text: string, spelling: Spelling): string | undefined {
   const moment = readMoment(text, rule.notation, spelling);
   if (!moment) return /^-?infinity$/.test(text) ? text : undefined;
+  // Among inferred values it is reported later, unless the column turns out to be text.
+  if (moment.misformatted && rule.declared) return undefined;
   if (moment.offset && rule.type !== ZONED && /[1-9]/.test(moment.offset)) return undefined;
   if (moment.fraction.length > (TIMESTAMP_SCALES[rule.type] ?? 0)) return undefined;
   if (rule.kind === 'date') return /[1-9]/.test(moment.time ?? '') ? undefined : moment.date;

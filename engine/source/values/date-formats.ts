@@ -8,11 +8,13 @@ const HAS_HOUR = /%-?[HIT]/;
 
 /** The format of a date like this one. `order` is set once other values have shown whether days or months come first. */
 export function formatLike(example: string, order: Notation | undefined): string | undefined {
+  const numeric = { dayFirst: '%d$1%m$1', monthFirst: '%m$1%d$1' }[order as string];
+  const year = /^\d\d?\W\w+\W\d\d\b/.test(example) ? '%y' : '%Y';
   const dates: [RegExp, string | undefined][] = [
     [/^\d{4}\/\d\d?\/\d\d?/, '%Y/%m/%d'],
     [/^\d\d?\.\d\d?\.\d{4}/, '%d.%m.%Y'],
-    [/^\d\d?([ -])[A-Z][a-z]{2}\1\d{4}/, '%d$1%b$1%Y'],
-    [/^\d\d?([/-])\d\d?\1\d{4}/, order && { dayFirst: '%d$1%m$1%Y', monthFirst: '%m$1%d$1%Y' }[order as string]],
+    [/^\d\d?([ -])[a-z]{3}\1\d+/i, `%d$1%b$1${year}`],
+    [/^\d\d?([/-])\d\d?\1\d+/, numeric && numeric + year],
   ];
   const [pattern, format] = dates.find(([candidate]) => candidate.test(example)) ?? [];
   if (!pattern || !format) return undefined;

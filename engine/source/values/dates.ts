@@ -6,6 +6,8 @@ export interface Moment {
   readonly fraction: string;
   readonly offset?: string;
   readonly shortYear: boolean;
+  /** The job gives a format, and this date is not in it. */
+  readonly misformatted?: boolean;
 }
 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');

@@ -24,7 +24,10 @@ export interface Evidence {
   /** Absent until there is a value, and empty for text. */
   fits?: Partial<Record<Notation, Traits>>;
   /** A value of each sort that a message may have to quote. */
-  examples?: Partial<Record<'marker' | 'twoWays' | 'shortYear' | Notation, Example>>;
+  examples?: Partial<Record<'marker' | 'twoWays' | 'grouped' | 'shortYear' | 'misformatted' | Notation, Example>>;
+  first?: Example;
+  /** The value that made it text, after others that were numbers, dates or the like. */
+  spoiler?: Example;
   /** A date that is not in ISO 8601. */
   oddDate?: string;
   /** Where fractions are padded unevenly, the spellings that could be one number's. */
@@ -62,10 +65,18 @@ export interface Source extends Spelling {
 export const MAX_SPELLINGS = 1000;
 /** An object with more keys than this is a map, not a record. */
 const MAX_MEMBERS = 200;
+const EXAMPLE_CHARACTERS = 100;
 
 /** Adds a value to the evidence. A declared rule admits only its own family of notations. */
 export function observe(evidence: Evidence, value: Value, source: Source, rule?: Rule): void {
   if (value === null || isText(evidence)) return;
+  const wasTyped = evidence.fits !== undefined;
+  observeValue(evidence, value, source, rule);
+  if (!evidence.fits || (wasTyped && !isText(evidence))) return;
+  evidence[wasTyped ? 'spoiler' : 'first'] = { value: textOf(value).slice(0, EXAMPLE_CHARACTERS), path: source.path };
+}
+
+function observeValue(evidence: Evidence, value: NonNullable<Value>, source: Source, rule?: Rule): void {
   if (Array.isArray(value)) {
     narrow(evidence, { list: {} });
     evidence.items ??= {};
@@ -116,6 +127,7 @@ function observeText(evidence: Evidence, cell: string, source: Source, rule?: Ru
   narrow(evidence, fits);
 
   if (fits.point && fits.comma) {
+    if (/[.,]/.test(text)) note('grouped');
     if (text.includes(',') ? source.delimiter !== ',' : text.includes('.') && source.delimiter === ';') note('twoWays');
   } else if (fits.comma) note('comma');
   else if (fits.anyNumber && !fits.point) note('anyNumber');
@@ -125,6 +137,7 @@ function observeText(evidence: Evidence, cell: string, source: Source, rule?: Ru
     if (dayFirst && monthFirst && printMoment(dayFirst) !== printMoment(monthFirst)) note('twoWays');
     if (!dayFirst || !monthFirst) note(dayFirst ? 'dayFirst' : 'monthFirst');
     if ((dayFirst ?? monthFirst)?.shortYear) note('shortYear');
+    if (dayFirst?.misformatted) note('misformatted');
   }
   const number = rule?.careful && rule.padded ? readNumeral(text, rule.notation, source) : undefined;
   if (number) {
@@ -137,6 +150,7 @@ function traitsOf(text: string, notation: Notation, spelling: Spelling, declared
   if (notation === 'boolean') return /^(true|false)$/i.test(text) ? {} : undefined;
   if (isDateNotation(notation)) {
     const moment = readMoment(text, notation, spelling);
+    if (declared && moment?.misformatted) return undefined;
     return moment && { time: moment.time ? 1 : 0, offset: moment.offset ? 1 : 0, scale: moment.fraction.length };
   }
   if (notation === 'struct' || notation === 'map' || notation === 'list') return undefined;
@@ -196,8 +210,13 @@ function addSpellings(evidence: Evidence, spellings: readonly string[]): void {
 
 /** Adds `more` to `evidence`, in place. */
 export function mergeEvidence(evidence: Evidence, more: Evidence): void {
-  if (more.fits) narrow(evidence, more.fits);
   if (isText(evidence)) return;
+  const wasTyped = evidence.fits !== undefined;
+  if (more.fits) narrow(evidence, more.fits);
+  if (isText(evidence)) {
+    evidence.spoiler = more.spoiler ?? (wasTyped ? more.first : undefined);
+    return;
+  }
   if (more.examples) evidence.examples = { ...evidence.examples, ...more.examples, ...evidence.examples };
   if (more.oddDate) evidence.oddDate ??= more.oddDate;
   if (more.spellings) addSpellings(evidence, more.spellings);

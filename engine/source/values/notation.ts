@@ -43,15 +43,22 @@ export function readNumeral(text: string, notation: Notation | undefined, spelli
 const formats = new Map<string, RegExp | undefined>();
 
 export function readMoment(text: string, notation: Notation | undefined, spelling: Spelling): Moment | undefined {
-  if (spelling.dateFormat !== undefined || spelling.timestampFormat !== undefined) {
-    const given = [spelling.timestampFormat, spelling.dateFormat].flatMap((format = '') => {
-      if (!formats.has(format)) formats.set(format, formatPattern(format));
-      return formats.get(format) ?? [];
-    });
-    const moment = parseMoment(text, given);
-    return moment ? { ...moment, shortYear: false } : parseMoment(text, spelling.json ? ISO_DATES : UNAMBIGUOUS_DATES);
-  }
-  if (spelling.json) return parseMoment(text, ISO_DATES);
+  const { dateFormat, timestampFormat, json } = spelling;
+  if (dateFormat === undefined && timestampFormat === undefined) return readUnaided(text, notation, json);
+  const given = [timestampFormat, dateFormat].flatMap((format = '') => {
+    if (!formats.has(format)) formats.set(format, formatPattern(format));
+    return formats.get(format) ?? [];
+  });
+  const moment = parseMoment(text, given);
+  if (moment) return { ...moment, shortYear: false };
+  const unambiguous = readUnaided(text, undefined, json);
+  if (unambiguous) return unambiguous;
+  const other = readUnaided(text, 'anyDate', json);
+  return other && { ...other, misformatted: true };
+}
+
+function readUnaided(text: string, notation: Notation | undefined, json = false): Moment | undefined {
+  if (json) return parseMoment(text, ISO_DATES);
   if (notation === 'anyDate') return parseMoment(text, DAY_FIRST_DATES) ?? parseMoment(text, MONTH_FIRST_DATES);
   if (notation === undefined) return parseMoment(text, UNAMBIGUOUS_DATES);
   return parseMoment(text, notation === 'monthFirst' ? MONTH_FIRST_DATES : DAY_FIRST_DATES);

@@ -17,8 +17,11 @@ const DOUBLE_DIGITS = 15;
 /** A condition on a cell and on its `plainCastSql` value, or undefined if every cell is plain. */
 export function plainSql(rule: Rule, cell: string, value: string, spelling: Spelling): string | undefined {
   if (rule.kind === 'text' && !spelling.json) return undefined;
+  const shortcuts = hasDecimalComma(rule, spelling)
+    ? shortcutsSql(rule, withPoint(cell), value, spelling).map((way) => `${way} AND NOT contains(${cell}, '.')`)
+    : shortcutsSql(rule, cell, value, spelling);
   // CASE, since DuckDB sorts the rows that an OR selects.
-  const ways = [...shortcutsSql(rule, cell, value, spelling), `${cell} IS NULL`].map((way) => `WHEN ${way} THEN true`);
+  const ways = [...shortcuts, `${cell} IS NULL`].map((way) => `WHEN ${way} THEN true`);
   return `CASE ${ways.join(' ')} ELSE ${thoroughSql(rule, cell, value, spelling)} END`;
 }
 
@@ -38,7 +41,7 @@ function thoroughSql(rule: Rule, cell: string, value: string, spelling: Spelling
  * of a pattern, whose one automaton all threads must share.
  */
 function shortcutsSql(rule: Rule, cell: string, value: string, spelling: Spelling): string[] {
-  if (hasDecimalComma(rule, spelling) || (rule.kind !== 'text' && patternOf(rule, spelling) === NOTHING)) return [];
+  if (rule.kind !== 'text' && patternOf(rule, spelling) === NOTHING) return [];
   const printed = `${value}::VARCHAR`;
   switch (rule.kind) {
     case 'text': {
@@ -82,7 +85,7 @@ export function plainCastSql(rule: Rule, cell: string, spelling: Spelling): stri
     // Through text, since JSON's own cast goes through a DOUBLE and wants every key.
     return `CAST(json_transform(${cell}, ${literal(JSON.stringify(textTypeOf(rule)))}) AS ${rule.type})`;
   }
-  const text = hasDecimalComma(rule, spelling) ? `replace(${cell}, ',', '.')` : cell;
+  const text = hasDecimalComma(rule, spelling) ? withPoint(cell) : cell;
   const cast = castSql(rule, text, spelling, 'TRY_CAST');
   const format = formatFor(rule, spelling);
   if (!format) return cast;
@@ -97,6 +100,10 @@ export function plainReader(rule: Rule, spelling: Spelling): (cell: string) => s
   const hasComma = hasDecimalComma(rule, spelling);
   return (cell) =>
     cell.length > longest || !pattern.test(cell) ? undefined : hasComma ? cell.replace(',', '.') : cell;
+}
+
+function withPoint(cell: string): string {
+  return `replace(${cell}, ',', '.')`;
 }
 
 function hasDecimalComma({ kind, notation }: Rule, { decimalSeparator, json }: Spelling): boolean {
