@@ -22,12 +22,24 @@ test.each([
     'SELECT shop % 3 AS part, count(DISTINCT city) FROM visits FULL JOIN people USING (person) GROUP BY ROLLUP (shop, part)',
   ],
   ["SELECT count(DISTINCT city) FROM visits JOIN people USING (person) WHERE city = 'none'"],
+  // The value's table is on either side, and below other joins.
+  ['SELECT shop, count(DISTINCT city) FROM people LEFT JOIN visits USING (person) GROUP BY 1', true],
+  ['SELECT shop, count(DISTINCT city), min(city) FROM visits FULL JOIN people USING (person) GROUP BY 1', true],
+  [
+    `SELECT shop, count(DISTINCT a.city), count(b.tag) FROM visits LEFT JOIN people a USING (person)
+     LEFT JOIN people b ON b.person = shop * 200 AND b.city <> a.city
+     WHERE NOT EXISTS (FROM people c WHERE c.person = shop AND c.city = 'c5') GROUP BY 1`,
+    true,
+  ],
   // The sample shows one tag, and the dictionary 4,001.
   ['SELECT shop, count(DISTINCT tag) FROM visits JOIN people USING (person) GROUP BY 1', false],
 ])('%s', async (sql, hasBitmaps) => {
-  const result = await run({ sql, tables, strategy: 'shuffle' });
-  expectSameAnswer(await answerOf(result), await reference.answer(sql), { label: sql });
-  const titles = result.receipt.stages.map(({ title }) => title).join();
-  if (hasBitmaps !== undefined) expect(titles).toMatch(/number the values/);
-  if (hasBitmaps !== undefined) expect(titles.includes('drop repeats')).toBe(!hasBitmaps);
+  const expected = await reference.answer(sql);
+  for (const strategy of ['shuffle', 'broadcast']) {
+    const result = await run({ sql, tables, strategy });
+    expectSameAnswer(await answerOf(result), expected, { label: `${strategy}: ${sql}` });
+    const titles = result.receipt.stages.map(({ title }) => title).join();
+    if (hasBitmaps !== undefined) expect(titles).toMatch(/number the values/);
+    if (hasBitmaps !== undefined) expect(titles.includes('drop repeats')).toBe(!hasBitmaps);
+  }
 });

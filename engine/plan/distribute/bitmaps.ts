@@ -3,7 +3,8 @@ import { asField, derivedField, type Field, isNested, ref, sql } from '../algebr
 import { type Aggregate, type AggregateCall, nodesBelow, type Rel } from '../algebra/relation.ts';
 import { BITMAP_COUNT } from './combiner.ts';
 import { distribute } from './distribute.ts';
-import { distinctRows, type Fragment, from, over, project } from './fragment.ts';
+import { distinctRows, type Fragment, from, noting, over, project } from './fragment.ts';
+import { joinFragments } from './join-sql.ts';
 import type { Stages } from './stages.ts';
 
 const MOST_VALUES = 2048;
@@ -42,15 +43,27 @@ export function withBitmaps(
   const count = stages.sizeOf(dictionary)?.rows ?? MOST_VALUES;
   if (count > MOST_VALUES) return unchanged;
 
-  const copy = stages.read(dictionary, 'whole');
-  const coded = sql`SELECT own.*, ${code} FROM ${from(input)} AS own LEFT JOIN ${from(copy)} AS dictionary USING (${value})`;
+  const coded = withCode(input, value, code, stages.read(dictionary, 'whole'));
   const reasons = [`Each group keeps a bitmap of its values of ${value.name}, because there are few.`];
   const width = { ...sql`${Math.max(count, 1)}`, type: 'INTEGER' };
   const counting = { ...call, name: BITMAP_COUNT, distinct: false, args: [ref(code), width] };
   return {
-    input: over([input, copy], coded, [...input.fields, code], { reasons }),
+    input: noting(coded, { reasons }),
     calls: rel.calls.map((other) => (other === call ? counting : other)),
   };
+}
+
+/** Looks each value up ahead of the stage's joins, which repeat it many times over. */
+function withCode(input: Fragment, value: Field, code: Field, dictionary: Fragment): Fragment {
+  const fields = [...input.fields, code];
+  if (!input.join) {
+    const query = sql`SELECT own.*, ${code} FROM ${from(input)} AS own LEFT JOIN ${from(dictionary)} AS dictionary USING (${value})`;
+    return over([input, dictionary], query, fields);
+  }
+  const { rel, left, right } = input.join;
+  const coding = (side: Fragment): Fragment =>
+    side.fields.includes(value) ? withCode(side, value, code, dictionary) : side;
+  return joinFragments({ ...rel, fields }, coding(left), coding(right), ...input.reasons);
 }
 
 function suits({ input, keys }: Aggregate, value: Field, { settings }: Stages): boolean {

@@ -8,6 +8,7 @@ import {
   textOf,
   unique,
 } from '../algebra/expression.ts';
+import type { Join } from '../algebra/relation.ts';
 import type { StageInput } from '../stage.ts';
 
 /** A stage in the making: SQL that grows an operator at a time, until rows have to move. */
@@ -27,6 +28,8 @@ export interface Fragment {
   readonly mayMultiply: boolean;
   /** It only reads and filters, so any number of tasks may repeat it and get the same rows. */
   readonly repeatable: boolean;
+  /** Set while the last thing that it does is this join, so that work can still be moved ahead of it. */
+  readonly join?: { readonly rel: Join; readonly left: Fragment; readonly right: Fragment };
 }
 
 export interface Input extends StageInput {
@@ -112,7 +115,7 @@ export function noting(fragment: Fragment, notes: Notes): Fragment {
 
 /** Drops the repeats that a task can see. */
 export function distinctRows(fragment: Fragment): Fragment {
-  return { ...fragment, sql: `SELECT DISTINCT * FROM ${from(fragment)}` };
+  return over([fragment], sql`SELECT DISTINCT * FROM ${from(fragment)}`, fragment.fields, { repeatable: true });
 }
 
 /** The whole statement. */

@@ -15,7 +15,8 @@ export function joinFragments(rel: Join, left: Fragment, right: Fragment, ...rea
   const query = test
     ? sql`SELECT ${selectList(fields, [test])} FROM ${from(left)}`
     : sql`SELECT ${selectList(fields)} FROM ${from(left)} ${words} ${from(right)} ON ${on}`;
-  return over([left, right], query, fields, { steps: [describeJoin(rel)], reasons, mayMultiply: mayMultiply(rel) });
+  const notes = { steps: [describeJoin(rel)], reasons, mayMultiply: mayMultiply(rel) };
+  return { ...over([left, right], query, fields, notes), join: { rel, left, right } };
 }
 
 function mayMultiply(rel: Join): boolean {
