@@ -1,11 +1,21 @@
-import { MB } from '../units.ts';
+import { GB, MB } from '../units.ts';
 import type { PlanSettings } from './query.ts';
 
-const BUCKET_BYTES = 64 * MB;
-const BUCKET_STEPS = [4, 16, 64, 256, 1024, 4096];
+/**
+ * The steps are large, so that tasks keep their ids while the tables grow. Each bucket costs every mapper a file, about
+ * a millisecond, so buckets hold more once there are enough to share out.
+ */
+const BUCKET_STEPS = [
+  { buckets: 4, upTo: 256 * MB },
+  { buckets: 16, upTo: GB },
+  { buckets: 64, upTo: 8 * GB },
+  { buckets: 256, upTo: 32 * GB },
+  { buckets: 1024, upTo: 128 * GB },
+  { buckets: 4096, upTo: 512 * GB },
+];
 const MAX_BUCKETS = 16_384;
 
-/** For a shuffle of this size before compression. In large steps, so that tasks keep their ids while the tables grow. */
+/** For a shuffle of this size before compression. */
 export function bucketsFor(bytes: number, { partitions }: PlanSettings): number {
-  return partitions ?? BUCKET_STEPS.find((count) => bytes <= count * BUCKET_BYTES) ?? MAX_BUCKETS;
+  return partitions ?? BUCKET_STEPS.find(({ upTo }) => bytes <= upTo)?.buckets ?? MAX_BUCKETS;
 }
