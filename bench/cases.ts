@@ -29,6 +29,8 @@ const perProduct = (value: string): string =>
   `SELECT product_id, ${value} AS locations FROM transactions LEFT JOIN users USING (user_id) GROUP BY product_id`;
 
 const distinct = { sql: perProduct('count(DISTINCT location_id)'), tables };
+// Only a plain column is counted in bitmaps, so this takes the textbook plan of two full shuffles.
+const withoutBitmaps = { sql: perProduct("count(DISTINCT nullif(location_id, ''))"), tables };
 const counts = { sql: perProduct('count(location_id)'), tables };
 const skewed = { ...distinct, tables: { users, transactions: inputs.skewedTransactions } };
 const integers = { ...distinct, tables: { users: inputs.integerUsers, transactions: inputs.integerTransactions } };
@@ -42,6 +44,7 @@ export const CASES: readonly Case[] = [
   { name: 'join-shuffle', ...distinct, settings: shuffle, target: 1.8, peers: true },
   { name: 'join', ...distinct, target: 1.3, peers: true },
   { name: 'join-typescript', ...distinct, module: 'examples/left-join-mapreduce/job.ts', peers: true },
+  { name: 'join-shuffle-twice', ...withoutBitmaps, settings: shuffle },
   { name: 'tiny', ...distinct, scale: 1e-6, target: 4 },
   { name: 'counts', ...counts, target: 2 },
   { name: 'counts-1%-more', ...counts, rerun: { adding: newTransactions }, target: 0.5 },
