@@ -5,7 +5,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { openSession } from '../engine/duckdb/session.ts';
 import { known } from '../engine/errors.ts';
+import type { ReadContext } from '../engine/formats/format.ts';
 import { checkJob } from '../engine/job/check.ts';
+import { noFindings } from '../engine/model/scan-report.ts';
+import { shuffleInputs, tableInputs } from '../engine/model/task.ts';
 import { DEFAULT_FUNCTION_BYTES, formatDollars } from '../engine/receipt/cost-model.ts';
 import { advance } from '../engine/schedule/advance.ts';
 import { fold } from '../engine/schedule/fold.ts';
@@ -13,12 +16,9 @@ import { forecast, storedBytes } from '../engine/schedule/forecast.ts';
 import { stageOf } from '../engine/schedule/job-plan.ts';
 import { newState, prepare } from '../engine/schedule/prepare.ts';
 import { loadState, type RunState, saveState } from '../engine/schedule/state.ts';
-import type { SourceContext } from '../engine/source/index.ts';
-import { noFindings } from '../engine/source/report.ts';
-import { shuffleInputs, tableInputs } from '../engine/task/spec.ts';
+import { runPath } from '../engine/store/work-area.ts';
 import { readAssignment } from '../engine/task/turn.ts';
 import { formatBytes, formatCount, GB, sum, TB } from '../engine/units.ts';
-import { runPath } from '../engine/work-area.ts';
 import { CASES } from './cases.ts';
 import { SYNTHETIC, syntheticStore } from './synthetic-store.ts';
 
@@ -45,7 +45,7 @@ for (const bytes of [27 * GB, 133 * GB, TB]) {
 await scheduleEveryTurn(10 * TB, 1_000_000);
 
 /** A run that has listed the benchmark's tables, a twentieth users and the rest transactions. */
-async function listed(bytes: number, objectBytes: number): Promise<{ state: RunState; source: SourceContext }> {
+async function listed(bytes: number, objectBytes: number): Promise<{ state: RunState; source: ReadContext }> {
   const objects = Math.round(bytes / objectBytes);
   const userObjects = Math.round(objects / 20);
   const userCount = Math.round(bytes / 20 / USER_ROW_BYTES);
@@ -71,7 +71,7 @@ async function listed(bytes: number, objectBytes: number): Promise<{ state: RunS
 
 async function scheduleEveryTurn(bytes: number, objects: number): Promise<void> {
   let startedAt = cpuSeconds();
-  let { state, source }: { state?: RunState; source: SourceContext } = await listed(bytes, Math.round(bytes / objects));
+  let { state, source }: { state?: RunState; source: ReadContext } = await listed(bytes, Math.round(bytes / objects));
   const { run } = state;
   const steps: { seconds: number; checkpoint: number }[] = [];
   for (;;) {
@@ -102,22 +102,22 @@ async function scheduleEveryTurn(bytes: number, objects: number): Promise<void> 
   );
 }
 
-async function pretendTurn(state: RunState, { store }: SourceContext): Promise<void> {
+async function pretendTurn(state: RunState, { store }: ReadContext): Promise<void> {
   const turn = known(state.turn);
   const stageOfTask = new Map(state.stages.flatMap((record) => record.tasks.map((id) => [id, record] as const)));
   for (const [item, id] of turn.tasks.entries()) {
     const { spec } = await readAssignment({ run: state.run, turn: turn.id, item }, store);
     const record = known(stageOfTask.get(id));
     const stage = stageOf(known(state.plan), record.id.replace(/\+*$/, ''));
-    const grain = (spec.output.kind === 'shuffle' && spec.output.grain) || 1;
+    const bucketsPerFile = (spec.output.kind === 'shuffle' && spec.output.bucketsPerFile) || 1;
     const [first, span] = record.id.endsWith('+')
       ? coarseBucket(shuffleInputs(spec)[0]?.pieces[0], state)
       : [0, record.buckets ?? 1];
-    const files = Math.ceil(span / grain);
+    const files = Math.ceil(span / bucketsPerFile);
     const bytes = Math.ceil(storedBytes(stage) / record.tasks.length / files);
     const index = Array.from(
       { length: files },
-      (_, file) => [first + file * grain, bytes, Math.ceil(bytes / BYTES_PER_SHUFFLED_ROW)] as const,
+      (_, file) => [first + file * bucketsPerFile, bytes, Math.ceil(bytes / BYTES_PER_SHUFFLED_ROW)] as const,
     );
     const reports = tableInputs(spec).map(noFindings);
     const timing = { startedAt: Date.now(), milliseconds: 2000, usage: store.usage };

@@ -1,4 +1,5 @@
-import { createStore, type ObjectInfo, type Store } from '../engine/store/index.ts';
+import type { ObjectInfo } from '../engine/model/object.ts';
+import { createStore, type Store } from '../engine/store/index.ts';
 import { KB } from '../engine/units.ts';
 
 export interface SyntheticTable {

@@ -8,7 +8,7 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { BUILD } from '../engine/build.ts';
-import { MAX_CONCURRENCY } from '../engine/job/job.ts';
+import { MAX_CONCURRENCY } from '../engine/model/job.ts';
 import { DEFAULT_FUNCTION_BYTES } from '../engine/receipt/cost-model.ts';
 import { isS3, joinPath } from '../engine/store/paths.ts';
 import { MB } from '../engine/units.ts';

@@ -4,7 +4,7 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { BlockPublicAccess, Bucket, BucketBase, BucketEncryption, type IBucket } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
 import { digest } from '../engine/digest.ts';
-import { WORK_LIFETIME_DAYS } from '../engine/work-area.ts';
+import { WORK_LIFETIME_DAYS } from '../engine/store/work-area.ts';
 import { SENT_JOBS } from '../statemachine/stack-output.ts';
 import { acknowledge } from './acknowledge.ts';
 import type { LateValues } from './late-values.ts';

@@ -1,17 +1,17 @@
 import { stringify } from 'yaml';
 import { openSession } from '../engine/duckdb/session.ts';
-import type { TableSpec } from '../engine/job/job.ts';
+import type { ReadContext } from '../engine/formats/format.ts';
+import { AmbiguousHeader } from '../engine/formats/format.ts';
+import type { TableSpec } from '../engine/model/job.ts';
+import { createStore } from '../engine/store/index.ts';
 import {
-  DoubtfulHeader,
+  ambiguitiesOf,
   describeListing,
-  doubtsOf,
   firstRows,
   type Listing,
   listTable,
-  type SourceContext,
   type Table,
-} from '../engine/source/index.ts';
-import { createStore } from '../engine/store/index.ts';
+} from '../engine/tables/index.ts';
 import { formatBytes, formatCount, plural, sum } from '../engine/units.ts';
 import { formatTable, textColumns } from './table.ts';
 import { printable } from './terminal.ts';
@@ -28,8 +28,8 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
   const spec = { path: [path], ...given };
   const listing = await listTable(NAME, spec, context.store);
   const { table, notes } = await describe(spec, listing, context);
-  const doubts = doubtsOf(table);
-  const inFiles = table.columns.filter((_, index) => !table.fields[index]?.inPath);
+  const doubts = ambiguitiesOf(table);
+  const inFiles = table.columns.filter((_, index) => !table.profiles[index]?.inPath);
   const { rows, faults = [] } = await firstRows(table, SHOWN_ROWS, context);
   const [fault] = faults;
   if (fault) {
@@ -41,7 +41,7 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
     [dialectOf(table)],
     formatTable(
       textColumns('column', 'type', 'from'),
-      table.fields.map((field) => [field.name, field.rule.type, originOf(field)]),
+      table.profiles.map((field) => [field.name, field.rule.type, originOf(field)]),
       WIDTH,
     ).split('\n'),
     formatTable(inFiles, rows, WIDTH).split('\n'),
@@ -55,12 +55,12 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
 async function describe(
   spec: TableSpec,
   listing: Listing,
-  context: SourceContext,
+  context: ReadContext,
 ): Promise<{ table: Table; notes: string[] }> {
   try {
     return { table: await describeListing(NAME, spec, listing, context), notes: [] };
   } catch (error) {
-    if (!(error instanceof DoubtfulHeader)) throw error;
+    if (!(error instanceof AmbiguousHeader)) throw error;
     return { table: await describeListing(NAME, { ...spec, header: false }, listing, context), notes: [error.message] };
   }
 }
@@ -90,7 +90,7 @@ function dialectOf({ settings, estimatedRows }: Table): string {
   return [format, ...(format === 'csv' ? dialect : []), `about ${plural(estimatedRows, 'row')}`].join(', ');
 }
 
-function originOf({ inPath, declared, stored, rule }: Table['fields'][number]): string {
+function originOf({ inPath, declared, stored, rule }: Table['profiles'][number]): string {
   if (inPath) return 'folder names';
   if (declared !== undefined) return 'declared';
   if (stored !== undefined) return 'the schema';
@@ -101,7 +101,7 @@ function originOf({ inPath, declared, stored, rule }: Table['fields'][number]): 
 function entryOf(
   path: string,
   spec: TableSpec,
-  { settings, fields }: Table,
+  { settings, profiles: fields }: Table,
   doubts: ReadonlyMap<string, string>,
 ): string {
   const { format, delimiter, header, verbatim } = settings;

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { FanjoinError } from '../engine/errors.ts';
 import { checkJob } from '../engine/job/check.ts';
-import { type Job, outputsOf } from '../engine/job/job.ts';
 import { type JobDraft, parseYaml } from '../engine/job/job-file.ts';
 import { loadJobFile } from '../engine/job/load.ts';
+import { type Job, outputsOf } from '../engine/model/job.ts';
 import { tableThatReads } from '../engine/schedule/prepare.ts';
 import { resolvePath } from '../engine/store/index.ts';
 import { suggest } from '../engine/suggest.ts';

@@ -1,4 +1,4 @@
-import type { StageInput } from '../engine/plan/stage.ts';
+import type { StageInput } from '../engine/model/stage.ts';
 import { formatDollars } from '../engine/receipt/cost-model.ts';
 import { type Forecast, type StageForecast, storedBytes } from '../engine/schedule/forecast.ts';
 import { isOrMerges } from '../engine/schedule/merging.ts';
@@ -33,7 +33,7 @@ export function formatPlan({ stages, result, dollars, seconds, concurrency }: Fo
     const isBroadcast = spread === 'whole' && reader.stage.inputs.some((input) => input.spread !== 'whole');
     const how = ` [${isBroadcast ? 'broadcast' : SPREADS[spread]}]`;
     if ('table' in from) {
-      const filters = from.filters.length > 0 ? ` where ${from.filters.map(({ sql }) => sql).join(' and ')}` : '';
+      const filters = from.predicates.length > 0 ? ` where ${from.predicates.map(({ sql }) => sql).join(' and ')}` : '';
       return [`Table ${from.table} (${from.columns.join(', ')})${filters}${how}`];
     }
     return stageLines(

@@ -1,4 +1,4 @@
-import type { Progress, StageProgress } from '../engine/receipt/receipt.ts';
+import type { Progress, StageProgress } from '../engine/model/receipt.ts';
 import { formatCount } from '../engine/units.ts';
 import { clip, printable } from './terminal.ts';
 

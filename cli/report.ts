@@ -1,11 +1,11 @@
 import { pipeline } from 'node:stream/promises';
 import { auditSummary } from '../engine/audit/wording.ts';
 import { FanjoinError } from '../engine/errors.ts';
-import type { Receipt } from '../engine/receipt/receipt.ts';
+import type { Receipt } from '../engine/model/receipt.ts';
 import { RunFailure, type RunResult } from '../engine/receipt/run-result.ts';
-import { show } from '../engine/source/index.ts';
 import { createStore, resolvePath } from '../engine/store/index.ts';
 import { formatCount, plural, sum } from '../engine/units.ts';
+import { show } from '../engine/wording.ts';
 import { formatTable } from './table.ts';
 import { formatSeconds, say } from './terminal.ts';
 

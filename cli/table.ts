@@ -1,4 +1,4 @@
-import type { Column } from '../engine/duckdb/sql-text.ts';
+import type { Column } from '../engine/model/column.ts';
 import { clip, printable } from './terminal.ts';
 
 const NUMERIC = /^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL)[^[]*$/;

@@ -1,9 +1,9 @@
 import { openSession } from '../engine/duckdb/session.ts';
 import { FanjoinError, messageOf } from '../engine/errors.ts';
-import { queriesOf } from '../engine/job/job.ts';
+import { queriesOf } from '../engine/model/job.ts';
 import { checkQuery } from '../engine/plan/index.ts';
+import { receiptPath } from '../engine/store/work-area.ts';
 import { callsForRun, type StandingJob, standingJob, type WaitFor } from '../engine/trigger/standing-job.ts';
-import { receiptPath } from '../engine/work-area.ts';
 import { localEnvironment, runLocally } from '../statemachine/run-locally.ts';
 import { dueRuns } from '../statemachine/watch.ts';
 import type { RunFlags } from './commands.ts';

@@ -1,5 +1,5 @@
 import type { Failure } from '../engine/errors.ts';
-import type { Receipt } from '../engine/receipt/receipt.ts';
+import type { Receipt } from '../engine/model/receipt.ts';
 import { FAULT_ERROR, FINAL_ERROR, MEMORY_ERROR, TIMEOUT_ERROR } from './events.ts';
 
 /** How an execution ended, as Step Functions describes it. */

@@ -1,6 +1,6 @@
 import type { RunRequest } from '../engine/schedule/index.ts';
+import type { RunRef } from '../engine/store/work-area.ts';
 import type { TaskRef } from '../engine/task/turn.ts';
-import type { RunRef } from '../engine/work-area.ts';
 
 /** What a local execution is started with, and what a deployed one's input becomes once it is admitted. */
 export interface ExecutionInput {

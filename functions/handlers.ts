@@ -1,10 +1,10 @@
 import { FanjoinError } from '../engine/errors.ts';
-import type { Receipt } from '../engine/receipt/receipt.ts';
+import type { Resource } from '../engine/model/outcome.ts';
+import type { Receipt } from '../engine/model/receipt.ts';
 import { advanceRun, finishRun, type Platform, startRun, type Turn } from '../engine/schedule/index.ts';
-import type { Resource } from '../engine/task/outcome.ts';
+import { type RunRef, receiptPath } from '../engine/store/work-area.ts';
 import type { TaskRef } from '../engine/task/turn.ts';
 import { recordCrash, runTask } from '../engine/task/worker.ts';
-import { type RunRef, receiptPath } from '../engine/work-area.ts';
 import {
   type CrashEvent,
   FAULT_ERROR,

@@ -1,5 +1,5 @@
 import { FanjoinError } from '../engine/errors.ts';
-import { type Job, outputsOf } from '../engine/job/job.ts';
+import { type Job, outputsOf } from '../engine/model/job.ts';
 import { isS3 } from '../engine/store/paths.ts';
 
 /** On a stack a local path would mean the function's own files, which include its credentials. */

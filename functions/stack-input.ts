@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
 import { FanjoinError } from '../engine/errors.ts';
 import { checkJob } from '../engine/job/check.ts';
-import type { Job } from '../engine/job/job.ts';
 import { readJobFile } from '../engine/job/job-file.ts';
 import { jobSchema } from '../engine/job/schema.ts';
+import type { Job } from '../engine/model/job.ts';
 import type { RunRequest } from '../engine/schedule/index.ts';
 import { createStore, isS3 } from '../engine/store/index.ts';
 import { suggest } from '../engine/suggest.ts';

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import type { EventBridgeEvent } from 'aws-lambda';
 import { scratchRoot } from '../engine/duckdb/scratch.ts';
 import { type Failure, FanjoinError, toFailure } from '../engine/errors.ts';
-import type { Receipt } from '../engine/receipt/receipt.ts';
+import type { Receipt } from '../engine/model/receipt.ts';
 import { readReceipt } from '../engine/receipt/run-result.ts';
 import { abandonRun } from '../engine/schedule/index.ts';
 import { createStore } from '../engine/store/index.ts';

@@ -1,13 +1,13 @@
 import { dirname } from 'node:path';
 import { checkJob } from '../engine/job/check.ts';
-import type { Job } from '../engine/job/job.ts';
+import { saveBundle } from '../engine/job/code/bundle-folder.ts';
+import { callingFile, definingModule } from '../engine/job/code/defining-module.ts';
+import type { JobDefinition } from '../engine/job/code/types.ts';
 import { loadJobFile } from '../engine/job/load.ts';
+import type { Job } from '../engine/model/job.ts';
 import type { RunResult } from '../engine/receipt/run-result.ts';
 import { explainJob } from '../engine/schedule/explain.ts';
 import type { Forecast } from '../engine/schedule/forecast.ts';
-import { saveBundle } from '../engine/steps/bundle-folder.ts';
-import { callingFile, definingModule } from '../engine/steps/defining-module.ts';
-import type { JobDefinition } from '../engine/steps/types.ts';
 import { resolvePath } from '../engine/store/index.ts';
 import { localEnvironment, type RunOptions, runLocally } from './run-locally.ts';
 
@@ -39,7 +39,7 @@ async function loadJob(job: JobDefinition | string, entry: CallableFunction): Pr
   const module = definingModule(job);
   if (typeof job?.steps !== 'function') return checkJob(job, module ? dirname(module.path) : process.cwd());
   const caller = callingFile(entry);
-  const { input, folder, bundle } = (await import('../engine/steps/job-module.ts')).reloadSteps(job, caller);
+  const { input, folder, bundle } = (await import('../engine/job/code/job-module.ts')).reloadSteps(job, caller);
   if (bundle) saveBundle(bundle);
   return checkJob(input, folder);
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Progress } from '../engine/receipt/receipt.ts';
+import type { Progress } from '../engine/model/receipt.ts';
 import { readProgress } from '../engine/schedule/index.ts';
 import { createStore } from '../engine/store/index.ts';
-import type { RunRef } from '../engine/work-area.ts';
+import type { RunRef } from '../engine/store/work-area.ts';
 
 /** Looking takes at most a twentieth of the time, however many tasks there are. */
 const REST_FACTOR = 20;

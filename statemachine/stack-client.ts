@@ -10,11 +10,11 @@ import {
 } from '@aws-sdk/client-sfn';
 import { BUILD } from '../engine/build.ts';
 import { FanjoinError } from '../engine/errors.ts';
-import type { Job } from '../engine/job/job.ts';
-import type { Progress } from '../engine/receipt/receipt.ts';
+import type { Job } from '../engine/model/job.ts';
+import type { Progress } from '../engine/model/receipt.ts';
 import { RunResult, readReceipt } from '../engine/receipt/run-result.ts';
 import { createStore, joinPath, putJson } from '../engine/store/index.ts';
-import { type RunRef, WORK_LIFETIME_DAYS } from '../engine/work-area.ts';
+import { type RunRef, WORK_LIFETIME_DAYS } from '../engine/store/work-area.ts';
 import { AWS_CLIENT_SETTINGS } from '../functions/aws-client.ts';
 import { type ExecutionEnd, unrecordedFailure } from '../functions/ending.ts';
 import { refuseLocalPaths } from '../functions/s3-only.ts';

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { removeAbandonedScratch } from '../engine/duckdb/scratch.ts';
-import { bundleFolder } from '../engine/steps/bundle-folder.ts';
+import { bundleFolder } from '../engine/job/code/bundle-folder.ts';
 import { type Invocation, MEMORY_ERROR, TIMEOUT_ERROR } from '../functions/events.ts';
 import type { Environment } from '../functions/handlers.ts';
 

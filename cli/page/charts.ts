@@ -1,4 +1,4 @@
-import type { Receipt, StageReceipt } from '../../engine/receipt/receipt.ts';
+import type { Receipt, StageReceipt } from '../../engine/model/receipt.ts';
 import { formatBytes, formatCount, plural } from '../../engine/units.ts';
 import { html, type Markup } from './html.ts';
 import { stageColour } from './style.ts';

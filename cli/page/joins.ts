@@ -1,5 +1,5 @@
 import { formatKey, formatShare, nearMissNotes } from '../../engine/audit/wording.ts';
-import type { ExampleKind, JoinReceipt } from '../../engine/receipt/receipt.ts';
+import type { ExampleKind, JoinReceipt } from '../../engine/model/receipt.ts';
 import { formatCount, plural } from '../../engine/units.ts';
 import { legend } from './charts.ts';
 import { html, type Markup } from './html.ts';

@@ -1,5 +1,5 @@
+import type { Receipt } from '../../engine/model/receipt.ts';
 import { formatDollars } from '../../engine/receipt/cost-model.ts';
-import type { Receipt } from '../../engine/receipt/receipt.ts';
 import { formatBytes, formatCount, sum } from '../../engine/units.ts';
 import { formatSeconds } from '../terminal.ts';
 import { partitionChart, timeline } from './charts.ts';

@@ -1,6 +1,6 @@
 import { FanjoinError } from '../errors.ts';
-import type { Expectation, Job } from '../job/job.ts';
-import type { JoinReceipt } from '../receipt/receipt.ts';
+import type { Expectation, Job } from '../model/job.ts';
+import type { JoinReceipt } from '../model/receipt.ts';
 import { formatCount, plural } from '../units.ts';
 import { formatExamples, formatShare, nearMissNotes } from './wording.ts';
 

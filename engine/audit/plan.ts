@@ -1,7 +1,8 @@
 import type { Session } from '../duckdb/session.ts';
 import { FanjoinError, known } from '../errors.ts';
-import type { Job } from '../job/job.ts';
-import { auditedJoins, planQuery, type Query, type Stage } from '../plan/index.ts';
+import type { Job } from '../model/job.ts';
+import type { Stage } from '../model/stage.ts';
+import { auditedJoins, planQuery, type Query } from '../plan/index.ts';
 import { suggest } from '../suggest.ts';
 import { sameAlias } from './expect.ts';
 import { auditQuery } from './query.ts';

@@ -1,5 +1,5 @@
+import type { ExampleKind, JoinReceipt, NearMiss } from '../model/receipt.ts';
 import type { AuditedJoin } from '../plan/index.ts';
-import type { ExampleKind, JoinReceipt, NearMiss } from '../receipt/receipt.ts';
 
 const EXAMPLES = 5;
 const LONGEST_EXAMPLE = 200;

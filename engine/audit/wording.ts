@@ -1,4 +1,4 @@
-import type { JoinReceipt, KeyExample, NearMiss } from '../receipt/receipt.ts';
+import type { JoinReceipt, KeyExample, NearMiss } from '../model/receipt.ts';
 import { formatCount, plural } from '../units.ts';
 
 const CHANGES: Record<NearMiss, string> = {

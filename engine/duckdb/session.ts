@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DuckDBConnection, DuckDBResult, DuckDBValue, JS } from '@duckdb/node-api';
+import type { Column } from '../model/column.ts';
 import { GB } from '../units.ts';
 import { type DatabaseLimits, leaseDatabase } from './database.ts';
 import { RowCounts } from './row-counts.ts';
 import { scratchRoot } from './scratch.ts';
-import type { Column } from './sql-text.ts';
 
 export interface SessionLimits extends DatabaseLimits {
   /** Milliseconds since the epoch, after which every query is interrupted. */

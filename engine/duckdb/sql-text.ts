@@ -1,8 +1,4 @@
-/** A column of a table, a stage or a result. `type` is as DuckDB's DESCRIBE prints it. */
-export interface Column {
-  readonly name: string;
-  readonly type: string;
-}
+import type { Column } from '../model/column.ts';
 
 export function identifier(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;

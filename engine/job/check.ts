@@ -1,9 +1,9 @@
 import type * as z from 'zod/mini';
 import { FanjoinError } from '../errors.ts';
-import { originsOf, type Step } from '../steps/step.ts';
+import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../model/job.ts';
+import { originsOf, type Step } from '../model/step.ts';
 import { joinPath, resolvePath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
-import { type Job, type OutputSpec, outputsOf, type TableSpec } from './job.ts';
 import { expectationSchema, jobSchema, orPath, outputSchema, tableSchema } from './schema.ts';
 
 /** The mapping that has fixed keys below each top-level key. */

@@ -1,4 +1,4 @@
-import type { Expectation, OutputSpec, ParamValue, Strategy, TableSpec } from './job.ts';
+import type { Expectation, OutputSpec, ParamValue, Strategy, TableSpec } from '../model/job.ts';
 
 /** A job as its author writes it: the keys of a job file. */
 export interface JobInput {

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { LoadedSteps } from '../steps/step.ts';
+import { MAX_CONCURRENCY, OUTPUT_FORMATS } from '../model/job.ts';
+import { LoadedSteps } from '../model/step.ts';
 import { MB, parseBytes } from '../units.ts';
-import { MAX_CONCURRENCY, OUTPUT_FORMATS } from './job.ts';
 
 const MAX_PARTITIONS = 100_000;
 const MIN_MEMORY = 128 * MB;

@@ -1,4 +1,5 @@
-import { type Column, identifier } from '../duckdb/sql-text.ts';
+import { identifier } from '../duckdb/sql-text.ts';
+import type { Column } from '../model/column.ts';
 import { estimate } from './algebra/estimate.ts';
 import { sql } from './algebra/expression.ts';
 import type { Bound } from './algebra/relation.ts';

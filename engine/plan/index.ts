@@ -1,12 +1,11 @@
 import type { Session } from '../duckdb/session.ts';
-import type { Job } from '../job/job.ts';
+import type { Job } from '../model/job.ts';
 import { parseChecked } from './syntax/check.ts';
 
 export { type AuditedJoin, auditedJoins } from './audited-joins.ts';
 export { SMALL_SHARE, TINY_BYTES } from './default-plan.ts';
 export { planQuery } from './plan-query.ts';
 export * from './query.ts';
-export * from './stage.ts';
 
 /** Refuses SQL that is not one SELECT over the declared tables. It needs no data. */
 export async function checkQuery(

@@ -1,6 +1,6 @@
 import type { Session } from '../duckdb/session.ts';
 import { type FanjoinError, messageOf } from '../errors.ts';
-import { show } from '../source/wording.ts';
+import { show } from '../wording.ts';
 import { FILENAME } from './bind/from.ts';
 import type { Prepared } from './prepare.ts';
 import { paramValue } from './syntax/constants.ts';

@@ -1,10 +1,10 @@
 import { digest } from '../digest.ts';
 import type { Session } from '../duckdb/session.ts';
+import type { StageInput } from '../model/stage.ts';
 import { sum } from '../units.ts';
 import { FILENAME } from './bind/from.ts';
 import type { Prepared } from './prepare.ts';
 import type { QueryPlan } from './query.ts';
-import type { StageInput } from './stage.ts';
 import { printExpression } from './syntax/codec.ts';
 import { constantsIn } from './syntax/constants.ts';
 import { usesChance } from './syntax/functions.ts';
@@ -37,7 +37,7 @@ export async function planPivot(
   const inputs = read.map(({ name, columns, stage }): StageInput => {
     const names = columns.map((column) => column.name);
     if (wantsFilename && !names.some((own) => sameName(own, FILENAME))) names.push(FILENAME);
-    const from = stage ? { stage: stage.id } : { table: name, columns: names, filters: [] };
+    const from = stage ? { stage: stage.id } : { table: name, columns: names, predicates: [] };
     return { name, from, spread: 'whole' };
   });
   const work = {

@@ -1,6 +1,6 @@
 import type { Session } from '../duckdb/session.ts';
-import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError } from '../errors.ts';
+import type { Column } from '../model/column.ts';
 import { optimize } from './algebra/optimize.ts';
 import { type Bound, fieldsIn } from './algebra/relation.ts';
 import { newContext } from './bind/binder.ts';

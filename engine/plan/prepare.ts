@@ -1,19 +1,19 @@
 import type { Session } from '../duckdb/session.ts';
 import { sum } from '../units.ts';
 import { widthOf } from './algebra/expression.ts';
-import type { Source } from './algebra/relation.ts';
+import type { Readable } from './algebra/relation.ts';
 import type { Query } from './query.ts';
 import { type Checked, parseChecked } from './syntax/check.ts';
 import { type Constants, readsClock, withConstants } from './syntax/constants.ts';
 import type { QueryNode } from './syntax/nodes.ts';
 import { normalize } from './syntax/normalize.ts';
-import { fold, nodesOf } from './syntax/tree.ts';
+import { foldCase, nodesOf } from './syntax/tree.ts';
 
 /** A query that has passed the checks, with its params and the clock filled in. */
 export interface Prepared {
   readonly checked: Checked;
   readonly tree: QueryNode;
-  readonly sources: readonly Source[];
+  readonly sources: readonly Readable[];
   readonly constants: Constants;
   readonly usesClock: boolean;
 }
@@ -21,13 +21,13 @@ export interface Prepared {
 export async function prepare(query: Query, session: Session): Promise<Prepared> {
   const checked = await parseChecked(query.sql, Object.keys(query.relations), query.params, session);
   const sources = sourcesOf(query);
-  const columnNames = new Set(sources.flatMap(({ columns }) => columns.map(({ name }) => fold(name))));
+  const columnNames = new Set(sources.flatMap(({ columns }) => columns.map(({ name }) => foldCase(name))));
   const constants = { params: query.params, clock: query.settings.clock, columnNames };
   const tree = await withConstants(normalize(checked.tree, Object.keys(query.relations)), constants, session);
   return { checked, tree, sources, constants, usesClock: nodesOf(checked.tree).some(readsClock) };
 }
 
-function sourcesOf({ relations, sizes }: Query): Source[] {
+function sourcesOf({ relations, sizes }: Query): Readable[] {
   return Object.entries(relations).map(([name, relation]) => {
     if (relation.kind === 'table') {
       const { columns, hasRareKeys, estimatedRows, textBytes } = relation.table;

@@ -1,7 +1,7 @@
-import type { Column } from '../duckdb/sql-text.ts';
-import type { ParamValue, Strategy } from '../job/job.ts';
-import type { TableSummary } from '../source/table.ts';
-import type { Stage, StageSize } from './stage.ts';
+import type { Column } from '../model/column.ts';
+import type { ParamValue, Strategy } from '../model/job.ts';
+import type { Stage, StageSize } from '../model/stage.ts';
+import type { TableSummary } from '../model/table.ts';
 
 /** All that planning one SELECT depends on. */
 export interface Query {

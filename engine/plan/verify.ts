@@ -1,6 +1,7 @@
 import type { Session } from '../duckdb/session.ts';
-import { type Column, emptyRelation, identifier } from '../duckdb/sql-text.ts';
+import { emptyRelation, identifier } from '../duckdb/sql-text.ts';
 import { messageOf } from '../errors.ts';
+import type { Column } from '../model/column.ts';
 import type { Output } from './distribute/stages.ts';
 import { Unsupported } from './unsupported.ts';
 

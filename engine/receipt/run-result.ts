@@ -2,15 +2,16 @@ import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import type { JS } from '@duckdb/node-api';
 import { openSession, type Session } from '../duckdb/session.ts';
-import { type Column, literal } from '../duckdb/sql-text.ts';
+import { literal } from '../duckdb/sql-text.ts';
 import { type Failure, FanjoinError } from '../errors.ts';
-import { copyOptions, encodeFor, uniqueNames } from '../publish/index.ts';
-import { bytesOf, type Piece, sharePieces } from '../shuffle/piece.ts';
+import type { Column } from '../model/column.ts';
+import { bytesOf, type Piece, sharePieces } from '../model/piece.ts';
+import type { Receipt } from '../model/receipt.ts';
 import { readShuffle } from '../shuffle/read.ts';
+import { copyOptions, encodeFor, uniqueNames } from '../sinks/index.ts';
 import { createStore, getJson, type Store } from '../store/index.ts';
+import { type RunRef, receiptPath, runPath } from '../store/work-area.ts';
 import { MB } from '../units.ts';
-import { type RunRef, receiptPath, runPath } from '../work-area.ts';
-import type { Receipt } from './receipt.ts';
 
 /** How much of a result is fetched at a time, so that a large one streams. */
 const BATCH_BYTES = 64 * MB;

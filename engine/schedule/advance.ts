@@ -1,15 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { SMALL_SESSION } from '../duckdb/session.ts';
 import { FanjoinError } from '../errors.ts';
+import type { ReadContext } from '../formats/format.ts';
+import type { Task } from '../model/task.ts';
 import { TINY_BYTES } from '../plan/index.ts';
-import { checkSettled, type SourceContext, spoilersOf, writeRejects } from '../source/index.ts';
 import type { Store } from '../store/store.ts';
+import { runPath } from '../store/work-area.ts';
+import { checkSettled, spoilersOf, writeRejects } from '../tables/index.ts';
 import { remember } from '../task/cache.ts';
 import { executeTask } from '../task/execute.ts';
-import type { Task } from '../task/spec.ts';
 import { writeAssignments } from '../task/turn.ts';
 import { sum } from '../units.ts';
-import { runPath } from '../work-area.ts';
 import { checkJoins } from './audits.ts';
 import { fold, foldTurn, forgetLost } from './fold.ts';
 import { writeProgress } from './progress.ts';
@@ -26,7 +27,7 @@ const MAX_HALTS = 2;
 const TINY_JOB_MS = 2000;
 
 /** Folds in the last turn and lays out the next. */
-export async function advance(state: RunState, source: SourceContext): Promise<Turn> {
+export async function advance(state: RunState, source: ReadContext): Promise<Turn> {
   await foldTurn(state, source.store);
   const deadline = isTiny(state) ? Date.now() + TINY_JOB_MS : 0;
   for (;;) {

@@ -1,15 +1,15 @@
 import { enforceExpectations } from '../audit/expect.ts';
 import { type Finding, joinReceipt } from '../audit/query.ts';
 import { known } from '../errors.ts';
-import type { JoinReceipt } from '../receipt/receipt.ts';
-import { allPieces } from '../shuffle/piece.ts';
+import type { ReadContext } from '../formats/format.ts';
+import { allPieces } from '../model/piece.ts';
+import type { JoinReceipt } from '../model/receipt.ts';
 import { readShuffle } from '../shuffle/read.ts';
-import type { SourceContext } from '../source/index.ts';
 import type { RunState } from './state.ts';
 import type { Survey } from './survey.ts';
 
 /** Reads the finished audits into the run's state, and stops the run if a join is not as the job expects. */
-export async function checkJoins(state: RunState, outputs: Survey['outputs'], source: SourceContext): Promise<void> {
+export async function checkJoins(state: RunState, outputs: Survey['outputs'], source: ReadContext): Promise<void> {
   const audits = state.plan?.audits;
   if (!audits) return;
   const joins: [string, JoinReceipt][] = [];

@@ -1,5 +1,5 @@
 import { openSession } from '../duckdb/session.ts';
-import type { Job } from '../job/job.ts';
+import type { Job } from '../model/job.ts';
 import { createStore } from '../store/index.ts';
 import { type Forecast, forecast } from './forecast.ts';
 import { newState, prepare } from './prepare.ts';

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
+import { type Outcome, objectsOf } from '../model/outcome.ts';
 import { getJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
-import { type Outcome, objectsOf } from '../task/outcome.ts';
 import { outcomePath } from '../task/turn.ts';
 import { type RunState, spend } from './state.ts';
 

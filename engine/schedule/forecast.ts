@@ -1,10 +1,11 @@
 import { FanjoinError } from '../errors.ts';
-import type { Stage, StageInput } from '../plan/stage.ts';
+import type { ReadContext } from '../formats/format.ts';
+import { scanBytes } from '../model/scan.ts';
+import type { Stage, StageInput } from '../model/stage.ts';
 import { formatDollars, priceOf, stageSeconds, taskSeconds } from '../receipt/cost-model.ts';
-import { type SourceContext, scanBytes } from '../source/index.ts';
 import { sum } from '../units.ts';
 import { kindOf, planJob, stageOf } from './job-plan.ts';
-import { grainOf, MERGER_WEIGHT, mergingStage } from './merging.ts';
+import { bucketsPerFileFor, MERGER_WEIGHT, mergingStage } from './merging.ts';
 import { reducerWeight } from './sizing.ts';
 import { type SplitContext, splitScans, wholeScan } from './splits.ts';
 import type { RunState } from './state.ts';
@@ -38,7 +39,7 @@ export interface Forecast {
   readonly dollars: number;
 }
 
-export async function forecast(state: RunState, source: SourceContext): Promise<Forecast> {
+export async function forecast(state: RunState, source: ReadContext): Promise<Forecast> {
   const { job } = state.request;
   state.plan ??= await planJob({ ...state, ...state.request }, source.session);
   const context: SplitContext = { ...source, job, settings: state.settings, tables: state.tables, plan: state.plan };
@@ -48,8 +49,12 @@ export async function forecast(state: RunState, source: SourceContext): Promise<
     let last = await forecastStage(stage, writersOf, context);
     stages.push(last);
     let span = stage.buckets ?? 1;
-    for (let grain = grainOf(last.tasks, span); grain > 1; grain = grainOf(last.tasks, span)) {
-      const files = Math.ceil(span / grain);
+    for (
+      let bucketsPerFile = bucketsPerFileFor(last.tasks, span);
+      bucketsPerFile > 1;
+      bucketsPerFile = bucketsPerFileFor(last.tasks, span)
+    ) {
+      const files = Math.ceil(span / bucketsPerFile);
       const tasks = Math.max(files, Math.ceil(storedBytes(stage) / MERGER_WEIGHT));
       last = {
         stage: mergingStage(last.stage),
@@ -59,7 +64,7 @@ export async function forecast(state: RunState, source: SourceContext): Promise<
         ranges: last.tasks * files,
       };
       stages.push(last);
-      span = grain;
+      span = bucketsPerFile;
     }
     writersOf.set(stage.id, (last.tasks * span) / (stage.buckets ?? 1));
   }

@@ -1,21 +1,15 @@
 import { type AuditPlan, planAudits } from '../audit/plan.ts';
 import type { Session } from '../duckdb/session.ts';
-import type { Column } from '../duckdb/sql-text.ts';
 import { known } from '../errors.ts';
-import type { Job, OutputSpec } from '../job/job.ts';
-import {
-  type PlanSettings,
-  planQuery,
-  type Query,
-  type QueryPlan,
-  type Relation,
-  type Stage,
-  type StageSize,
-} from '../plan/index.ts';
-import { checkLayout, type PartLayout, partLayout } from '../publish/index.ts';
-import type { Table } from '../source/index.ts';
-import { planSteps } from '../steps/plan-steps.ts';
+import type { Column } from '../model/column.ts';
+import type { Job, OutputSpec } from '../model/job.ts';
+import type { Stage, StageSize } from '../model/stage.ts';
+import type { PartLayout } from '../model/task.ts';
+import { type PlanSettings, planQuery, type Query, type QueryPlan, type Relation } from '../plan/index.ts';
+import { planSteps } from '../plan/steps/plan-steps.ts';
+import { checkLayout, partLayout } from '../sinks/index.ts';
 import { isS3 } from '../store/paths.ts';
+import type { Table } from '../tables/index.ts';
 import type { Platform } from './request.ts';
 import { databaseMemory, MACHINE_SHARE, TASK_MEMORY } from './sizing.ts';
 

@@ -1,9 +1,9 @@
 import { openSession } from '../duckdb/session.ts';
 import { type Failure, toFailure } from '../errors.ts';
-import type { Receipt } from '../receipt/receipt.ts';
-import type { SourceContext } from '../source/index.ts';
+import type { ReadContext } from '../formats/format.ts';
+import type { Receipt } from '../model/receipt.ts';
 import { createStore } from '../store/index.ts';
-import type { RunRef } from '../work-area.ts';
+import type { RunRef } from '../store/work-area.ts';
 import { advance } from './advance.ts';
 import { foldTurn } from './fold.ts';
 import { forecast, refuseOverBudget } from './forecast.ts';
@@ -53,7 +53,7 @@ export async function abandonRun(
 /** Runs one state's work and saves the checkpoint. If the work fails, a receipt says why. Undefined if superseded. */
 async function step<T>(
   state: RunState,
-  work: (state: RunState, source: SourceContext) => Promise<T>,
+  work: (state: RunState, source: ReadContext) => Promise<T>,
 ): Promise<T | undefined> {
   const startedAt = Date.now();
   const store = createStore();

@@ -1,5 +1,5 @@
-import { BUCKET, type Stage } from '../plan/stage.ts';
-import { piecesByBucket, type ShuffleObject } from '../shuffle/piece.ts';
+import { piecesByBucket, type ShuffleObject } from '../model/piece.ts';
+import { BUCKET, type Stage } from '../model/stage.ts';
 import { MB } from '../units.ts';
 import { pieceShares, type Share } from './share.ts';
 import { weightOf } from './sizing.ts';
@@ -14,9 +14,9 @@ const INPUT = 'shuffle';
 
 /**
  * How many buckets share a file when `tasks` tasks each write to `span` buckets. It is 1 unless that would make too
- * many pieces. Then a merging stage takes the coarse files apart: each of its tasks writes to only `grain` buckets.
+ * many pieces. Then a merging stage takes the coarse files apart: each of its tasks writes to only `bucketsPerFile` buckets.
  */
-export function grainOf(tasks: number, span: number, maxPieces: number = MAX_PIECES): number {
+export function bucketsPerFileFor(tasks: number, span: number, maxPieces: number = MAX_PIECES): number {
   if (tasks * span <= maxPieces || span < 2 * LEAST_FILES) return 1;
   // Two even steps make the fewest pieces.
   const files = Math.max(LEAST_FILES, Math.min(Math.sqrt(span), maxPieces / tasks));

@@ -1,6 +1,6 @@
 import { type Failure, FanjoinError } from '../errors.ts';
-import { hasGuessedType } from '../source/index.ts';
-import { type Task, tableInputs } from '../task/spec.ts';
+import { hasGuessedType } from '../model/scan.ts';
+import { type Task, tableInputs } from '../model/task.ts';
 import type { RunState } from './state.ts';
 
 /** DuckDB's errors that a wider type can cure. */

@@ -1,4 +1,4 @@
-import { type Piece, rowsOf } from '../shuffle/piece.ts';
+import { type Piece, rowsOf } from '../model/piece.ts';
 import { sum } from '../units.ts';
 import { pieceShares, type Share } from './share.ts';
 import { reducerWeight, weightOf } from './sizing.ts';

@@ -1,16 +1,17 @@
 import { BUILD } from '../build.ts';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
-import { type Job, outputsOf, queriesOf, type TableSpec } from '../job/job.ts';
+import type { ReadContext } from '../formats/format.ts';
+import { type Job, outputsOf, queriesOf, type TableSpec } from '../model/job.ts';
+import type { TableColumn } from '../model/table.ts';
 import { checkQuery } from '../plan/index.ts';
-import { prepareOutput } from '../publish/index.ts';
-import { describeTable, type SourceContext, tableReads } from '../source/index.ts';
-import type { TableColumn } from '../source/table.ts';
+import { prepareOutput } from '../sinks/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import { realPathOf } from '../store/local-files.ts';
 import { isS3 } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
-import { columnsPath, dataPath, type RunRef } from '../work-area.ts';
+import { columnsPath, dataPath, type RunRef } from '../store/work-area.ts';
+import { describeTable, tableReads } from '../tables/index.ts';
 import { planSettings } from './job-plan.ts';
 import type { Platform, RunRequest } from './request.ts';
 import type { RunState } from './state.ts';
@@ -38,7 +39,7 @@ export function newState(run: RunRef, request: RunRequest, platform: Platform): 
 }
 
 /** Refuses what needs no data to refuse, then lists the tables and pins their versions. It writes nothing. */
-export async function prepare(state: RunState, source: SourceContext): Promise<void> {
+export async function prepare(state: RunState, source: ReadContext): Promise<void> {
   const { run, request } = state;
   const { job } = request;
   for (const { sql, names } of queriesOf(job)) await checkQuery(sql, names, job.params, source.session);

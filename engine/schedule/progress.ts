@@ -1,9 +1,9 @@
 import { basename } from 'node:path/posix';
-import type { Progress, StageProgress } from '../receipt/receipt.ts';
+import type { Progress, StageProgress } from '../model/receipt.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
+import { type RunRef, runPath } from '../store/work-area.ts';
 import { turnPath } from '../task/turn.ts';
-import { type RunRef, runPath } from '../work-area.ts';
 import type { RunState } from './state.ts';
 
 /** Progress as a turn began, and which of its items count towards each stage. */

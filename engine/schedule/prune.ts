@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { ifPresent } from '../store/local-files.ts';
 import { isS3 } from '../store/paths.ts';
 import { removeAbandonedFiles } from '../store/temporary-files.ts';
+import { cachePath, receiptPath, WORK_LIFETIME_DAYS } from '../store/work-area.ts';
 import { GB, parseBytes, sum } from '../units.ts';
-import { cachePath, receiptPath, WORK_LIFETIME_DAYS } from '../work-area.ts';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;

@@ -1,7 +1,7 @@
 import { FanjoinError } from '../errors.ts';
-import type { Stage } from '../plan/stage.ts';
-import type { Resource } from '../task/outcome.ts';
-import type { Task } from '../task/spec.ts';
+import type { Resource } from '../model/outcome.ts';
+import type { Stage } from '../model/stage.ts';
+import type { Task } from '../model/task.ts';
 import { isOneTask } from './job-plan.ts';
 import type { Share } from './share.ts';
 import { MAX_STAGE_TASKS } from './sizing.ts';

@@ -1,5 +1,5 @@
-import type { Job } from '../job/job.ts';
-import type { RunRef } from '../work-area.ts';
+import type { Job } from '../model/job.ts';
+import type { RunRef } from '../store/work-area.ts';
 
 export interface RunRequest {
   readonly job: Job;

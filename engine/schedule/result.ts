@@ -1,13 +1,13 @@
-import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError, known } from '../errors.ts';
-import { publish } from '../publish/index.ts';
+import type { ReadContext } from '../formats/format.ts';
+import type { Column } from '../model/column.ts';
+import type { DoneOutcome } from '../model/outcome.ts';
+import { allPieces } from '../model/piece.ts';
 import type { StoredResult } from '../receipt/run-result.ts';
-import { allPieces } from '../shuffle/piece.ts';
-import type { SourceContext } from '../source/index.ts';
+import { publish } from '../sinks/index.ts';
 import { putJson } from '../store/json.ts';
 import { MissingObject } from '../store/store.ts';
-import type { DoneOutcome } from '../task/outcome.ts';
-import { dataPath, runPath } from '../work-area.ts';
+import { dataPath, runPath } from '../store/work-area.ts';
 import type { Delivery } from './job-plan.ts';
 import type { RunState } from './state.ts';
 
@@ -26,7 +26,7 @@ export function countersOf(state: RunState): Record<string, number> | undefined 
 }
 
 /** Publishes each output's parts, and leaves word of where the result's rows are. */
-export async function deliverResult(state: RunState, source: SourceContext): Promise<void> {
+export async function deliverResult(state: RunState, source: ReadContext): Promise<void> {
   const { run, destinations } = state;
   const plan = known(state.plan);
   for (const [position, delivery] of plan.outputs.entries()) {

@@ -1,5 +1,6 @@
-import { type Piece, sharePieces } from '../shuffle/piece.ts';
-import { divideScan, type Scan } from '../source/index.ts';
+import { type Piece, sharePieces } from '../model/piece.ts';
+import type { Scan } from '../model/scan.ts';
+import { divideScan } from '../model/scan.ts';
 
 /** What one task of a stage gets for itself, by input name. An input that is not named is `whole`, or empty. */
 export interface Share {

@@ -1,4 +1,4 @@
-import { bytesOf, type Piece, rowsOf } from '../shuffle/piece.ts';
+import { bytesOf, type Piece, rowsOf } from '../model/piece.ts';
 import { GB, KB, MB } from '../units.ts';
 
 /** The most tasks in one stage: 25 TB at the default split size. */

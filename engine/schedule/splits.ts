@@ -1,8 +1,11 @@
 import { FanjoinError, known } from '../errors.ts';
-import type { Job } from '../job/job.ts';
-import { type PlanSettings, SMALL_SHARE, type Stage } from '../plan/index.ts';
-import { planScans, type Scan, type SourceContext, type Table } from '../source/index.ts';
-import type { TableRead } from '../source/table.ts';
+import type { ReadContext } from '../formats/format.ts';
+import type { Job } from '../model/job.ts';
+import type { Scan } from '../model/scan.ts';
+import type { Stage } from '../model/stage.ts';
+import type { TableRead } from '../model/table.ts';
+import { type PlanSettings, SMALL_SHARE } from '../plan/index.ts';
+import { planScans, type Table } from '../tables/index.ts';
 import { formatBytes, formatCount, sum } from '../units.ts';
 import { asksToFanOut, type JobPlan, stageOf } from './job-plan.ts';
 import { defaultSplitSize, LARGEST_SPLIT, MAX_STAGE_TASKS } from './sizing.ts';
@@ -10,7 +13,7 @@ import { defaultSplitSize, LARGEST_SPLIT, MAX_STAGE_TASKS } from './sizing.ts';
 /** Every mapper pays again for what is broadcast to it, so a large broadcast calls for fewer, larger splits. */
 const BROADCAST_FACTOR = 16;
 
-export interface SplitContext extends SourceContext {
+export interface SplitContext extends ReadContext {
   readonly job: Job;
   readonly settings: PlanSettings;
   readonly tables: Readonly<Record<string, Table>>;

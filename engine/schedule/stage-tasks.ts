@@ -1,11 +1,11 @@
 import { BUILD } from '../build.ts';
 import { digest } from '../digest.ts';
-import type { Column } from '../duckdb/sql-text.ts';
 import { known } from '../errors.ts';
-import type { Stage, StageInput } from '../plan/stage.ts';
-import { allPieces, piecesByBucket, type ShuffleObject } from '../shuffle/piece.ts';
-import type { TableRead } from '../source/table.ts';
-import type { Task, TaskInput, TaskOutput, TaskSpec } from '../task/spec.ts';
+import type { Column } from '../model/column.ts';
+import { allPieces, piecesByBucket, type ShuffleObject } from '../model/piece.ts';
+import type { Stage, StageInput } from '../model/stage.ts';
+import type { TableRead } from '../model/table.ts';
+import type { Task, TaskInput, TaskOutput, TaskSpec } from '../model/task.ts';
 import { isOneTask } from './job-plan.ts';
 import { partitionShares } from './partitions.ts';
 import { INDIVISIBLE, pieceShares, type Share, scanShare } from './share.ts';

@@ -1,13 +1,15 @@
 import { BUILD, UPGRADED } from '../build.ts';
 import { FanjoinError } from '../errors.ts';
-import type { PlanSettings, StageSize } from '../plan/index.ts';
-import type { Destination } from '../publish/index.ts';
-import type { Receipt, StageReceipt, TableReceipt } from '../receipt/receipt.ts';
-import type { Table } from '../source/index.ts';
+import type { Usage } from '../model/object.ts';
+import type { Crash, Outcome } from '../model/outcome.ts';
+import type { Receipt, StageReceipt, TableReceipt } from '../model/receipt.ts';
+import type { StageSize } from '../model/stage.ts';
+import type { PlanSettings } from '../plan/index.ts';
+import type { Destination } from '../sinks/index.ts';
 import { getJson, putJson } from '../store/json.ts';
-import type { Store, Usage } from '../store/store.ts';
-import type { Crash, Outcome } from '../task/outcome.ts';
-import { type RunRef, runPath } from '../work-area.ts';
+import type { Store } from '../store/store.ts';
+import { type RunRef, runPath } from '../store/work-area.ts';
+import type { Table } from '../tables/index.ts';
 import type { JobPlan } from './job-plan.ts';
 import type { Platform, RunRequest } from './request.ts';
 

@@ -1,15 +1,17 @@
 import pMap from 'p-map';
 import { known } from '../errors.ts';
-import type { Stage, StageSize } from '../plan/stage.ts';
-import { bytesOf, piecesByBucket, rowsOf } from '../shuffle/piece.ts';
-import { learn, type Reading, type SourceContext } from '../source/index.ts';
+import type { ReadContext } from '../formats/format.ts';
+import type { DoneOutcome } from '../model/outcome.ts';
+import { bytesOf, piecesByBucket, rowsOf } from '../model/piece.ts';
+import type { Reading } from '../model/scan-report.ts';
+import type { Stage, StageSize } from '../model/stage.ts';
+import { type Task, type TaskOutput, tableInputs } from '../model/task.ts';
+import { learn } from '../tables/index.ts';
 import { recall } from '../task/cache.ts';
-import type { DoneOutcome } from '../task/outcome.ts';
-import { type Task, type TaskOutput, tableInputs } from '../task/spec.ts';
 import { sum } from '../units.ts';
 import { SMALL_READS_AT_ONCE } from './fold.ts';
 import { type JobPlan, kindOf, planJob } from './job-plan.ts';
-import { coarseColumns, grainOf, mergingShares, mergingStage } from './merging.ts';
+import { bucketsPerFileFor, coarseColumns, mergingShares, mergingStage } from './merging.ts';
 import { missingOf } from './missing.ts';
 import { dividedTasks, makeRoom, probeFirst, refuseHopeless, spreadTidying } from './repair.ts';
 import { INDIVISIBLE, type Share } from './share.ts';
@@ -29,7 +31,7 @@ export interface Survey {
 }
 
 /** As `make` would: walks the plan for the tasks that are missing, planning again whenever it learns something. */
-export async function survey(state: RunState, source: SourceContext): Promise<Survey> {
+export async function survey(state: RunState, source: ReadContext): Promise<Survey> {
   for (;;) {
     state.plan ??= await planJob({ ...state, ...state.request }, source.session);
     const walk = new Walk(state, state.plan, source);
@@ -46,7 +48,7 @@ class Walk implements Survey {
   readonly #state: RunState;
   #outdated = false;
 
-  constructor(state: RunState, plan: JobPlan, source: SourceContext) {
+  constructor(state: RunState, plan: JobPlan, source: ReadContext) {
     this.#state = state;
     this.#context = {
       ...source,
@@ -81,8 +83,12 @@ class Walk implements Survey {
   /** The stage's output, once it and any merging stage after it are done. Each task writes to `span` buckets. */
   async #visit(stage: Stage, shares: readonly Share[], span: number | undefined): Promise<StageOutput | undefined> {
     const state = this.#state;
-    const grain = span && grainOf(shares.length, span, state.platform.maxPieces);
-    const tasks = dividedTasks(shares, await taskMaker(stage, this.#outputOf(stage, grain), this.#context), state);
+    const bucketsPerFile = span && bucketsPerFileFor(shares.length, span, state.platform.maxPieces);
+    const tasks = dividedTasks(
+      shares,
+      await taskMaker(stage, this.#outputOf(stage, bucketsPerFile), this.#context),
+      state,
+    );
     const record = known(state.stages.find(({ id }) => id === stage.id));
     record.tasks = tasks.map(({ id }) => id);
 
@@ -98,20 +104,24 @@ class Walk implements Survey {
 
     const outcomes = tasks.map(({ id }) => state.outcomes[id] as DoneOutcome);
     const objects = outcomes.flatMap(({ shuffle }) => shuffle ?? []);
-    if (!grain || grain === 1)
+    if (!bucketsPerFile || bucketsPerFile === 1)
       return { columns: outcomes[0]?.columns ?? stage.columns, buckets: stage.buckets, objects };
 
     const merging = mergingStage(stage);
     state.stages.splice(state.stages.indexOf(record) + 1, 0, recordOf(merging));
     this.outputs[stage.id] = { columns: coarseColumns(stage), objects };
-    const merged = await this.#visit(merging, objects.length > 0 ? mergingShares(objects) : [INDIVISIBLE], grain);
+    const merged = await this.#visit(
+      merging,
+      objects.length > 0 ? mergingShares(objects) : [INDIVISIBLE],
+      bucketsPerFile,
+    );
     delete this.outputs[stage.id];
     return merged;
   }
 
-  #outputOf(stage: Stage, grain: number | undefined): TaskOutput {
+  #outputOf(stage: Stage, bucketsPerFile: number | undefined): TaskOutput {
     const layout = this.#context.plan.outputs.find((output) => output.stage === stage.id)?.layout;
-    return layout ? { kind: 'parts', layout } : { kind: 'shuffle', grain };
+    return layout ? { kind: 'parts', layout } : { kind: 'shuffle', bucketsPerFile };
   }
 
   /** Takes over what earlier runs did, looking no further than it takes to fill a turn. */

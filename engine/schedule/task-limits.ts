@@ -1,6 +1,6 @@
-import { scanBytes } from '../source/index.ts';
+import { scanBytes } from '../model/scan.ts';
+import { type Task, tableInputs } from '../model/task.ts';
 import type { TaskLimits } from '../task/execute.ts';
-import { type Task, tableInputs } from '../task/spec.ts';
 import { MB, sum } from '../units.ts';
 import { databaseMemory, MACHINE_SHARE, TASK_MEMORY } from './sizing.ts';
 import type { RunState } from './state.ts';

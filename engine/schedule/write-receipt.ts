@@ -1,10 +1,10 @@
 import type { Failure } from '../errors.ts';
+import type { DoneOutcome } from '../model/outcome.ts';
+import type { Receipt, StageReceipt, TableReceipt } from '../model/receipt.ts';
 import { priceOf, taskSeconds } from '../receipt/cost-model.ts';
-import type { Receipt, StageReceipt, TableReceipt } from '../receipt/receipt.ts';
 import type { Store } from '../store/store.ts';
-import type { DoneOutcome } from '../task/outcome.ts';
+import { receiptPath } from '../store/work-area.ts';
 import { sum } from '../units.ts';
-import { receiptPath } from '../work-area.ts';
 import { isOrMerges } from './merging.ts';
 import { countersOf, resultOutcomes } from './result.ts';
 import { tableBytes } from './splits.ts';

@@ -1,4 +1,5 @@
-import { type Column, identifier, replaceTypes } from '../duckdb/sql-text.ts';
+import { identifier, replaceTypes } from '../duckdb/sql-text.ts';
+import type { Column } from '../model/column.ts';
 
 /** The fastest and smallest Parquet for data that is written once and read once. */
 export const SHUFFLE_FORMAT =

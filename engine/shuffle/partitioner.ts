@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import type { Session } from '../duckdb/session.ts';
-import { type Column, literal } from '../duckdb/sql-text.ts';
+import { literal } from '../duckdb/sql-text.ts';
+import type { Column } from '../model/column.ts';
+import type { ShuffleObject } from '../model/piece.ts';
 import { encodeColumns, SHUFFLE_FORMAT, storedName } from './encoding.ts';
-import type { ShuffleObject } from './piece.ts';
 
 export interface ShuffleFiles {
   /** In the session's scratch folder, to be joined into one object. */
@@ -17,24 +18,24 @@ interface WrittenFile {
 }
 
 /**
- * The partitioner: runs the query and writes its rows as Parquet. With a `grain`, the query's last column is the
- * bucket, and each `grain` neighbouring buckets share a file, indexed under the first of them. A grain above 1 keeps
+ * The partitioner: runs the query and writes its rows as Parquet. With a `bucketsPerFile`, the query's last column is the
+ * bucket, and each `bucketsPerFile` neighbouring buckets share a file, indexed under the first of them. A bucketsPerFile above 1 keeps
  * that column, so that a merging stage can finish the job.
  */
 export async function writeShuffle(
   session: Session,
   query: string,
   columns: readonly Column[],
-  grain: number | undefined,
+  bucketsPerFile: number | undefined,
 ): Promise<ShuffleFiles> {
   const names = columns.map((_, position) => storedName(position));
   const selected = [encodeColumns(columns)];
   const options = [SHUFFLE_FORMAT, 'RETURN_STATS', 'OVERWRITE'];
-  if (grain !== undefined) {
+  if (bucketsPerFile !== undefined) {
     const bucket = storedName(columns.length);
     names.push(bucket);
-    if (grain > 1) selected.push(`${bucket}::INTEGER AS ${bucket}`);
-    selected.push(`(${grain > 1 ? `${bucket} - ${bucket} % ${grain}` : bucket})::INTEGER AS bucket`);
+    if (bucketsPerFile > 1) selected.push(`${bucket}::INTEGER AS ${bucket}`);
+    selected.push(`(${bucketsPerFile > 1 ? `${bucket} - ${bucket} % ${bucketsPerFile}` : bucket})::INTEGER AS bucket`);
     options.push('PARTITION_BY (bucket)');
   }
   const written = await session.all<WrittenFile>(
@@ -43,7 +44,10 @@ export async function writeShuffle(
   );
   const entries = written
     .filter(({ count }) => count > 0n)
-    .map((file) => ({ ...file, ...(grain === undefined ? { bucket: 0, sequence: 0 } : placeOf(file.filename)) }))
+    .map((file) => ({
+      ...file,
+      ...(bucketsPerFile === undefined ? { bucket: 0, sequence: 0 } : placeOf(file.filename)),
+    }))
     .sort((a, b) => a.bucket - b.bucket || a.sequence - b.sequence);
   return {
     files: entries.map(({ filename }) => filename),

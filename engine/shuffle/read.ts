@@ -2,12 +2,13 @@ import { appendFileSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import type { Session } from '../duckdb/session.ts';
-import { type Column, emptyRelation, literalList } from '../duckdb/sql-text.ts';
+import { emptyRelation, literalList } from '../duckdb/sql-text.ts';
+import type { Column } from '../model/column.ts';
+import type { Piece } from '../model/piece.ts';
 import { recycle } from '../store/chunks.ts';
 import { MissingObject, type Store } from '../store/store.ts';
-import { dataPath } from '../work-area.ts';
+import { dataPath } from '../store/work-area.ts';
 import { decodeColumns } from './encoding.ts';
-import type { Piece } from './piece.ts';
 
 /** Enough to fill a Lambda's network, and far below its limit on open files. */
 const READS_AT_ONCE = 16;

@@ -1,5 +1,6 @@
 import { type BigIntStats, fstatSync, readdirSync, readFileSync, readSync, realpathSync, unlinkSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
+import type { ObjectInfo, Usage } from '../model/object.ts';
 import { MB } from '../units.ts';
 import { newChunk } from './chunks.ts';
 import { writeAtomically } from './folder-write.ts';
@@ -9,11 +10,9 @@ import {
   type Body,
   changedError,
   MissingObject,
-  type ObjectInfo,
   type ReadOptions,
   type StampedObject,
   type Store,
-  type Usage,
   type WriteOptions,
 } from './store.ts';
 import { isTemporary } from './temporary-files.ts';

@@ -1,6 +1,7 @@
+import type { Usage } from '../model/object.ts';
 import { FolderStore } from './folder-store.ts';
 import { isS3 } from './paths.ts';
-import type { Store, Usage } from './store.ts';
+import type { Store } from './store.ts';
 
 export * from './json.ts';
 export * from './paths.ts';

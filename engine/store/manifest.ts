@@ -1,6 +1,6 @@
-import type { Column } from '../duckdb/sql-text.ts';
 import { FanjoinError } from '../errors.ts';
-import type { OutputFormat } from '../job/job.ts';
+import type { Column } from '../model/column.ts';
+import type { OutputFormat } from '../model/job.ts';
 import { joinPath } from './paths.ts';
 import type { Store } from './store.ts';
 

@@ -1,14 +1,5 @@
 import { FanjoinError } from '../errors.ts';
-
-/** One version of one object. A path is an absolute local path or `s3://bucket/key`, never encoded. */
-export interface ObjectInfo {
-  readonly path: string;
-  readonly bytes: number;
-  /** Changes whenever the content does: the ETag on S3; inode, size, mtime and ctime in a folder. */
-  readonly version: string;
-  /** Milliseconds since the epoch. */
-  readonly modified: number;
-}
+import type { ObjectInfo, Usage } from '../model/object.ts';
 
 /** Bytes `start` up to, but not including, `end`. */
 export interface ByteRange {
@@ -41,14 +32,6 @@ export type Segment = string | Uint8Array;
 export interface StampedObject extends ObjectInfo {
   /** Zero unless it was written with one. */
   readonly stamp: number;
-}
-
-/** What a store has done so far. A folder counts as S3 would bill. */
-export interface Usage {
-  get: number;
-  put: number;
-  list: number;
-  bytesRead: number;
 }
 
 /** Thrown by `read` with no version, and by `write` for a missing source. */

@@ -1,8 +1,8 @@
+import { type Outcome, objectsOf } from '../model/outcome.ts';
+import type { Task } from '../model/task.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
-import { cachePath, dataPath, WORK_LIFETIME_DAYS } from '../work-area.ts';
-import { type Outcome, objectsOf } from './outcome.ts';
-import type { Task } from './spec.ts';
+import { cachePath, dataPath, WORK_LIFETIME_DAYS } from '../store/work-area.ts';
 
 /** Data is adopted only while it has two days left, which outlasts any run. */
 const ADOPTABLE_MS = (WORK_LIFETIME_DAYS - 2) * 24 * 60 * 60 * 1000;

@@ -1,17 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import { openSession, type SessionLimits } from '../duckdb/session.ts';
 import { identifier } from '../duckdb/sql-text.ts';
-import { rowsOf } from '../shuffle/piece.ts';
+import type { ReadContext } from '../formats/format.ts';
+import { inPlacePaths } from '../formats/in-place.ts';
+import { withScans } from '../formats/views.ts';
+import type { Ending, Outcome, TaskResult } from '../model/outcome.ts';
+import { rowsOf } from '../model/piece.ts';
+import type { ScanReport } from '../model/scan-report.ts';
+import { shuffleInputs, type Task, type TaskSpec, tableInputs } from '../model/task.ts';
 import { readShuffle } from '../shuffle/read.ts';
-import { inPlacePaths, type ScanReport, type SourceContext, withScans } from '../source/index.ts';
 import { createStore } from '../store/index.ts';
 import type { Store } from '../store/store.ts';
 import { sum } from '../units.ts';
-import type { Ending, Outcome, TaskResult } from './outcome.ts';
+import { queryFailure, storeFailure } from './failure.ts';
 import { type StagedOutput, stageOutput, upload } from './output.ts';
 import { prepareQuery } from './query.ts';
-import { shuffleInputs, type Task, type TaskSpec, tableInputs } from './spec.ts';
-import { queryTrouble, storeTrouble } from './trouble.ts';
 
 export type TaskLimits = Pick<SessionLimits, 'threads' | 'memoryBytes' | 'deadline'>;
 
@@ -28,7 +31,7 @@ export async function executeTask(task: Task, limits: TaskLimits, work: string):
   const startedAt = Date.now();
   const store = createStore();
   const { ending, reports } = await attempt(task, limits, work, store).catch(
-    (error: unknown): Attempt => ({ ending: storeTrouble(error, work), reports: [] }),
+    (error: unknown): Attempt => ({ ending: storeFailure(error, work), reports: [] }),
   );
   return { ...ending, reports, startedAt, milliseconds: Date.now() - startedAt, usage: store.usage };
 }
@@ -50,7 +53,7 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
 
   const { reports, result, error } = await withScans(scans, context, () => perform(spec, context, database));
   if (reports.some((report) => !report.usable)) return { ending: { status: 'void' }, reports };
-  if (result === undefined) return { ending: queryTrouble(error), reports };
+  if (result === undefined) return { ending: queryFailure(error), reports };
 
   const rowsIn =
     sum(scans.entries(), ([position, { own }]) => (own ? (reports[position]?.rows ?? 0) : 0)) +
@@ -62,13 +65,13 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
 
 async function perform(
   spec: TaskSpec,
-  source: SourceContext,
+  source: ReadContext,
   database: SessionLimits,
 ): Promise<StagedOutput & Pick<TaskResult, 'counters'>> {
   const { work, columns, output } = spec;
   const { session } = source;
   if (work.kind === 'sql') return stageOutput(session, await prepareQuery(session, work, columns), output);
-  const { CodeTask } = await import('../steps/run/code-task.ts');
+  const { CodeTask } = await import('./code/code-task.ts');
   using writer = await openSession(database);
   await using task = new CodeTask(spec, work, { ...source, writer });
   const staged = await stageOutput(session, { sql: await task.run(), columns }, output);

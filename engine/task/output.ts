@@ -1,15 +1,15 @@
 import { statSync } from 'node:fs';
 import pMap from 'p-map';
 import type { Session } from '../duckdb/session.ts';
-import type { Column } from '../duckdb/sql-text.ts';
-import { checkLayout, writeParts } from '../publish/index.ts';
+import type { Column } from '../model/column.ts';
+import type { TaskResult } from '../model/outcome.ts';
+import type { TaskOutput } from '../model/task.ts';
 import { type ShuffleFiles, writeShuffle } from '../shuffle/partitioner.ts';
+import { checkLayout, writeParts } from '../sinks/index.ts';
 import type { Store } from '../store/store.ts';
+import { dataPath } from '../store/work-area.ts';
 import { sum } from '../units.ts';
-import { dataPath } from '../work-area.ts';
-import type { TaskResult } from './outcome.ts';
 import type { TaskQuery } from './query.ts';
-import type { TaskOutput } from './spec.ts';
 
 const UPLOADS_AT_ONCE = 8;
 
@@ -24,7 +24,8 @@ export async function stageOutput(
   { sql, columns }: TaskQuery,
   output: TaskOutput,
 ): Promise<StagedOutput> {
-  if (output.kind === 'shuffle') return { columns, ...(await writeShuffle(session, sql, columns, output.grain)) };
+  if (output.kind === 'shuffle')
+    return { columns, ...(await writeShuffle(session, sql, columns, output.bucketsPerFile)) };
   checkLayout(output.layout, columns);
   return { columns, parts: await writeParts(session, sql, columns, output.layout) };
 }

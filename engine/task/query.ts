@@ -1,6 +1,6 @@
 import type { Session } from '../duckdb/session.ts';
-import type { Column } from '../duckdb/sql-text.ts';
-import type { SqlWork } from '../plan/stage.ts';
+import type { Column } from '../model/column.ts';
+import type { SqlWork } from '../model/stage.ts';
 
 /** A query for a task's rows, and their columns. */
 export interface TaskQuery {

@@ -1,8 +1,8 @@
 import { buffer } from 'node:stream/consumers';
+import type { Task } from '../model/task.ts';
 import type { Store } from '../store/store.ts';
-import { type RunRef, runPath } from '../work-area.ts';
+import { type RunRef, runPath } from '../store/work-area.ts';
 import type { TaskLimits } from './execute.ts';
-import type { Task } from './spec.ts';
 
 /** One task of a turn: all that the state machine tells a worker. */
 export interface TaskRef {

@@ -1,10 +1,10 @@
 import { BUILD, UPGRADED } from '../build.ts';
+import type { Crash, Ending, Outcome } from '../model/outcome.ts';
 import { createStore } from '../store/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
 import { remember } from './cache.ts';
 import { executeTask } from './execute.ts';
-import type { Crash, Ending, Outcome } from './outcome.ts';
 import { outcomePath, readAssignment, type TaskRef, turnPath } from './turn.ts';
 
 /** Runs one task of a turn and records its outcome. Undefined if an earlier task's trouble has halted the turn. */

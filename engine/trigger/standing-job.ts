@@ -1,11 +1,11 @@
 import { basename } from 'node:path/posix';
 import { FanjoinError } from '../errors.ts';
-import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../job/job.ts';
-import { partLayout, samplePart } from '../publish/layout.ts';
-import { tableFolders, tableReads } from '../source/listing.ts';
+import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../model/job.ts';
+import { partLayout, samplePart } from '../sinks/layout.ts';
 import { MANIFEST, SUCCESS } from '../store/manifest.ts';
 import { folderOf, joinPath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
+import { tableFolders, tableReads } from '../tables/listing.ts';
 import type { Change } from './change.ts';
 
 /** A job whose output is kept current. */

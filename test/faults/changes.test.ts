@@ -2,7 +2,7 @@ import { run } from 'fanjoin';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { createStore } from '../../engine/store/index.ts';
-import { contentsOf } from '../publish/support.ts';
+import { contentsOf } from '../sinks/support.ts';
 import { folderWith } from '../support/files.ts';
 import { hasMinio, useMinio } from '../support/minio.ts';
 import { asCsv, csvOf, dice, expectedRows, publishedRows, QUERIES, rowsFor, sorted, tablesIn } from './shop.ts';

@@ -5,7 +5,7 @@ import { readdirSync, watch, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { run } from 'fanjoin';
 import { expect, test, vi } from 'vitest';
-import { contentsOf } from '../publish/support.ts';
+import { contentsOf } from '../sinks/support.ts';
 import { CLI } from '../support/command.ts';
 import { folderWith } from '../support/files.ts';
 import { asCsv, csvOf, dice, expectedRows, publishedRows, QUERIES, rowsFor, sorted, tablesIn } from './shop.ts';

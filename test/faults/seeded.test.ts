@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { run } from 'fanjoin';
 import pMap from 'p-map';
 import { expect, test } from 'vitest';
-import { contentsOf } from '../publish/support.ts';
+import { contentsOf } from '../sinks/support.ts';
 import { hasMinio } from '../support/minio.ts';
 import { FAULTS } from './proxy.ts';
 import { asCsv, dice, expectedRows, publishedRows, QUERIES, rowsFor, sorted, tablesIn } from './shop.ts';

@@ -1,5 +1,5 @@
 import { createStore } from '../../engine/store/index.ts';
-import { duck, manifestOf, textOf } from '../publish/support.ts';
+import { duck, manifestOf, textOf } from '../sinks/support.ts';
 
 const COLUMNS = { users: ['user_id', 'city'], sales: ['user_id', 'product', 'amount'] };
 const JOINED = 'FROM sales LEFT JOIN users USING (user_id)';

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { run } from 'fanjoin';
 import { describe, expect, test } from 'vitest';
-import { scanBytes } from '../../engine/source/index.ts';
+import { scanBytes } from '../../engine/model/scan.ts';
 import { createStore } from '../../engine/store/index.ts';
 import { readAssignment } from '../../engine/task/turn.ts';
 import { folderWith } from '../support/files.ts';

@@ -70,9 +70,9 @@ async function runStage(stage, connection, random) {
   const statements = [`CREATE TEMP TABLE "${stage.id}" (${definitions.join(', ')})`];
   for (const shareOf of tasksOf(stage, random)) {
     const views = stage.inputs.map((input) => {
-      const { table, columns, filters = [], stage } = input.from;
+      const { table, columns, predicates = [], stage } = input.from;
       // A filter may be used to skip any of the rows that fail it.
-      const skipping = filters.map(({ sql }) => ` AND (rowid % 2 = 0 OR ${sql})`).join('');
+      const skipping = predicates.map(({ sql }) => ` AND (rowid % 2 = 0 OR ${sql})`).join('');
       const rows = table
         ? `${columns.map(identifier).join(', ')} FROM ${table}`
         : `COLUMNS(lambda c: c <> '${BUCKET}') FROM "${stage}"`;

@@ -43,7 +43,7 @@ test('only the needed columns and rows are read and shuffled', async () => {
     'SELECT age FROM (FROM sales JOIN buyers USING (buyer)) WHERE day BETWEEN 1 AND 7 AND 5 > buyer',
   );
   const comparisons = (name) =>
-    reads(planned, name)[0].from.filters.map(
+    reads(planned, name)[0].from.predicates.map(
       ({ columns, comparison }) => `${columns} ${comparison.operator} ${comparison.values}`,
     );
   expect(reads(planned, 'sales')[0].from.columns).toEqual(['buyer', 'day']);

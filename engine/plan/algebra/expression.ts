@@ -1,4 +1,5 @@
-import { type Column, identifier } from '../../duckdb/sql-text.ts';
+import { identifier } from '../../duckdb/sql-text.ts';
+import type { Column } from '../../model/column.ts';
 
 /** A column anywhere in a plan. Its id is unique in the query, so no SQL that the planner writes needs a prefix. */
 export interface Field {

@@ -1,6 +1,6 @@
-import type { Column } from '../../duckdb/sql-text.ts';
-import type { TableColumn } from '../../source/table.ts';
-import type { Stage } from '../stage.ts';
+import type { Column } from '../../model/column.ts';
+import type { Stage } from '../../model/stage.ts';
+import type { TableColumn } from '../../model/table.ts';
 import {
   type Condition,
   type Definition,
@@ -13,7 +13,7 @@ import {
 } from './expression.ts';
 
 /** What a query computes, with nothing said yet of where. `fields` are the columns that a node gives its parent. */
-export type Rel = Scan | Filter | Extend | Join | Aggregate | Window | Union | Sort | Shared | Opaque;
+export type Rel = TableMention | Filter | Extend | Join | Aggregate | Window | Union | Sort | Shared | Opaque;
 
 interface Node {
   readonly fields: readonly Field[];
@@ -31,14 +31,14 @@ export interface Bound {
 }
 
 /** One mention of a table, or of an earlier step's result. Each field is named after its column. */
-export interface Scan extends Node {
+export interface TableMention extends Node {
   readonly kind: 'scan';
-  readonly source: Source;
+  readonly source: Readable;
   /** Unique in the query. */
   readonly view: string;
 }
 
-export interface Source {
+export interface Readable {
   readonly name: string;
   readonly columns: readonly (Column & Partial<TableColumn>)[];
   readonly hasRareKeys?: boolean;

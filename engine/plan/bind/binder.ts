@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Session } from '../../duckdb/session.ts';
-import { type Column, emptyRelation } from '../../duckdb/sql-text.ts';
+import { emptyRelation } from '../../duckdb/sql-text.ts';
+import type { Column } from '../../model/column.ts';
 import { countGroups } from '../algebra/estimate.ts';
 import {
   asField,
@@ -14,7 +15,7 @@ import {
   textOf,
   widthOf,
 } from '../algebra/expression.ts';
-import type { Bound, Rel, Source } from '../algebra/relation.ts';
+import type { Bound, Readable, Rel } from '../algebra/relation.ts';
 import type { Prepared } from '../prepare.ts';
 import { printExpression } from '../syntax/codec.ts';
 import { usesChance } from '../syntax/functions.ts';
@@ -65,7 +66,7 @@ export class Binder {
 
   constructor(
     readonly session: Session,
-    readonly sources: readonly Source[],
+    readonly sources: readonly Readable[],
     readonly tree: QueryNode,
   ) {}
 

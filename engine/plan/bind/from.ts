@@ -1,7 +1,7 @@
-import type { Bound, Rel, Scan } from '../algebra/relation.ts';
+import type { Bound, Rel, TableMention } from '../algebra/relation.ts';
 import type { TableRef } from '../syntax/nodes.ts';
 import { aliasOf, type BaseTable } from '../syntax/tables.ts';
-import { call, fold, isClass, nodesOf, STAR, sameName, select } from '../syntax/tree.ts';
+import { call, foldCase, isClass, nodesOf, STAR, sameName, select } from '../syntax/tree.ts';
 import { Unsupported } from '../unsupported.ts';
 import type { Context } from './binder.ts';
 import { Block } from './block.ts';
@@ -46,7 +46,7 @@ export async function bindFrom(ref: TableRef, context: Context): Promise<From> {
 /** A CTE, or else one of the job's tables. */
 export async function bindTable(ref: BaseTable, context: Context): Promise<Bound & { virtual?: ScopeColumn }> {
   const { binder, ctes } = context;
-  const cte = ref.qualified_name.path.length === 1 && ctes.get(fold(ref.table_name));
+  const cte = ref.qualified_name.path.length === 1 && ctes.get(foldCase(ref.table_name));
   if (cte) return cte();
   const source = binder.sources.find(({ name }) => sameName(name, ref.table_name));
   if (!source) throw new Unsupported(`the way it uses "${ref.table_name}"`);
@@ -57,7 +57,7 @@ export async function bindTable(ref: BaseTable, context: Context): Promise<Bound
   const hasVirtual = !source.stage && !columns.some(({ name }) => sameName(name, FILENAME));
   const file = hasVirtual ? [binder.field(FILENAME, 'VARCHAR', { width: 64 })] : [];
   const fields = [...columns.map(({ field }) => field), ...file];
-  const rel: Scan = { kind: 'scan', source, view: binder.uniqueName(source.name), fields };
+  const rel: TableMention = { kind: 'scan', source, view: binder.uniqueName(source.name), fields };
   for (const [index, field] of fields.entries()) {
     binder.origins.set(field, rel);
     if (source.columns[index]?.inferred) binder.inferred.add(field);
@@ -67,7 +67,8 @@ export async function bindTable(ref: BaseTable, context: Context): Promise<Bound
 
 /** `FROM t, unnest(t.list)`, which each row can do alone. Undefined for any other table function. */
 export async function bindUnnest(left: From, ref: TableRef, context: Context): Promise<From | undefined> {
-  if (ref.type !== 'TABLE_FUNCTION' || fold(ref.function.function_name) !== 'unnest' || ref.sample) return undefined;
+  if (ref.type !== 'TABLE_FUNCTION' || foldCase(ref.function.function_name) !== 'unnest' || ref.sample)
+    return undefined;
   const isLateral = nodesOf(ref.function).some((node) => isClass(node, 'COLUMN_REF'));
   if (!isLateral || ref.function.arguments.length !== 1 || ref.with_ordinality !== 'WITHOUT_ORDINALITY')
     return undefined;

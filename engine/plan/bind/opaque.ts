@@ -5,7 +5,7 @@ import { usesChance, VALUE_WORDS } from '../syntax/functions.ts';
 import type { QueryNode, TableRef } from '../syntax/nodes.ts';
 import { aliasOf, rewriteTables, tableRefs } from '../syntax/tables.ts';
 import {
-  fold,
+  foldCase,
   isClass,
   isType,
   type Node,
@@ -31,7 +31,7 @@ export async function bindOpaque(node: QueryNode, context: Context, reason: stri
   const { binder, enclosing } = context;
   const mentioned = namesMentioned(node);
   // Taken out of its surroundings, an outer column called "user" would turn into a function.
-  if (enclosing.flat().some(({ name }) => VALUE_WORDS.has(fold(name)) && mentioned.has(fold(name)))) {
+  if (enclosing.flat().some(({ name }) => VALUE_WORDS.has(foldCase(name)) && mentioned.has(foldCase(name)))) {
     throw new Unsupported('the name of a column');
   }
 
@@ -88,7 +88,7 @@ function namesMentioned(node: QueryNode): Set<string> {
     if (isClass(part, 'FUNCTION')) return part.qualified_name.path.slice(0, -1);
     return isType(part, 'JOIN') ? part.using_columns : [];
   });
-  return new Set(names.map(fold));
+  return new Set(names.map(foldCase));
 }
 
 /** The columns that the query names, or all if it could use one without naming it. */
@@ -106,7 +106,7 @@ function columnsUsed(
     (isClass(part, 'FUNCTION') && sameName(part.qualified_name.path.at(-2) ?? '', aliasOf(ref))) ||
     (isClass(part, 'COLUMN_REF') && sameName(part.column_names.at(-1) ?? '', aliasOf(ref)));
   if (ref.column_name_alias.length > 0 || nodesOf(node).some(usesUnnamed)) return columns;
-  const named = columns.filter(({ name }) => mentioned.has(fold(name)));
+  const named = columns.filter(({ name }) => mentioned.has(foldCase(name)));
   return named.length > 0 ? named : columns.slice(0, 1);
 }
 

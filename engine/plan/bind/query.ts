@@ -1,6 +1,6 @@
 import type { Bound, Common } from '../algebra/relation.ts';
 import type { Cte, QueryNode } from '../syntax/nodes.ts';
-import { fold, isType, nodesOf, STAR, sameName, select, tableRef } from '../syntax/tree.ts';
+import { foldCase, isType, nodesOf, STAR, sameName, select, tableRef } from '../syntax/tree.ts';
 import { orUnsupported, Unsupported } from '../unsupported.ts';
 import type { Binder, Context } from './binder.ts';
 import { bindOpaque } from './opaque.ts';
@@ -46,7 +46,7 @@ function withCte(context: Context, cte: Cte): Context {
     shared ??= define().then((bound) => share(bound, cte.key, binder));
     return (await shared)();
   };
-  return { ...context, ctes: new Map(context.ctes).set(fold(cte.key), mentions.length > 1 ? use : define) };
+  return { ...context, ctes: new Map(context.ctes).set(foldCase(cte.key), mentions.length > 1 ? use : define) };
 }
 
 /** Each call of the result is another use of the same rows, under new fields. */

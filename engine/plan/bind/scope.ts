@@ -4,7 +4,7 @@ import type { Expr, QualifiedColumn } from '../syntax/nodes.ts';
 import {
   columnRef,
   constant,
-  fold,
+  foldCase,
   isClass,
   isQueryNode,
   type Node,
@@ -60,11 +60,11 @@ export function resolve(tree: Expr, names: Names, parameters: readonly string[] 
     if (isClass(node, 'STAR')) throw new Unsupported('a * or COLUMNS inside an expression');
     if (isClass(node, 'POSITIONAL_REFERENCE')) throw new Unsupported('a column given by its position');
     if (isClass(node, 'COLUMN_REF')) {
-      return parameters.includes(fold(node.column_names[0] ?? '')) ? node : resolveName(node.column_names, names);
+      return parameters.includes(foldCase(node.column_names[0] ?? '')) ? node : resolveName(node.column_names, names);
     }
     if (isClass(node, 'LAMBDA') && node.syntax_type === 'LAMBDA_KEYWORD') {
       const own = nodesOf(node.lhs).flatMap((part) => (isClass(part, 'COLUMN_REF') ? part.column_names : []));
-      return { ...node, expr: resolve(node.expr, names, [...parameters, ...own.map(fold)]) };
+      return { ...node, expr: resolve(node.expr, names, [...parameters, ...own.map(foldCase)]) };
     }
     return isClass(node, 'FUNCTION') ? rewriteChildren(inPlainForm(node), replace) : undefined;
   };
@@ -73,9 +73,9 @@ export function resolve(tree: Expr, names: Names, parameters: readonly string[] 
 
 /** `a.f(b)` as `f(a, b)`, and `struct_pack(a)` as `struct_pack(a := a)`, since `a` is about to lose its name. */
 function inPlainForm(node: Expr & { class: 'FUNCTION' }): object {
-  if (fold(node.function_name) === 'alias') throw new Unsupported('alias()');
+  if (foldCase(node.function_name) === 'alias') throw new Unsupported('alias()');
   const prefix = node.qualified_name.path.slice(0, -1);
-  const isChained = prefix.length > 0 && !['main', 'system', 'pg_catalog'].includes(fold(prefix[0] ?? ''));
+  const isChained = prefix.length > 0 && !['main', 'system', 'pg_catalog'].includes(foldCase(prefix[0] ?? ''));
   const args = [...(isChained ? [{ name: '', expression: columnRef(...prefix) }] : []), ...node.arguments];
   const named = args.map(({ name, expression }, index) => {
     const isNamed = calls(node, NAMING) && (index > 0 || !/insert|update/i.test(node.function_name));
@@ -85,7 +85,7 @@ function inPlainForm(node: Expr & { class: 'FUNCTION' }): object {
     };
   });
   const path = isChained ? { schema: '', catalog: '', qualified_name: { path: [node.function_name] } } : {};
-  return { ...node, ...path, function_name: fold(node.function_name), arguments: named };
+  return { ...node, ...path, function_name: foldCase(node.function_name), arguments: named };
 }
 
 function resolveName(path: readonly string[], { scope, enclosing, correlated, aliases = [] }: Names): Expr {
@@ -142,8 +142,8 @@ export function asTable(columns: readonly Named[], aliases: readonly string[]): 
   return columns.map(({ name: own, field }, index) => {
     const stem = aliases[index] ?? own;
     let name = stem;
-    for (let suffix = 1; taken.has(fold(name)); suffix++) name = `${stem}_${suffix}`;
-    taken.add(fold(name));
+    for (let suffix = 1; taken.has(foldCase(name)); suffix++) name = `${stem}_${suffix}`;
+    taken.add(foldCase(name));
     return { name, field };
   });
 }

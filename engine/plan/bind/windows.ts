@@ -2,7 +2,7 @@ import { type Definition, type Expression, textOf } from '../algebra/expression.
 import { window } from '../algebra/relation.ts';
 import { AGGREGATES, ORDER_SENSITIVE, usesChance } from '../syntax/functions.ts';
 import type { Expr } from '../syntax/nodes.ts';
-import { fingerprint, fold, isClass, isQueryNode, ownNodes, rewrite } from '../syntax/tree.ts';
+import { fingerprint, foldCase, isClass, isQueryNode, ownNodes, rewrite } from '../syntax/tree.ts';
 import { Unsupported } from '../unsupported.ts';
 import { fieldNode } from './binder.ts';
 import type { Block } from './block.ts';
@@ -53,6 +53,6 @@ export async function bindWindows(block: Block, trees: readonly Expr[], correlat
 
 function followsInputOrder(node: WindowCall): boolean {
   if (node.orders.some(({ expression }) => !isConstant(expression))) return false;
-  const name = fold(node.function_name);
+  const name = foldCase(node.function_name);
   return !AGGREGATES.has(name) || ORDER_SENSITIVE.has(name) || `${node.start} ${node.end}`.includes('_ROWS');
 }

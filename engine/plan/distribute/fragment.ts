@@ -1,4 +1,6 @@
-import { type Column, identifier } from '../../duckdb/sql-text.ts';
+import { identifier } from '../../duckdb/sql-text.ts';
+import type { Column } from '../../model/column.ts';
+import type { StageInput } from '../../model/stage.ts';
 import {
   type Definition,
   type Expression,
@@ -9,7 +11,6 @@ import {
   unique,
 } from '../algebra/expression.ts';
 import type { Join } from '../algebra/relation.ts';
-import type { StageInput } from '../stage.ts';
 
 /** A stage in the making: SQL that grows an operator at a time, until rows have to move. */
 export interface Fragment {

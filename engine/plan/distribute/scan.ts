@@ -1,16 +1,25 @@
-import type { Filter } from '../../source/table.ts';
+import type { Predicate } from '../../model/table.ts';
 import { type Condition, fieldsOf, textOf } from '../algebra/expression.ts';
-import type { Scan } from '../algebra/relation.ts';
+import type { TableMention } from '../algebra/relation.ts';
 import { type Fragment, type Input, reading } from './fragment.ts';
 import type { OrderNeed } from './order.ts';
 import type { Stages } from './stages.ts';
 
 /** `conditions` are those that the caller will apply straight away. */
-export function readScan(rel: Scan, conditions: readonly Condition[], need: OrderNeed, stages: Stages): Fragment {
+export function readScan(
+  rel: TableMention,
+  conditions: readonly Condition[],
+  need: OrderNeed,
+  stages: Stages,
+): Fragment {
   const { source, view, fields } = rel;
   const wanted = fields.length > 0 ? fields : source.columns.slice(0, 1);
   const columns = (source.stage?.columns ?? wanted).map(({ name, type }) => ({ name, type }));
-  const read = { table: source.name, columns: columns.map(({ name }) => name), filters: conditions.flatMap(toFilter) };
+  const read = {
+    table: source.name,
+    columns: columns.map(({ name }) => name),
+    predicates: conditions.flatMap(toFilter),
+  };
   const input: Input = {
     name: view,
     from: source.stage ? { stage: source.stage.id } : read,
@@ -23,7 +32,7 @@ export function readScan(rel: Scan, conditions: readonly Condition[], need: Orde
   return reading(input, fields, ({ name }) => name, { reasons, ordered: need !== 'any' });
 }
 
-function toFilter(condition: Condition): Filter[] {
+function toFilter(condition: Condition): Predicate[] {
   const text = textOf(condition, ({ name }) => name);
   const columns = fieldsOf(condition).map(({ name }) => name);
   // Under its own name a column could be mistaken for a lambda's parameter.

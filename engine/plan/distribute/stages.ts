@@ -1,12 +1,12 @@
 import { digest } from '../../digest.ts';
-import type { Column } from '../../duckdb/sql-text.ts';
+import type { Column } from '../../model/column.ts';
+import { BUCKET, type Spread, type Stage, type StageSize } from '../../model/stage.ts';
 import { MB, sum } from '../../units.ts';
 import { bytesOf } from '../algebra/estimate.ts';
 import { columnsOf, type Expression, type Field, sql, unique } from '../algebra/expression.ts';
 import type { Common } from '../algebra/relation.ts';
 import { bucketsFor } from '../buckets.ts';
 import type { PlanSettings, Query } from '../query.ts';
-import { BUCKET, type Spread, type Stage, type StageSize } from '../stage.ts';
 import { Unsupported } from '../unsupported.ts';
 import { type Fragment, from, type Input, isSpread, over, reading, selectList, statementOf } from './fragment.ts';
 

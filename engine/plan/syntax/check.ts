@@ -1,6 +1,6 @@
 import type { Session } from '../../duckdb/session.ts';
 import { FanjoinError } from '../../errors.ts';
-import type { Job } from '../../job/job.ts';
+import type { Job } from '../../model/job.ts';
 import { suggest } from '../../suggest.ts';
 import { formatCount, KB } from '../../units.ts';
 import { parse } from './codec.ts';
@@ -10,7 +10,7 @@ import type { QueryNode } from './nodes.ts';
 import { withPivotValues } from './pivot.ts';
 import { sqlError } from './position.ts';
 import { tablesRead } from './tables.ts';
-import { fold, isClass, isQueryNode, isType, type Node, nodesOf, sameName } from './tree.ts';
+import { foldCase, isClass, isQueryNode, isType, type Node, nodesOf, sameName } from './tree.ts';
 
 const MAX_SQL_BYTES = 100 * KB;
 const ONE_SELECT = 'a job is one SELECT over its tables. To write the result, set output.';
@@ -40,7 +40,7 @@ export async function parseChecked(
   }
   for (const ref of tablesRead(tree)) {
     const { path } = ref.qualified_name;
-    const name = path.slice(path.length === 2 && fold(path[0] ?? '') === 'main' ? 1 : 0).join('.');
+    const name = path.slice(path.length === 2 && foldCase(path[0] ?? '') === 'main' ? 1 : 0).join('.');
     if (tableNames.some((table) => sameName(table, name) && sameName(table, ref.table_name))) continue;
     const advice = `Declare it under tables, or with --table NAME=PATH. ${suggest(name, tableNames)}`;
     throw sqlError(`the job has no table "${name}". ${advice}`.trim(), sql, ref.query_location);
@@ -71,7 +71,7 @@ async function parseSelect(text: string, session: Session): Promise<Checked> {
 function refusal(node: Node, params: Job['params']): string | undefined {
   if (isQueryNode(node) && !QUERY_NODES.includes(node.type)) return ONE_SELECT;
   if (isType(node, 'SHOW_REF') && !node.query) return ONE_SELECT;
-  if (isType(node, 'TABLE_FUNCTION') && !HARMLESS_TABLE_FUNCTIONS.has(fold(node.function.function_name))) {
+  if (isType(node, 'TABLE_FUNCTION') && !HARMLESS_TABLE_FUNCTIONS.has(foldCase(node.function.function_name))) {
     return `${node.function.function_name}() is not allowed. A job reads only what it declares under tables.`;
   }
   if (isClass(node, 'PARAMETER') && paramValue(node.identifier, params) === undefined) {
@@ -79,7 +79,7 @@ function refusal(node: Node, params: Job['params']): string | undefined {
     return `$${node.identifier} has no value. ${advice} ${suggest(node.identifier, Object.keys(params))}`.trim();
   }
   if (!isClass(node, 'FUNCTION')) return undefined;
-  if (fold(node.function_name) === PLANNING_FUNCTION) return `${PLANNING_FUNCTION}() is not allowed.`;
+  if (foldCase(node.function_name) === PLANNING_FUNCTION) return `${PLANNING_FUNCTION}() is not allowed.`;
   if (node.qualified_name.path.length > 1 && readsClock(node)) {
     return `write ${node.function_name}(…) with no prefix, so that every task can be given the same time.`;
   }

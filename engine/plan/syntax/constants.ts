@@ -1,12 +1,12 @@
 import type { Session } from '../../duckdb/session.ts';
-import type { Job, ParamValue } from '../../job/job.ts';
+import type { Job, ParamValue } from '../../model/job.ts';
 import { printExpression } from './codec.ts';
 import type { Expr, QueryNode } from './nodes.ts';
 import {
   call,
   cast,
   constant,
-  fold,
+  foldCase,
   isClass,
   isType,
   type Node,
@@ -51,10 +51,10 @@ export function paramValue(name: string, params: Job['params']): ParamValue | un
 }
 
 export function readsClock(node: Node): boolean {
-  if (isClass(node, 'COLUMN_REF')) return CLOCK_WORDS.has(fold(node.column_names.join('.')));
+  if (isClass(node, 'COLUMN_REF')) return CLOCK_WORDS.has(foldCase(node.column_names.join('.')));
   if (!isClass(node, 'FUNCTION')) return false;
-  const name = fold(node.function_name);
-  const isChained = node.qualified_name.path.length > 1 && fold(node.qualified_name.path.at(-2) ?? '') !== 'main';
+  const name = foldCase(node.function_name);
+  const isChained = node.qualified_name.path.length > 1 && foldCase(node.qualified_name.path.at(-2) ?? '') !== 'main';
   const count = node.arguments.length + (isChained ? 1 : 0);
   return CLOCK_FUNCTIONS.has(name) || name === 'ago' || (name === 'age' && count === 1);
 }
@@ -82,7 +82,7 @@ export async function withConstants(tree: QueryNode, constants: Constants, sessi
 
 /** Gives what stands for a node of this tree, if it is a param or reads the clock. */
 export function constantsIn(tree: QueryNode, constants: Constants): (node: Node) => Expr | undefined {
-  const taken = new Set([...constants.columnNames, ...nodesOf(tree).flatMap(namesDefined).map(fold)]);
+  const taken = new Set([...constants.columnNames, ...nodesOf(tree).flatMap(namesDefined).map(foldCase)]);
   const now = (type = 'TIMESTAMPTZ'): Expr => {
     const instant = cast(constant('STRING', constants.clock), 'TIMESTAMPTZ');
     return cast(type === 'TIME' ? cast(instant, 'TIMESTAMP') : instant, type);
@@ -91,11 +91,11 @@ export function constantsIn(tree: QueryNode, constants: Constants): (node: Node)
     if (isClass(node, 'PARAMETER')) return paramConstant(paramValue(node.identifier, constants.params) ?? null);
     if (!readsClock(node)) return undefined;
     if (isClass(node, 'COLUMN_REF')) {
-      const word = fold(node.column_names.join());
+      const word = foldCase(node.column_names.join());
       return taken.has(word) ? undefined : now(CLOCK_WORDS.get(word));
     }
     if (!isClass(node, 'FUNCTION')) return undefined;
-    const name = fold(node.function_name);
+    const name = foldCase(node.function_name);
     const argument = node.arguments[0]?.expression;
     if (!argument) return now(CLOCK_FUNCTIONS.get(name));
     if (name === 'age') return call('age', cast(now('DATE'), 'TIMESTAMP'), argument);

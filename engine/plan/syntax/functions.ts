@@ -1,4 +1,4 @@
-import { fold, isClass, type Node, nodesOf } from './tree.ts';
+import { foldCase, isClass, type Node, nodesOf } from './tree.ts';
 
 // What the planner knows of DuckDB's functions. A test holds these lists to DuckDB's own catalogue.
 
@@ -40,7 +40,7 @@ export const VALUE_WORDS = names(`
   localtimestamp session_user user`);
 
 export function calls(node: Node, functions: ReadonlySet<string>): boolean {
-  return isClass(node, 'FUNCTION') && functions.has(fold(node.function_name));
+  return isClass(node, 'FUNCTION') && functions.has(foldCase(node.function_name));
 }
 
 export function usesChance(tree: unknown): boolean {

@@ -2,7 +2,7 @@ import type { Expr, Modifier, QueryNode } from './nodes.ts';
 import {
   constant,
   fingerprint,
-  fold,
+  foldCase,
   isClass,
   isQueryNode,
   type Node,
@@ -21,7 +21,8 @@ export function normalize(tree: QueryNode, tableNames: readonly string[]): Query
     if (isQueryNode(node)) return unstacked(rewriteChildren(node, replace));
     if (!isClass(node, 'COLUMN_REF')) return undefined;
     const [schema = '', table = '', ...rest] = node.column_names;
-    const hasSchema = fold(schema) === 'main' && rest.length > 0 && tableNames.some((name) => sameName(name, table));
+    const hasSchema =
+      foldCase(schema) === 'main' && rest.length > 0 && tableNames.some((name) => sameName(name, table));
     return hasSchema ? { ...node, column_names: [table, ...rest] } : node;
   };
   return rewrite(tree, replace);

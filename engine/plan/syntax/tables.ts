@@ -1,5 +1,5 @@
 import type { QueryNode, TableRef } from './nodes.ts';
-import { fold, isQueryNode, isType, type Node, rewrite, rewriteChildren } from './tree.ts';
+import { foldCase, isQueryNode, isType, type Node, rewrite, rewriteChildren } from './tree.ts';
 
 export type BaseTable = TableRef & { type: 'BASE_TABLE' };
 
@@ -20,13 +20,13 @@ export function rewriteTables(
       const visible = [...ctes];
       const map = node.cte_map.map.map((cte) => {
         const rewritten = rewrite(cte, within([...visible]));
-        visible.push(fold(cte.key));
+        visible.push(foldCase(cte.key));
         return rewritten;
       });
       const body = { ...node, cte_map: { map: [] } };
       if (body.type !== 'RECURSIVE_CTE_NODE') return { ...rewriteChildren(body, within(visible)), cte_map: { map } };
       const left = rewrite(body.left, within(visible));
-      const right = rewrite(body.right, within([...visible, fold(body.cte_name)]));
+      const right = rewrite(body.right, within([...visible, foldCase(body.cte_name)]));
       return { ...node, left, right };
     };
   return rewrite(tree, within([]));
@@ -34,7 +34,7 @@ export function rewriteTables(
 
 function namesCte(ref: BaseTable, ctes: readonly string[]): boolean {
   const { path } = ref.qualified_name;
-  return (path.length === 1 || fold(path[0] ?? '') === 'recurring') && ctes.includes(fold(ref.table_name));
+  return (path.length === 1 || foldCase(path[0] ?? '') === 'recurring') && ctes.includes(foldCase(ref.table_name));
 }
 
 /** What `rewriteTables` would offer to replace, outermost first. */

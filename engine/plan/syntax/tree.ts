@@ -52,12 +52,12 @@ export function fingerprint(tree: unknown): string {
 }
 
 /** Names in SQL ignore the case of ASCII letters only. */
-export function fold(name: string): string {
+export function foldCase(name: string): string {
   return name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 }
 
 export function sameName(a: string, b: string): boolean {
-  return a.length === b.length && fold(a) === fold(b);
+  return a.length === b.length && foldCase(a) === foldCase(b);
 }
 
 export function columnRef(...names: string[]): Expr {

@@ -1,5 +1,6 @@
 import { HeadObjectCommand, ListObjectsV2Command, type ListObjectsV2Request } from '@aws-sdk/client-s3';
-import type { ObjectInfo, StampedObject } from '../store.ts';
+import type { ObjectInfo } from '../../model/object.ts';
+import type { StampedObject } from '../store.ts';
 import { locate } from './client.ts';
 import { AccessDenied, statusOf } from './refusals.ts';
 import { type Connection, request, undefinedOn } from './request.ts';

@@ -1,6 +1,7 @@
+import type { ObjectInfo } from '../../model/object.ts';
 import { MB, sum } from '../../units.ts';
 import { isS3 } from '../paths.ts';
-import type { ByteRange, ObjectInfo } from '../store.ts';
+import type { ByteRange } from '../store.ts';
 
 /** S3's least for any part but the last. */
 const SMALLEST_PART = 5 * MB;

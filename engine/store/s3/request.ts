@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { S3Client } from '@aws-sdk/client-s3';
 import { FanjoinError, messageOf } from '../../errors.ts';
-import { MissingObject, type Usage } from '../store.ts';
+import type { Usage } from '../../model/object.ts';
+import { MissingObject } from '../store.ts';
 import { locate, type Service } from './client.ts';
 import { type Action, isPassing, isUnreachable, refusal, type S3Error, statusOf, unreachable } from './refusals.ts';
 

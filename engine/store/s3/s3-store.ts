@@ -1,7 +1,8 @@
 import { DeleteObjectCommand, DeleteObjectsCommand } from '@aws-sdk/client-s3';
 import pMap from 'p-map';
+import type { ObjectInfo, Usage } from '../../model/object.ts';
 import { joinPath } from '../paths.ts';
-import type { Body, ObjectInfo, ReadOptions, StampedObject, Store, Usage, WriteOptions } from '../store.ts';
+import type { Body, ReadOptions, StampedObject, Store, WriteOptions } from '../store.ts';
 import { currentService, locate } from './client.ts';
 import { getObject, readObject } from './download.ts';
 import { headObject, listPage } from './lookup.ts';

@@ -11,9 +11,10 @@ import {
   type UploadPartRequest,
 } from '@aws-sdk/client-s3';
 import pMap from 'p-map';
+import type { ObjectInfo } from '../../model/object.ts';
 import { KB, MB, sum } from '../../units.ts';
 import { isS3 } from '../paths.ts';
-import { type Body, MissingObject, type ObjectInfo, type Segment, type Store, type WriteOptions } from '../store.ts';
+import { type Body, MissingObject, type Segment, type Store, type WriteOptions } from '../store.ts';
 import { type Location, locate } from './client.ts';
 import { withGathered } from './gather.ts';
 import { headObject } from './lookup.ts';

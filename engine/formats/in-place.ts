@@ -1,0 +1,18 @@
+import { type Extent, isWhole, type Scan } from '../model/scan.ts';
+import { isS3 } from '../store/paths.ts';
+import { MB } from '../units.ts';
+
+/** Below this, a copy costs less than the new DuckDB instance that reading in place needs. */
+export const IN_PLACE_BYTES = 16 * MB;
+
+/** Whether it is a large local file, which DuckDB may read without a copy. It would take some names for globs. */
+export function isInReach({ path, bytes, indivisible }: Extent): boolean {
+  return !indivisible && bytes >= IN_PLACE_BYTES && !isS3(path) && !/[*?[\\]/.test(path);
+}
+
+/** The files that DuckDB reads in place. It can read part of a Parquet file, but only all of a text. */
+export function inPlacePaths({ extents, settings }: Scan): string[] {
+  return extents
+    .filter((extent) => isInReach(extent) && (isWhole(extent) || settings.format === 'parquet'))
+    .map(({ path }) => path);
+}

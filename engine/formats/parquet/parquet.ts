@@ -1,0 +1,150 @@
+import { rmSync } from 'node:fs';
+import pMap from 'p-map';
+import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
+import { type BadRow, type Findings, noFindings, noteFields, type StoredColumn } from '../../model/scan-report.ts';
+import { formatCount } from '../../units.ts';
+import { aOrAn, show } from '../../wording.ts';
+import type { Format, ReadContext } from '../format.ts';
+import { inPlacePaths } from '../in-place.ts';
+import { type LocalFile, partsSql } from '../local-files.ts';
+import { parseType } from '../values/rule.ts';
+import { unifyTypes } from '../values/unify.ts';
+import { ParquetFile } from './parquet-file.ts';
+import { fetchRowGroups } from './row-groups.ts';
+
+const TEXT_BYTES_PER_VALUE = 8;
+/** For text that is declared to be of a kind, a type that shows whether the cast rounded. */
+const FINER_TYPES: Record<string, string> = { integer: 'DOUBLE', decimal: 'DOUBLE', date: 'TIMESTAMP' };
+
+/** A split owns the row groups that start in it, and fetches only the column chunks that it needs. */
+export const parquet: Format = {
+  async sample(extent, settings, context) {
+    const file = await ParquetFile.open(extent, context);
+    const fields = await file.fields();
+    const [size] = await file.query<{ textBytes: number; estimatedRows: number }>(
+      (path) => `SELECT coalesce(sum(row_group_num_rows) FILTER (column_id = 0), 0)::DOUBLE AS "estimatedRows",
+        coalesce(sum(greatest(total_uncompressed_size, num_values * ${TEXT_BYTES_PER_VALUE})), 1)::DOUBLE AS "textBytes"
+        FROM parquet_metadata(${path})`,
+    );
+    // Row groups whose values repeat are taken to hold the same ones.
+    const counts = await file.query<{ name: string; count: number }>(
+      (path) => `SELECT path_in_schema AS name, least(
+          CASE WHEN max(stats_distinct_count) < max(row_group_num_rows) / 2 THEN max(stats_distinct_count) END,
+          CASE WHEN any_value(type) LIKE 'INT%' THEN
+            max(TRY_CAST(stats_max_value AS DOUBLE)) - min(TRY_CAST(stats_min_value AS DOUBLE)) + 1 END
+        )::DOUBLE AS count FROM parquet_metadata(${path}) GROUP BY name HAVING count IS NOT NULL`,
+    );
+    rmSync(file.file);
+    return {
+      distinct: new Map(counts.map(({ name, count }) => [name.toLowerCase(), Math.ceil(count)])),
+      settings,
+      fields,
+      rows: [],
+      source: { path: extent.path },
+      splittable: true,
+      textBytes: 0,
+      estimatedRows: 0,
+      ...size,
+    };
+  },
+
+  async load(scan, context, findings) {
+    const loads = await pMap(scan.extents, (extent) => loadExtent(extent, scan, context, findings), { concurrency: 8 });
+    for (const { path, fields } of loads) noteFields(findings, path, fields);
+    if (findings.badRows.length > (scan.settings.maxBadRows ?? 0)) findings.usable = false;
+    return {
+      parts: loads.flatMap(({ parts }) => parts),
+      values: scan.columns.map((_, index) => `c${index}`),
+      // With a filter DuckDB would look in the holes for Bloom filters.
+      opaque: loads.some(({ hasHoles }) => hasHoles),
+    };
+  },
+
+  async placeOfRow(scan, row, context) {
+    for (const extent of scan.extents) {
+      const findings = noFindings();
+      const { parts } = await loadExtent(extent, scan, context, findings);
+      row -= findings.rows;
+      if (row >= 0) continue;
+      const numbers = parts.map((part) => ({ ...part, reader: { ...part.reader, cells: ['file_row_number'] } }));
+      const [found] = await context.session.all(
+        `FROM (${partsSql(numbers)}) ORDER BY c0 LIMIT 1 OFFSET ${row + findings.rows}`,
+      );
+      return `${extent.path}, row ${formatCount(Number(found?.c0) + 1)}`;
+    }
+    return scan.extents[0]?.path ?? '';
+  },
+};
+
+/** A scan's column, and what one file has of it. */
+interface Match extends ScanColumn {
+  readonly cell: string;
+  readonly stored: string;
+}
+
+async function loadExtent(
+  extent: Extent,
+  scan: Scan,
+  context: ReadContext,
+  findings: Findings,
+): Promise<{ path: string; fields: StoredColumn[]; parts: LocalFile[]; hasHoles: boolean }> {
+  const file = await ParquetFile.open(extent, context, inPlacePaths({ ...scan, extents: [extent] }).length > 0);
+  const fields = await file.fields();
+  const loaded = { path: extent.path, fields, parts: [] as LocalFile[], hasHoles: file.presentFrom > 0 };
+  const matches = scan.columns.map((column): Match => {
+    const index = fields.findIndex(({ key }) => key === column.key);
+    const stored = fields[index]?.type ?? '"NULL"';
+    return { ...column, cell: index < 0 ? 'NULL' : `f${index}`, stored };
+  });
+  if (matches.some(({ rule, stored }) => !rule.declared && unifyTypes(rule.type, stored) !== rule.type)) {
+    findings.usable = false;
+    return loaded;
+  }
+
+  const { runs, isAll } = await fetchRowGroups(file, extent, scan, fields);
+  const aliases = fields.map((_, index) => `f${index}`);
+  const cells = matches.map(({ cell, stored, rule }) =>
+    stored === rule.type ? cell : `CAST(${cell} AS ${rule.type})`,
+  );
+  for (const { start, end } of runs) {
+    const where = isAll ? 'true' : `file_row_number >= ${start} AND file_row_number < ${end}`;
+    // With its schema, since DuckDB casts the files of one call to the first one's types.
+    const reader = { call: 'read_parquet', options: '', aliases, cells, where, schema: fields };
+    const part = { file: file.file, reader, constants: extent.constants ?? [] };
+    const bad = await findMisfits(file, part, matches, scan);
+    for (const row of bad) findings.badRows.push({ ...row, path: extent.path });
+    findings.rows += end - start - bad.length;
+    if (bad.length > 0) reader.where += ` AND file_row_number + 1 NOT IN (${bad.map(({ line }) => line).join(', ')})`;
+    loaded.parts.push(part);
+  }
+  return loaded;
+}
+
+/** The rows with a value that its column's type would change, up to one more than may be set aside. */
+async function findMisfits(
+  file: ParquetFile,
+  part: LocalFile,
+  matches: readonly Match[],
+  { settings }: Scan,
+): Promise<Omit<BadRow, 'path'>[]> {
+  const cases = matches.flatMap(({ rule, cell, stored }, index) => {
+    if (stored === rule.type || stored === '"NULL"' || rule.kind === 'text') return [];
+    const cast = `TRY_CAST(${cell} AS ${rule.type})`;
+    const isSame =
+      parseType(stored).kind === 'text'
+        ? `${cast} = TRY_CAST(${cell} AS ${FINER_TYPES[rule.kind] ?? rule.type})`
+        : `TRY_CAST(${cast} AS ${stored}) = ${cell}`;
+    return `WHEN ${cell} IS NOT NULL AND (${isSame}) IS NOT TRUE THEN {match: ${index}, value: ${cell}::VARCHAR}`;
+  });
+  if (cases.length === 0) return [];
+  const cells = ['file_row_number::DOUBLE + 1', `CASE ${cases.join(' ')} END`];
+  const rows = await file.query<{ c0: number; c1: { match: number; value: string } }>(
+    () => `FROM (${partsSql([{ ...part, reader: { ...part.reader, cells } }])}) WHERE c1 IS NOT NULL
+      ORDER BY c0 LIMIT ${(settings.maxBadRows ?? 0) + 1}`,
+  );
+  return rows.map(({ c0: line, c1: { match, value } }) => {
+    const { name, rule } = matches[match] as Match;
+    const hint = `Nothing is rounded or dropped to make it fit: set tables.${settings.table}.types to a type that holds every value.`;
+    return { line, column: name, value, reason: `${show(value)} is not ${aOrAn(rule.type)}`, hint };
+  });
+}

@@ -1,0 +1,81 @@
+import { literal } from '../../duckdb/sql-text.ts';
+import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
+import type { StoredColumn } from '../../model/scan-report.ts';
+import type { ParquetFile } from './parquet-file.ts';
+
+interface Chunk {
+  readonly rowGroup: number;
+  readonly rows: number;
+  readonly path: string;
+  readonly start: number;
+  readonly bytes: number;
+  /** Its statistics show that no row of the group is wanted. */
+  readonly excludes: boolean | null;
+}
+
+/** Row numbers from `start` up to `end`. */
+export interface Run {
+  start: number;
+  end: number;
+}
+
+/** Some old writers leave a dictionary page's header out of the chunk's size. */
+const SLACK_BYTES = 100;
+
+/** Fetches the scan's columns of the row groups that start in the extent and may hold a wanted row. */
+export async function fetchRowGroups(
+  file: ParquetFile,
+  extent: Extent,
+  scan: Scan,
+  fields: readonly StoredColumn[],
+): Promise<{ runs: Run[]; isAll: boolean }> {
+  const chunks = await file.query<Chunk>(
+    (path) => `SELECT row_group_id::INTEGER AS "rowGroup", row_group_num_rows::DOUBLE AS rows, path_in_schema AS path,
+      coalesce(least(nullif(dictionary_page_offset, 0), nullif(data_page_offset, 0)), 0)::DOUBLE AS start,
+      total_compressed_size::DOUBLE AS bytes, ${excludesSql(scan, fields)} AS excludes
+      FROM parquet_metadata(${path}) ORDER BY row_group_id, column_id`,
+  );
+  const groups: Chunk[][] = [];
+  for (const chunk of chunks) {
+    groups[chunk.rowGroup] ??= [];
+    groups[chunk.rowGroup]?.push(chunk);
+  }
+  const runs: Run[] = [];
+  let row = 0;
+  const wanted = groups.flatMap((group) => {
+    const { start, rows } = group[0] as Chunk;
+    row += rows;
+    if (start < extent.start || start >= extent.end || group.some((chunk) => chunk.excludes)) return [];
+    const last = runs.at(-1);
+    if (last?.end === row - rows) last.end = row;
+    else runs.push({ start: row - rows, end: row });
+    return group;
+  });
+
+  const used = fields.filter((field) => scan.columns.some(({ key }) => key === field.key));
+  const isOf = (path: string, some: readonly StoredColumn[]): boolean =>
+    some.some(({ name }) => path === name || path.startsWith(`${name}, `));
+  const unused = new Set(groups[0]?.map(({ path }) => path).filter((path) => isOf(path, fields) && !isOf(path, used)));
+  await file.fetch(
+    wanted.flatMap(({ path, start, bytes }) => (unused.has(path) ? [] : { start, end: start + bytes + SLACK_BYTES })),
+  );
+  return { runs, isAll: wanted.length === chunks.length };
+}
+
+/** Floating-point statistics leave out NaN, so they exclude nothing. */
+function excludesSql({ columns, bounds = [] }: Scan, fields: readonly StoredColumn[]): string {
+  const conditions = bounds.flatMap(({ column, operator, values }) => {
+    const { key, rule } = columns[column] as ScanColumn;
+    const field = fields.find((stored) => stored.key === key);
+    if (field?.type !== rule.type || !['text', 'integer', 'decimal', 'date', 'timestamp'].includes(rule.kind))
+      return [];
+    const [least, greatest] = ['min', 'max'].map((end) => `TRY_CAST(stats_${end}_value AS ${rule.type})`);
+    const mayHold = values.map((value) =>
+      operator === '='
+        ? `${least} <= (${value}) AND ${greatest} >= (${value})`
+        : `${operator[0] === '<' ? least : greatest} ${operator} (${value})`,
+    );
+    return `(path_in_schema = ${literal(field.name)} AND TRY(NOT (${mayHold.join(' OR ') || 'true'})))`;
+  });
+  return conditions.join(' OR ') || 'false';
+}

@@ -1,0 +1,58 @@
+import type { Session } from '../../duckdb/session.ts';
+import type { Evidence } from '../../model/evidence.ts';
+import type { ScanColumn } from '../../model/scan.ts';
+import type { Findings } from '../../model/scan-report.ts';
+import { castsExactlySql, convert, isNested } from '../values/convert.ts';
+import { type FileSpelling, hasNotations, observe } from '../values/evidence.ts';
+import { plainReader } from '../values/plain.ts';
+import type { Value } from '../values/value.ts';
+
+/** Text that DuckDB casts to the column's type, NULL, or undefined for a value that does not fit. */
+export type Cell = string | null | undefined;
+
+/** Dates and amounts repeat, so a column remembers this many conversions. */
+const MAX_REMEMBERED = 20_000;
+
+/** Converts a column's values, and adds those that are not plain to the findings' evidence. */
+export function cellReader(
+  { key, rule }: ScanColumn,
+  source: FileSpelling,
+  findings: Findings,
+): (value: Value) => Cell {
+  if (!hasNotations(rule, source)) return (value) => convert(rule, value, source);
+  const evidence = evidenceOf(key, findings);
+  const readPlain = plainReader(rule, source);
+  const remembered = new Map<Value, Cell>();
+  return (value) => {
+    let cell = typeof value === 'string' ? (readPlain(value) ?? remembered.get(value)) : undefined;
+    if (cell !== undefined) return cell;
+    observe(evidence, value, source, rule);
+    cell = convert(rule, value, source);
+    if (typeof value === 'string' && remembered.size < MAX_REMEMBERED) remembered.set(value, cell);
+    return cell;
+  };
+}
+
+function evidenceOf(key: string, findings: Findings): Evidence {
+  const [, known] = findings.evidence.find(([other]) => other === key) ?? [];
+  if (known) return known;
+  const evidence = {};
+  findings.evidence.push([key, evidence]);
+  return evidence;
+}
+
+/** If the column has a declared type that only DuckDB can read, the cells that it cannot. */
+export async function refusedCells(
+  { rule }: ScanColumn,
+  values: () => Value[],
+  source: FileSpelling,
+  session: Session,
+): Promise<ReadonlySet<string> | undefined> {
+  if (!rule.declared || !isNested(rule)) return undefined;
+  const cells = new Set(values().flatMap((value) => convert(rule, value, source) ?? []));
+  const rows = await session.all<{ cell: string }>(
+    `FROM unnest($1::JSON::VARCHAR[]) t(cell) WHERE NOT ${castsExactlySql(rule, 'cell', source)}`,
+    [JSON.stringify([...cells])],
+  );
+  return new Set(rows.map(({ cell }) => cell));
+}

@@ -1,0 +1,117 @@
+import { COMPRESSION_RATIO, type Extent, type Scan, type Settings } from '../../model/scan.ts';
+import type { Fault } from '../../model/scan-report.ts';
+import { type Findings, noFindings } from '../../model/scan-report.ts';
+import type { Store } from '../../store/store.ts';
+import { formatCount, GB } from '../../units.ts';
+import { AmbiguousHeader, type Format, type Loaded, type ReadContext, type Sample } from '../format.ts';
+import { castSql } from '../values/convert.ts';
+import { countLines } from './count.ts';
+import { HEAD_BYTES, isUndecodable } from './decode.ts';
+import { loadDirect } from './direct.ts';
+import { undecodable } from './faults.ts';
+import { hasFailed, Normalizer, type Normalizing } from './normalize.ts';
+import { fetchBytes, openText } from './open.ts';
+import { lookAt } from './prescan.ts';
+import { splitsOf } from './split.ts';
+import { Spool } from './spool.ts';
+import type { TextFormat } from './text-format.ts';
+
+const SAMPLE_ROWS = 1000;
+
+/** Everything that text formats share: splits, decoding, types, and the choice between the two ways to read. */
+export function textFormat(format: TextFormat): Format {
+  return {
+    sample: (extent, settings, { store }, isFirst) => sample(format, extent, settings, store, isFirst),
+    load: async (scan, context, findings, carefully) =>
+      (carefully ? undefined : await loadDirect(format, scan, context, findings)) ??
+      (scan.uncut ? decline(findings) : await loadTidy(format, scan, context, findings)),
+    placeOfRow: (scan, row, context) => placeOfRow(format, scan, row, context),
+    look: (scan, store) => lookAt(format, scan, store),
+  };
+}
+
+/** Tidying is slow and takes one thread, so it is work for many tasks. */
+function decline(findings: Findings): Loaded {
+  Object.assign(findings, { usable: false, declined: true });
+  return { parts: [], values: [] };
+}
+
+async function sample(
+  format: TextFormat,
+  extent: Extent,
+  given: Settings,
+  store: Store,
+  isFirst: boolean,
+): Promise<Sample> {
+  const { stream, head, splittable } = await openText(await fetchBytes({ ...extent, end: 0 }, store), format, given);
+  await stream.close();
+  const settings = (isFirst && format.sniff?.(head, given)) || given;
+  const layout = format.layout(head, settings, extent.path);
+  const doubt = isFirst && layout.doubt?.();
+  if (doubt) throw new AmbiguousHeader('data', `${extent.path}: ${doubt.reason}.\n${doubt.hint}`);
+  const text = head.split('\n').slice(layout.skipLines).join('\n');
+  const rows = [];
+  const faults: Fault[] = [];
+  let length = 0;
+  for (const record of layout.records(text, false)) {
+    const isText = !isUndecodable(text.slice(record.start, record.end));
+    const fault = isText ? (record.fault ?? layout.footer?.(record)) : undecodable(settings);
+    if (fault) faults.push(fault);
+    else if (record.cells) rows.push(record.cells);
+    length = record.end;
+    if (rows.length === SAMPLE_ROWS) break;
+  }
+  const isAll = head.length < HEAD_BYTES / 4;
+  const textBytes = isAll ? head.trim().length : extent.bytes * (splittable ? 1 : COMPRESSION_RATIO);
+  const source = { ...layout.spelling, path: extent.path };
+  return {
+    settings,
+    fields: layout.fields,
+    rows,
+    faults,
+    source,
+    splittable,
+    textBytes,
+    estimatedRows: (textBytes * rows.length) / (length || 1),
+  };
+}
+
+async function loadTidy(
+  format: TextFormat,
+  scan: Scan,
+  context: ReadContext,
+  findings: Findings,
+  onRow?: Normalizing['onRow'],
+): Promise<Loaded> {
+  using spool = new Spool(context.session);
+  const tidying = { scan, findings, spool, session: context.session, onRow };
+  let spelling = {};
+  for await (const split of splitsOf(format, scan, context.store, findings)) {
+    if (hasFailed(tidying)) break;
+    await new Normalizer(split, tidying).tidy();
+    spelling = split.layout.spelling;
+  }
+  if (hasFailed(tidying)) findings.usable = false;
+  return {
+    ...spool.finish(),
+    estimatedRows: findings.rows,
+    values: scan.columns.map(({ rule }, index) => castSql(rule, `c${index}`, spelling)),
+  };
+}
+
+async function placeOfRow(format: TextFormat, scan: Scan, row: number, context: ReadContext): Promise<string> {
+  let place: { extent: Extent; line: number } | undefined;
+  const loaded = await loadTidy(format, scan, context, noFindings(), (extent, line) => {
+    if (row-- === 0) place = { extent, line };
+  });
+  loaded.discard?.();
+  if (!place) return scan.extents[0]?.path ?? '';
+  const { path, version, start } = place.extent;
+  if (start > GB) return `${path}, line ${formatCount(place.line)} after byte ${formatCount(start)}`;
+  // The range's lines start after the first line feed from the byte before it.
+  let line = place.line + (start > 0 ? 1 : 0);
+  for await (const chunk of context.store.read(path, { range: { start: 0, end: Math.max(0, start - 1) }, version })) {
+    line += countLines(chunk).lines;
+  }
+  return `${path}, line ${formatCount(line)}`;
+}

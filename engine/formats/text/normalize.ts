@@ -1,0 +1,166 @@
+import type { Session } from '../../duckdb/session.ts';
+import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
+import type { Findings, RowFault } from '../../model/scan-report.ts';
+import { MB } from '../../units.ts';
+import type { Reader } from '../local-files.ts';
+import type { FileSpelling } from '../values/evidence.ts';
+import { textOf, type Value } from '../values/value.ts';
+import { MAX_RECORD_BYTES } from './byte-stream.ts';
+import { type Cell, cellReader, refusedCells } from './cell-readers.ts';
+import { isUndecodable, textOfLines } from './decode.ts';
+import { misfit, tooLong, undecodable } from './faults.ts';
+import type { Split } from './split.ts';
+import type { Spool } from './spool.ts';
+import type { TextRecord } from './text-format.ts';
+
+const MAX_REJECT_CHARACTERS = MB;
+
+export interface Normalizing {
+  readonly scan: Scan;
+  readonly findings: Findings;
+  readonly spool: Spool;
+  readonly session: Session;
+  /** Told where each good row is, its line counted as a bad row's would be. */
+  readonly onRow?: (extent: Extent, line: number) => void;
+}
+
+/** How to get one column out of a batch of records. */
+interface BatchColumn {
+  readonly column: ScanColumn;
+  readonly position: number;
+  readonly read: (value: Value) => Cell;
+  readonly refused: ReadonlySet<string> | undefined;
+}
+
+/** More rows are bad than may be set aside, so there is no point in parsing on. */
+export function hasFailed({ scan, findings: { badRows } }: Normalizing): boolean {
+  return badRows.length > (scan.settings.maxBadRows ?? 0) || badRows.at(-1)?.fatal === true;
+}
+
+/** Parses a split with our own tokenizer and writes its good rows as plain CSV, noting bad rows and evidence of types. */
+export class Normalizer {
+  readonly #split: Split;
+  readonly #tidying: Normalizing;
+  readonly #source: FileSpelling;
+  readonly #readers: readonly Pick<BatchColumn, 'column' | 'read'>[];
+  #linesParsed = 0;
+
+  constructor(split: Split, tidying: Normalizing) {
+    const source = { ...split.layout.spelling, path: split.extent.path };
+    this.#split = split;
+    this.#tidying = tidying;
+    this.#source = source;
+    this.#readers = tidying.scan.columns.map((column) => ({
+      column,
+      read: cellReader(column, source, tidying.findings),
+    }));
+  }
+
+  async tidy(): Promise<void> {
+    let pending = '';
+    let parseAt = 0;
+    for await (const block of this.#split.blocks()) {
+      // The rest of the range is still followed, for its boundary.
+      if (hasFailed(this.#tidying)) continue;
+      pending += textOfLines(block);
+      if (pending.length < parseAt) continue;
+      pending = await this.#write(pending, false);
+      parseAt = Math.min(2 * pending.length, MAX_RECORD_BYTES);
+      if (pending.length > MAX_RECORD_BYTES) await this.#write(pending, true);
+      await this.#tidying.spool.compactIfShort();
+    }
+    if (!hasFailed(this.#tidying)) await this.#write(pending, true);
+  }
+
+  /** Writes the records of the text, and returns what is left of it for the next call. */
+  async #write(text: string, isLast: boolean): Promise<string> {
+    const { extent, linesSkipped } = this.#split;
+    const { scan, findings, spool, onRow } = this.#tidying;
+    const records = await this.#parse(text, isLast);
+    const columns = await this.#columnsOf(records);
+    const hasBadBytes = isUndecodable(text);
+    let output = '';
+    let longest = 0;
+    for (const record of records) {
+      const { start, end, cells } = record;
+      const line = linesSkipped + this.#linesParsed + 1;
+      this.#linesParsed += record.lines;
+      let fault: RowFault | undefined = record.fault;
+      if (hasBadBytes && isUndecodable(text.slice(start, end))) fault = undecodable(scan.settings);
+      if (end - start > MAX_RECORD_BYTES) fault = tooLong(scan.settings);
+      const row = fault ?? (cells && this.#rowOf(cells, columns));
+      if (typeof row === 'string') {
+        output += `${row}\n`;
+        longest = Math.max(longest, row.length);
+        findings.rows++;
+        onRow?.(extent, line);
+      } else if (row) {
+        findings.badRows.push({ path: extent.path, line, ...row, row: rejectedText(text, record) });
+        if (hasFailed(this.#tidying)) return '';
+      }
+    }
+    spool.begin(tidyReader(scan.columns, longest), extent.constants ?? []);
+    spool.write(output);
+    return text.slice(records.at(-1)?.end ?? 0);
+  }
+
+  /** A last row that may be a footer waits, since only the end of the file shows whether it is one. */
+  async #parse(text: string, isLast: boolean): Promise<TextRecord[]> {
+    const { layout } = this.#split;
+    const records = [...layout.records(text, isLast)];
+    const position = records.findLastIndex((record) => record.cells);
+    const last = records[position];
+    const fault = last && layout.footer?.(last);
+    if (!last || !fault) return records;
+    if (!isLast) return records.slice(0, position);
+    return (await this.#split.isAtEnd()) ? records.with(position, { ...last, fault }) : records;
+  }
+
+  async #columnsOf(records: readonly TextRecord[]): Promise<BatchColumn[]> {
+    const columns: BatchColumn[] = [];
+    for (const { column, read } of this.#readers) {
+      const position = this.#split.layout.fields.findIndex(({ key }) => key === column.key);
+      const values = (): Value[] => records.map(({ cells }) => cells?.[position] ?? null);
+      const refused = await refusedCells(column, values, this.#source, this.#tidying.session);
+      columns.push({ column, position, read, refused });
+    }
+    return columns;
+  }
+
+  /** A line for `tidyReader`, or the first value that does not fit. Every value is read, since each may be evidence. */
+  #rowOf(cells: readonly Value[], columns: readonly BatchColumn[]): string | RowFault {
+    let row = '';
+    let fault: RowFault | undefined;
+    for (const { column, position, read, refused } of columns) {
+      const value = cells[position] ?? null;
+      const cell = value === null ? null : read(value);
+      if (cell === null) row += ',';
+      else if (cell !== undefined && !refused?.has(cell))
+        row += `,"${cell.includes('"') ? cell.replaceAll('"', '""') : cell}"`;
+      else if (column.rule.declared) fault ??= misfit(column, textOf(value), this.#tidying.scan.settings);
+      else {
+        row += ',';
+        this.#tidying.findings.usable = false;
+      }
+    }
+    return fault ?? (row || '""');
+  }
+}
+
+function rejectedText(text: string, { start, end }: TextRecord): string {
+  const kept = text.slice(start, Math.min(end, start + MAX_REJECT_CHARACTERS));
+  return kept.replace(/\r?\n$/, '').replace(/\p{Cs}/gu, '');
+}
+
+/** Reads what a Tidier writes: an empty field, so that no line is blank, and then each column. */
+function tidyReader(columns: readonly ScanColumn[], longestLine: number): Reader {
+  const cells = columns.map((_, index) => `f${index}`);
+  const types = ['lead', ...cells].map((name) => `${name}: 'VARCHAR'`).join(', ');
+  const bytes = Math.max(4 * MB, 4 * 2 ** Math.ceil(Math.log2(longestLine + 1)));
+  return {
+    call: 'read_csv',
+    options: `auto_detect = false, header = false, delim = ',', quote = '"', escape = '"', comment = '', new_line = '\\n',
+      allow_quoted_nulls = false, compression = 'none', max_line_size = ${bytes}, buffer_size = ${bytes}, columns = {${types}}`,
+    cells,
+  };
+}

@@ -1,0 +1,51 @@
+import { FanjoinError } from '../../errors.ts';
+import { type Extent, isWhole, type Settings } from '../../model/scan.ts';
+import type { Store } from '../../store/store.ts';
+import { KB, MB } from '../../units.ts';
+import { ByteStream, LF, readOnward } from './byte-stream.ts';
+import { BOM, HEAD_BYTES, textOfLines, transcoder, unwrap } from './decode.ts';
+import type { TextFormat } from './text-format.ts';
+
+/** Read past a range's end in the same request, since its last record usually ends there. */
+export const OVERRUN_BYTES = 16 * KB;
+/** A file this small is fetched at once, so that it holds no connection while it waits its turn. */
+const SMALL_FILE_BYTES = 4 * MB;
+
+/** A text file, open at its start. */
+export interface OpenFile {
+  readonly stream: ByteStream;
+  readonly encoding: string;
+  /** The stream is the object's own bytes, so a range of the object is a range of the text. */
+  readonly splittable: boolean;
+  readonly head: string;
+}
+
+/** The bytes of the extent's file, from its start. */
+export async function fetchBytes(extent: Extent, store: Store): Promise<ByteStream> {
+  const end = Math.max(extent.start <= HEAD_BYTES ? extent.end : 0, HEAD_BYTES) + OVERRUN_BYTES;
+  const raw = new ByteStream(extent.path, readOnward(extent, 0, end, store));
+  if (extent.bytes <= SMALL_FILE_BYTES && isWhole(extent)) await raw.peek(SMALL_FILE_BYTES + 1);
+  return raw;
+}
+
+export async function openText(raw: ByteStream, format: TextFormat, settings: Settings): Promise<OpenFile> {
+  const { path } = raw;
+  try {
+    let { stream, encoding } = await unwrap(raw, settings);
+    if ((await stream.peek(3)).toString() === BOM) await stream.skip(3);
+    const start = await stream.peek(HEAD_BYTES);
+    if (start.subarray(0, Math.min(start.indexOf(LF) + 1 || 64, 64)).filter((byte) => byte === 0).length > 1) {
+      throw new FanjoinError(
+        'data',
+        `${path} is not text: it starts with NUL bytes.\nIf it is UTF-16, set tables.${settings.table}.encoding: utf-16le. A workbook must be saved as CSV, and an archive unpacked.`,
+      );
+    }
+    const reframe = format.reframe?.(start.toString(), path);
+    if (reframe) stream = stream.through(reframe);
+    const head = textOfLines(transcoder(encoding, path)(await stream.peekLines(HEAD_BYTES)));
+    return { stream, encoding, splittable: stream === raw, head: head.endsWith('\n') || !head ? head : `${head}\n` };
+  } catch (error) {
+    await raw.close();
+    throw error;
+  }
+}

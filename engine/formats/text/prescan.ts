@@ -1,0 +1,65 @@
+import { isAscii, isUtf8 } from 'node:buffer';
+import { FanjoinError } from '../../errors.ts';
+import type { Scan } from '../../model/scan.ts';
+import { noFindings } from '../../model/scan-report.ts';
+import type { Store } from '../../store/store.ts';
+import { KB } from '../../units.ts';
+import type { Look } from '../format.ts';
+import { LF } from './byte-stream.ts';
+import { BOM } from './decode.ts';
+import { type Split, splitsOf } from './split.ts';
+import type { Spool } from './spool.ts';
+import type { DirectReader, TextFormat } from './text-format.ts';
+
+/** A look at each of the scan's extents. Undefined unless all are clean. */
+export async function lookAt(
+  format: TextFormat,
+  scan: Scan,
+  store: Store,
+  signal?: AbortSignal,
+): Promise<Look[] | undefined> {
+  const looks: Look[] = [];
+  try {
+    for await (const split of splitsOf(format, scan, store, noFindings())) {
+      const reader = split.layout.direct?.(scan, 0);
+      if (!reader || !(await looksClean(split, reader, { signal }))) return undefined;
+      looks.push({ rows: split.rows, boundary: split.boundary });
+    }
+    return looks;
+  } catch (error) {
+    // Reading the file again, carefully, will say where the trouble is.
+    if (error instanceof FanjoinError) return undefined;
+    throw error;
+  }
+}
+
+/** Looks for what DuckDB would misread without failing, copying the split to the spool on the way. */
+export async function looksClean(
+  split: Split,
+  reader: DirectReader,
+  { spool, signal }: { spool?: Spool; signal?: AbortSignal },
+): Promise<boolean> {
+  const { layout } = split;
+  let lastLine = '';
+  for await (const block of split.blocks()) {
+    const isText = isAscii(block) || (isUtf8(block) && !block.includes(BOM));
+    if (signal?.aborted || !isText || reader.distrusts?.(block, split.quotes)) return false;
+    spool?.write(block);
+    lastLine = lastLineOf(block) || lastLine;
+    try {
+      if (!split.quotes?.quoted) await spool?.compactIfShort();
+    } catch {
+      return false;
+    }
+  }
+  if (split.quotes?.quoted && split.linesGiven > 0) return false;
+  const [last] = layout.footer ? layout.records(`${lastLine}\n`, true) : [];
+  return !(last && layout.footer?.(last) && (await split.isAtEnd()));
+}
+
+/** The last line that is not blank. */
+function lastLineOf(block: Buffer): string {
+  const start = block.lastIndexOf(LF, Math.max(0, block.length - KB)) + 1;
+  const tail = block.toString('utf8', start).replace(/(?<=\n|^)\s*$/, '');
+  return tail.slice(tail.lastIndexOf('\n', tail.length - 2) + 1, -1);
+}

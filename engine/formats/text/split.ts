@@ -1,0 +1,164 @@
+import { pMapIterable } from 'p-map';
+import { type Extent, isWhole, type Scan } from '../../model/scan.ts';
+import { type Boundary, type Findings, noteFields } from '../../model/scan-report.ts';
+import type { Store } from '../../store/store.ts';
+import { KB } from '../../units.ts';
+import { ByteStream, LF, MAX_RECORD_BYTES, readOnward } from './byte-stream.ts';
+import { countLines } from './count.ts';
+import { HEAD_BYTES, transcoder } from './decode.ts';
+import { fetchBytes, type OpenFile, OVERRUN_BYTES, openText } from './open.ts';
+import { QuoteScanner } from './quotes.ts';
+import type { Layout, TextFormat } from './text-format.ts';
+
+const FETCHES = 16;
+
+/** The scan's splits in order, the small ones fetched ahead. */
+export async function* splitsOf(
+  format: TextFormat,
+  scan: Scan,
+  store: Store,
+  findings: Findings,
+): AsyncGenerator<Split> {
+  const fetch = async (extent: Extent): Promise<[Extent, ByteStream]> => [extent, await fetchBytes(extent, store)];
+  for await (const [extent, raw] of pMapIterable(scan.extents, fetch, { concurrency: FETCHES })) {
+    const file = await openText(raw, format, scan.settings);
+    let split: Split | undefined;
+    try {
+      split = new Split(extent, file, format.layout(file.head, scan.settings, extent.path), store);
+      yield split;
+    } finally {
+      await (split ?? file.stream).close();
+    }
+    noteFields(findings, split.extent.path, split.layout.fields);
+    if (!isWhole(split.extent)) findings.boundary = split.boundary;
+  }
+}
+
+/**
+ * The records that start in an extent's range. Its lines are those that start in the range, and whether the first of them
+ * continues a quoted field is guessed; `boundary` says what is needed to prove the guess.
+ */
+export class Split {
+  readonly extent: Extent;
+  readonly file: OpenFile;
+  readonly layout: Layout;
+  /** Follows the records given so far. */
+  quotes: QuoteScanner | undefined;
+  /** Lines of the range before its first record, and lines given so far. */
+  linesSkipped = 0;
+  linesGiven = 0;
+  boundary: Boundary = { startsQuoted: false, endsQuoted: [false, false], lines: 0 };
+  readonly #store: Store;
+  #stream: ByteStream;
+  #emptyLines = 0;
+
+  constructor(extent: Extent, file: OpenFile, layout: Layout, store: Store) {
+    this.extent = extent;
+    this.file = file;
+    this.layout = layout;
+    this.#store = store;
+    this.#stream = file.stream;
+  }
+
+  /** In the lines given so far, if none is a header or a bad row. */
+  get rows(): number {
+    const { breaks = 0, emptyLines = 0 } = this.quotes ?? {};
+    return this.linesGiven - breaks - (this.layout.hasEmptyRows ? 0 : this.#emptyLines - emptyLines);
+  }
+
+  /** Blocks of whole lines in UTF-8. Each lasts until the next is asked for. */
+  async *blocks(): AsyncGenerator<Buffer> {
+    const { extent, file, layout } = this;
+    if (!file.splittable && extent.start > 0) return;
+    const end = file.splittable ? extent.end : Infinity;
+    const isFirst = await this.#seek();
+    const stream = this.#stream;
+    const toUtf8 = transcoder(file.encoding, extent.path);
+    const take = async (limit?: number): Promise<Buffer | undefined> => {
+      const block = await stream.lines(limit);
+      return block && toUtf8(block.at(-1) === LF ? block : Buffer.concat([block, Buffer.from(layout.newline)]));
+    };
+
+    const startsQuoted = !isFirst && (extent.quoted?.[extent.start] ?? (await this.#looksQuoted()));
+    const quotes = layout.grammar && new QuoteScanner(layout.grammar, startsQuoted);
+    let otherwise = isFirst || !layout.grammar ? undefined : new QuoteScanner(layout.grammar, !startsQuoted);
+    let isSkipping = startsQuoted;
+    this.quotes = quotes;
+    for (let block = await take(end); block; block = await take(end)) {
+      // Of the other reading only the state is wanted, and only a quote can change that.
+      if (otherwise && block.includes(layout.grammar?.quote ?? '')) otherwise.scan(block);
+      if (quotes && isSkipping) {
+        const skipped = quotes.finishRecord(block);
+        this.linesSkipped += countLines(block.subarray(0, skipped)).lines;
+        block = block.subarray(skipped);
+        isSkipping = quotes.quoted;
+        quotes.resetCounts();
+      }
+      quotes?.scan(block);
+      // Two readings that agree at a line end agree from there on.
+      if (otherwise?.quoted === quotes?.quoted) otherwise = undefined;
+      if (block.length > 0) yield this.#counted(block);
+      stream.release();
+    }
+    const ends = [quotes?.quoted ?? false, (otherwise ?? quotes)?.quoted ?? false] as const;
+    const lines = this.linesSkipped + this.linesGiven;
+    this.boundary = { startsQuoted, endsQuoted: startsQuoted ? [ends[1], ends[0]] : ends, lines };
+
+    for (const limit = stream.position + MAX_RECORD_BYTES; quotes?.quoted && !isSkipping; ) {
+      const block = await take(limit);
+      if (!block) return;
+      const length = quotes.finishRecord(block);
+      stream.putBack(block.subarray(length));
+      yield this.#counted(block.subarray(0, length));
+    }
+  }
+
+  /** After the blocks: whether only blank lines follow. */
+  async isAtEnd(): Promise<boolean> {
+    return (await this.#stream.peek(KB)).toString().trim() === '';
+  }
+
+  async close(): Promise<void> {
+    await this.#stream.close();
+  }
+
+  #counted(block: Buffer): Buffer {
+    const { lines, empty } = countLines(block);
+    this.linesGiven += lines;
+    this.#emptyLines += empty;
+    return block;
+  }
+
+  /** Moves to the range's first line that is not above the rows. True if that is the first row, or there is none. */
+  async #seek(): Promise<boolean> {
+    const { extent, file, layout } = this;
+    let skipped = 0;
+    while (skipped < layout.skipLines && (await file.stream.lines(file.stream.position + 1))) skipped++;
+    if (extent.start === 0) this.linesSkipped = skipped;
+    if (extent.start <= file.stream.position) return true;
+    if (extent.start > HEAD_BYTES) {
+      await file.stream.close();
+      const start = extent.start - 1;
+      this.#stream = new ByteStream(
+        extent.path,
+        readOnward(extent, start, extent.end + OVERRUN_BYTES, this.#store),
+        start,
+      );
+    }
+    while (await this.#stream.lines(extent.start));
+    return false;
+  }
+
+  /** Guesses that the range starts inside quotes if its first quotes make more sense that way. */
+  async #looksQuoted(): Promise<boolean> {
+    const { grammar } = this.layout;
+    if (!grammar) return false;
+    const lines = await this.#stream.peek(OVERRUN_BYTES);
+    const [outside = 0, inside = 0] = [false, true].map((quoted) => {
+      const scanner = new QuoteScanner(grammar, quoted);
+      scanner.scan(lines);
+      return scanner.stray + 2 * scanner.irregular + (scanner.quoted ? 0.5 : 0);
+    });
+    return inside < outside;
+  }
+}

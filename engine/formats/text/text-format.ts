@@ -1,0 +1,56 @@
+import type { Scan, Settings } from '../../model/scan.ts';
+import type { ColumnName, Fault } from '../../model/scan-report.ts';
+import type { Reader } from '../local-files.ts';
+import type { Spelling } from '../values/notation.ts';
+import type { Value } from '../values/value.ts';
+import type { Grammar, QuoteScanner } from './quotes.ts';
+
+/** A kind of text file made of lines. */
+export interface TextFormat {
+  /** Given the start of a file that is not a record to a line, a way to make it so. */
+  reframe?(head: string, path: string): ((chunks: AsyncIterable<Buffer>) => AsyncGenerator<Buffer>) | undefined;
+  /** Settles what the table's files must share, from the first one's head. */
+  sniff?(head: string, settings: Settings): Settings;
+  /** Reads a file's head: its first whole lines, the same whichever split asks. */
+  layout(head: string, settings: Settings, path: string): Layout;
+}
+
+/** How one file is laid out. */
+export interface Layout {
+  /** Lines before the first row. */
+  readonly skipLines: number;
+  readonly newline: string;
+  /** What a record's cells are. A format with no header adds to them as it parses. */
+  readonly fields: readonly ColumnName[];
+  readonly spelling: Spelling;
+  /** Set if a record can span lines. */
+  readonly grammar?: Grammar;
+  /** An empty line is a row, as it is in a file of one column. */
+  readonly hasEmptyRows?: boolean;
+  /** Why the table's columns should not be taken from this file, if anything. */
+  doubt?(): Fault | undefined;
+  /** The records in whole lines. Unless `isLast`, it stops before one that is unfinished. */
+  records(text: string, isLast: boolean): Iterable<TextRecord>;
+  /** The fault of a file that ends with this record, if any. */
+  footer?(record: TextRecord): Fault | undefined;
+  /**
+   * DuckDB's reader, if it can be trusted with a file like this. Its cells are each column's text, and then
+   * whether the row needs a closer look.
+   */
+  direct?(scan: Scan, skipLines: number): DirectReader | undefined;
+}
+
+export interface TextRecord {
+  /** Where it lies in the text, with its line end. */
+  readonly start: number;
+  readonly end: number;
+  readonly lines: number;
+  /** Absent for what is not a row, such as a blank line. */
+  readonly cells?: readonly Value[];
+  readonly fault?: Fault;
+}
+
+export interface DirectReader extends Reader {
+  /** Whether DuckDB might misread a split's latest lines without failing. */
+  distrusts?(block: Buffer, quotes: QuoteScanner | undefined): boolean;
+}

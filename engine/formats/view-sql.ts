@@ -1,0 +1,53 @@
+import { emptyRelation, identifier } from '../duckdb/sql-text.ts';
+import type { Scan } from '../model/scan.ts';
+import type { Loaded } from './format.ts';
+import { partsSql } from './local-files.ts';
+
+/** DuckDB takes any text file for about this many rows. */
+const ASSUMED_ROWS = 100;
+
+/** The query behind a scan's view. If there is a check, each row meets it where the column `checkpoint` is computed. */
+export function viewSql({ columns, constants, view }: Scan, loaded: Loaded, checkpoint: string): string {
+  const types = new Map([
+    ...columns.map(({ name, rule }) => [name, rule.type] as const),
+    ...constants.map(({ name, type }) => [name, type] as const),
+  ]);
+  const [first] = loaded.parts;
+  if (!first) return emptyRelation(view.map((name) => ({ name, type: types.get(name) ?? '' })));
+
+  const width = first.reader.cells.length + first.constants.length;
+  const firstConstant = width - constants.length;
+  const values = [
+    ...loaded.values,
+    ...constants.map(({ type }, index) => `CAST(c${firstConstant + index} AS ${type})`),
+  ];
+  const cells = `(${partsSql(loaded.parts)})${sizeHint(loaded, width, columns.length)}`;
+  const typed = `SELECT *, ${values.map((value, index) => `${value} AS v${index}`).join(', ')} FROM (${cells})`;
+  const names = [...types.keys()];
+  const select = view.map((name) => `v${names.indexOf(name)} AS ${identifier(name)}`).join(', ');
+  const passed = passedSql(loaded, checkpoint);
+  if (!passed) return `SELECT ${select} FROM (${typed})`;
+
+  // No filter moves below a volatile column, and this one holds all the others.
+  const members = values.map((_, index) => `v${index}: v${index}`).join(', ');
+  const guarded = `SELECT {passed: ${passed}, ${members}} AS ${checkpoint} FROM (${typed})`;
+  return `SELECT ${select} FROM (SELECT ${checkpoint}.* FROM (${guarded})) WHERE passed`;
+}
+
+/** A volatile condition that holds for every row or fails the query, if the query's filters must stay above it. */
+function passedSql({ check, opaque }: Loaded, checkpoint: string): string | undefined {
+  if (check) return `CASE WHEN ${check} THEN true ELSE error('${checkpoint} failed') END`;
+  return opaque ? 'random() >= 0' : undefined;
+}
+
+/**
+ * Adds no rows, but tells DuckDB how many there are, or it would build a join's hash table from the larger side. It
+ * believes the size of a range, and cannot see that this one is cut to nothing.
+ */
+function sizeHint({ estimatedRows = 0, check }: Loaded, width: number, flagAt: number): string {
+  if (estimatedRows < ASSUMED_ROWS) return '';
+  const cells = Array.from({ length: Math.max(1, width) }, (_, index) =>
+    check && index === flagAt ? 'range < 0' : 'range::VARCHAR',
+  );
+  return ` UNION ALL SELECT ${cells.join(', ')} FROM (FROM range(${estimatedRows}) LIMIT (SELECT 0))`;
+}

@@ -1,0 +1,75 @@
+import type { Program } from './step.ts';
+
+/** The most tasks that one Distributed Map runs at once. */
+export const MAX_CONCURRENCY = 10_000;
+
+/** A checked job: plain data, with absolute paths and sizes in bytes. */
+export interface Job {
+  /** Empty when the job has `steps` instead. */
+  readonly sql: string;
+  readonly steps?: Program;
+  readonly tables: Readonly<Record<string, TableSpec>>;
+  readonly output?: OutputSpec;
+  readonly params: Readonly<Record<string, ParamValue>>;
+  readonly strategy?: Strategy;
+  readonly splitSize?: number;
+  readonly partitions?: number;
+  readonly concurrency?: number;
+  /** Bytes of memory for one local task. On AWS the function's size decides. */
+  readonly memory?: number;
+  readonly maxCost?: number;
+  /** By the joined table's alias in the SQL. */
+  readonly expect?: Readonly<Record<string, Expectation>>;
+}
+
+/** Everything that a job publishes: its steps' outputs in order, then its own. */
+export function outputsOf({ steps, output }: Job): OutputSpec[] {
+  const ofSteps = (steps?.steps ?? []).flatMap((step) => step.output ?? []);
+  return output ? [...ofSteps, output] : ofSteps;
+}
+
+/** Each SELECT of a job, and the names that it may read. */
+export function queriesOf({ sql, steps, tables }: Job): { sql: string; names: string[] }[] {
+  const selects = steps ? steps.steps.filter((step) => step.kind === 'sql') : [{ sql, from: {} }];
+  return selects.map(({ sql, from }) => ({ sql, names: Object.keys({ ...tables, ...from }) }));
+}
+
+export type Strategy = 'auto' | 'broadcast' | 'shuffle';
+
+export type ParamValue = string | number | boolean | null;
+
+/** What the user said about a table. Whatever is left out is inferred. */
+export interface TableSpec {
+  /** Files, folders and globs. */
+  readonly path: readonly string[];
+  readonly format?: 'csv' | 'jsonl' | 'json' | 'parquet' | 'lines';
+  readonly columns?: readonly string[];
+  /** As the user typed them: not yet known to be types, so not yet safe in SQL. */
+  readonly types?: Readonly<Record<string, string>>;
+  readonly header?: boolean;
+  readonly delimiter?: string;
+  readonly quote?: string;
+  readonly escape?: string;
+  readonly nulls?: readonly string[];
+  readonly encoding?: string;
+  readonly dateFormat?: string;
+  readonly timestampFormat?: string;
+  readonly decimalSeparator?: '.' | ',';
+  readonly skipRows?: number;
+  readonly maxBadRows?: number;
+}
+
+export const OUTPUT_FORMATS = ['csv', 'tsv', 'jsonl', 'json', 'parquet'] as const;
+
+export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
+
+export interface OutputSpec {
+  readonly path: string;
+  readonly format?: OutputFormat;
+  readonly partitionBy?: readonly string[];
+}
+
+export interface Expectation {
+  readonly relationship?: 'one-to-one' | 'many-to-one' | 'one-to-many';
+  readonly maxUnmatched?: { readonly rows: number } | { readonly percent: number };
+}

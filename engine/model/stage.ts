@@ -1,0 +1,79 @@
+import type { CodeWork } from './code-work.ts';
+import type { Column } from './column.ts';
+import type { TableRead } from './table.ts';
+
+/**
+ * One query that many tasks run, each over its share of the inputs. Their rows together are the stage's result.
+ *
+ * `SELECT product, count(DISTINCT place) FROM sales LEFT JOIN users USING (user) GROUP BY 1` is four stages:
+ *
+ *     1  sales, by split               select product, user         bucket by hash(user)
+ *     2  users, by split               select user, place           bucket by hash(user)
+ *     3  1 and 2, by partition         join, drop repeated pairs    bucket by hash(product)
+ *     4  3, by partition               count
+ *
+ * A stage says only what any division into tasks must respect. How many tasks there are is decided when its inputs
+ * are ready, from their real sizes.
+ */
+export interface Stage {
+  /** The same whenever the stage computes the same thing, so that plans can share it. */
+  readonly id: string;
+  /** What it does, in a few words: "left join transactions with users on user_id". */
+  readonly title: string;
+  /** Why it was planned so, a sentence per choice. */
+  readonly reasons: readonly string[];
+  readonly inputs: readonly StageInput[];
+  readonly work: Work;
+  /** What the work returns, by position, not counting `BUCKET`. Only a plan's result may repeat a name. */
+  readonly columns: readonly Column[];
+  /** If set, the work returns one more column, `BUCKET`, an integer from 0 to `buckets - 1` that routes each row. */
+  readonly buckets?: number;
+  /** Stages to wait for although it does not read them, because their size may change this one. */
+  readonly after?: readonly string[];
+  /** Bytes of output before compression, erring high. */
+  readonly estimatedBytes: number;
+}
+
+export const BUCKET = '__bucket';
+
+export type Work = SqlWork | CodeWork;
+
+export interface SqlWork {
+  readonly kind: 'sql';
+  /** One SELECT, which reads each input as a view of its name. */
+  readonly sql: string;
+  /** Statements to run first, which create only temporary objects. */
+  readonly prelude?: readonly string[];
+  /** Row order matters: inputs are read in order, and rows are written in the order that the query gives. */
+  readonly ordered?: boolean;
+  /** No join multiplies rows in the planner's order. DuckDB, which cannot count a text's keys, may find one that does. */
+  readonly joinsAsWritten?: boolean;
+  /** It uses the clock or chance, so no other run may reuse its tasks. */
+  readonly volatile?: boolean;
+}
+
+export interface StageInput {
+  readonly name: string;
+  readonly from: TableRead | { readonly stage: string };
+  readonly spread: Spread;
+}
+
+/**
+ * Which of an input's rows one task gets. A stage has `split` inputs or `partition` ones, not both; with neither it is
+ * one task. A stage always has a task, even when its inputs are empty. Tasks are in the order of their splits or buckets.
+ *
+ * - `split`: any share. Of several such inputs a task gets a share of one, and the others are empty.
+ * - `partition`: every row of some neighbouring buckets, the same buckets for each such input.
+ * - `divisible`: as `partition`, but a hot bucket may be shared out among tasks, each with the other inputs' whole
+ *   bucket. One input is divided at a time.
+ * - `whole`: every row.
+ */
+export type Spread = 'split' | 'partition' | 'divisible' | 'whole';
+
+export interface StageSize {
+  readonly rows: number;
+  /** Compressed, as shuffled. */
+  readonly bytes: number;
+  /** Rows in the fullest bucket, if the stage has buckets. */
+  readonly largestBucketRows?: number;
+}

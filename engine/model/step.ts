@@ -1,0 +1,65 @@
+import type { Column } from './column.ts';
+import type { OutputSpec } from './job.ts';
+
+/** A job's steps as plain data. Their functions stay in the bundle, where a worker finds them by position. */
+export interface Program {
+  /** The digest of the bundle. */
+  readonly code: string;
+  /** Each after those it reads. */
+  readonly steps: readonly Step[];
+  /** The position of the step that gives the job's result. */
+  readonly result: number;
+}
+
+export type Step = MapStep | ReduceStep | SqlStep;
+
+/** A table by its name, or an earlier step by its position. */
+export type Origin = string | number;
+
+interface NamedStep {
+  readonly name: string;
+  readonly output?: OutputSpec;
+}
+
+interface CodeStep extends NamedStep {
+  readonly inputs: readonly Origin[];
+  readonly emits: readonly Column[];
+  readonly lookups: readonly { readonly name: string; readonly from: Origin; readonly key: string }[];
+  readonly volatile: boolean;
+}
+
+export interface MapStep extends CodeStep {
+  readonly kind: 'map';
+  readonly reads?: readonly string[];
+}
+
+export interface ReduceStep extends CodeStep {
+  readonly kind: 'reduce';
+  readonly groupBy: readonly string[];
+  readonly orderBy: readonly { readonly column: string; readonly descending: boolean }[];
+  readonly hasCombiner: boolean;
+  readonly hasPartitioner: boolean;
+}
+
+export interface SqlStep extends NamedStep {
+  readonly kind: 'sql';
+  readonly sql: string;
+  /** Earlier steps, by their names in the SQL. */
+  readonly from: Readonly<Record<string, number>>;
+  /** The columns that a later mapper or reducer wants as other than text. */
+  readonly types: readonly Column[];
+}
+
+/** Everything that a step reads, as often as it does. A SQL step's tables are not known until it is planned. */
+export function originsOf(step: Step): Origin[] {
+  return step.kind === 'sql' ? Object.values(step.from) : [...step.inputs, ...step.lookups.map(({ from }) => from)];
+}
+
+/** Takes the place of a job's `steps` function once that has been called. No YAML can make one. */
+export class LoadedSteps {
+  readonly program: Program;
+
+  constructor(program: Program) {
+    this.program = program;
+  }
+}

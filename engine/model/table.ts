@@ -1,0 +1,50 @@
+import type { Column } from './column.ts';
+import type { Example } from './evidence.ts';
+
+/** What the planner may know of a table. */
+export interface TableSummary {
+  readonly name: string;
+  /** Those that `*` selects, `key=value` folders included. `filename` can be read too. */
+  readonly columns: readonly TableColumn[];
+  /** Its columns are the keys that a sample had, so there may be more. */
+  readonly hasRareKeys?: boolean;
+  /** Estimated size as uncompressed text. */
+  readonly textBytes: number;
+  readonly estimatedRows: number;
+}
+
+/** From the sample, where there is one. */
+export interface Estimates {
+  /** Mean bytes of a value as text. */
+  readonly width?: number;
+  /** Distinct values in the whole table, roughly. */
+  readonly distinct?: number;
+}
+
+export interface TableColumn extends Column, Estimates {
+  /** The type comes from the values, not from the job or the file's own schema. */
+  readonly inferred: boolean;
+  /** The value that made it text, after others that were numbers, dates or the like. */
+  readonly spoiler?: Example;
+}
+
+/** What a stage wants of a table. */
+export interface TableRead {
+  readonly table: string;
+  /** The view's columns, in order: at least one. */
+  readonly columns: readonly string[];
+  /** Conditions that every wanted row meets. They only let data be skipped: the stage's query applies them itself. */
+  readonly predicates: readonly Predicate[];
+  /** Columns whose type is `inferred` come as VARCHAR, with the text that is in the file. */
+  readonly asWritten?: boolean;
+  /** Large local files are left whole, for several threads to read in place. A task declines any that needs tidying. */
+  readonly uncut?: boolean;
+}
+
+export interface Predicate {
+  /** A deterministic condition on the table's columns, by their unqualified names. */
+  readonly sql: string;
+  readonly columns: readonly string[];
+  /** Set when it compares its one column with constants (as SQL), and holds if any one comparison does. */
+  readonly comparison?: { readonly operator: '=' | '<' | '<=' | '>' | '>='; readonly values: readonly string[] };
+}

@@ -1,0 +1,74 @@
+import { FanjoinError } from '../errors.ts';
+import type { Column } from '../model/column.ts';
+import { OUTPUT_FORMATS, type OutputSpec } from '../model/job.ts';
+import type { PartLayout } from '../model/task.ts';
+import { partPath } from '../store/manifest.ts';
+import { suggest } from '../suggest.ts';
+import { uniqueNames } from './encoding.ts';
+
+const OTHER_COMPRESSIONS = ['zst', 'zstd', 'bz2', 'xz', 'lz4', 'zip'];
+
+export function partLayout({ path, format: given, partitionBy = [] }: OutputSpec): PartLayout {
+  const refuse = (reason: string): never => {
+    throw new FanjoinError('job', `output ${path}: ${reason}`);
+  };
+  const extensions = extensionsOf(path);
+  if (extensions.length === 0) {
+    return { format: given ?? 'parquet', gzip: false, single: false, partitionBy, oneTask: false };
+  }
+  const gzip = extensions.at(-1) === 'gz';
+  const extension = extensions.at(gzip ? -2 : -1) ?? '';
+  if (OTHER_COMPRESSIONS.includes(extension)) refuse(`fanjoin does not write .${extension}. Use .gz, or .parquet.`);
+  const named = OUTPUT_FORMATS.find((known) => known === extension);
+  const format =
+    given ??
+    named ??
+    refuse(
+      `its name gives no format. Set output.format to one of ${OUTPUT_FORMATS.join(', ')}, or end a folder with "/".`,
+    );
+  if (named && (named === 'parquet') !== (format === 'parquet')) {
+    refuse(`its name says ${named}, but output.format is ${format}. Change one of them.`);
+  }
+  if (gzip && format === 'parquet') refuse('Parquet is compressed already. Leave out ".gz".');
+  if (partitionBy.length > 0) refuse('partitionBy needs a folder, and this is one file. End the path with "/".');
+  return { format, gzip, single: true, partitionBy, oneTask: format === 'parquet' };
+}
+
+/** Neither the dots in a bucket's name nor the one that hides a file begin an extension. */
+function extensionsOf(path: string): string[] {
+  const key = path.replace(/^s3:\/\/[^/]*/, '');
+  const name = key.slice(key.lastIndexOf('/') + 1).toLowerCase();
+  return name.split('.').slice(name.startsWith('.') ? 2 : 1);
+}
+
+/** A path such as a run at this time would give a part, for asking who would read it. */
+export function samplePart({ partitionBy, format }: PartLayout, time: number): string {
+  const folder = partitionBy.map((name) => `${encodeURIComponent(name)}=value/`).join('');
+  return partPath(`${String(time).padStart(13, '0')}-00000000`, folder, 0, format);
+}
+
+export function checkLayout(layout: PartLayout, columns: readonly Column[]): void {
+  partitionColumns(layout, uniqueNames(columns));
+}
+
+/** The columns that `partitionBy` names, in its order and in any letter case, as in SQL. */
+export function partitionColumns({ partitionBy }: PartLayout, columns: readonly Column[]): Column[] {
+  const refuse = (reason: string): never => {
+    throw new FanjoinError('job', `output.partitionBy: ${reason}`);
+  };
+  const names = columns.map(({ name }) => name);
+  const found = partitionBy.map(
+    (wanted) =>
+      columns.find(({ name }) => name === wanted) ??
+      columns.find(({ name }) => name.toLowerCase() === wanted.toLowerCase()) ??
+      refuse(`the result has no column "${wanted}". ${suggest(wanted, names)}`),
+  );
+  for (const [index, column] of found.entries()) {
+    if (found.indexOf(column) < index) refuse(`"${column.name}" is named twice.`);
+    if (/^(STRUCT|TUPLE|MAP|UNION)\(|\]$/.test(column.type)) {
+      refuse(`"${column.name}" is a ${column.type}, which cannot name a folder. Select one value from it.`);
+    }
+  }
+  if (found.length === columns.length) refuse('it names every column, which leaves none for the files.');
+  return found;
+}

@@ -1,0 +1,140 @@
+import { digest } from '../digest.ts';
+import { identifier } from '../duckdb/sql-text.ts';
+import type { ReadContext } from '../formats/format.ts';
+import { isInReach } from '../formats/in-place.ts';
+import { convert } from '../formats/values/convert.ts';
+import { parseType } from '../formats/values/rule.ts';
+import { COMPRESSED, COMPRESSION_RATIO, type Extent, evenRanges, type Scan } from '../model/scan.ts';
+import type { TableRead } from '../model/table.ts';
+import { GB, sum } from '../units.ts';
+import { isInferred } from './columns.ts';
+import { folderValues } from './folders.ts';
+import type { ColumnProfile, Table } from './table.ts';
+
+const FILENAME: ColumnProfile = { name: 'filename', key: '/', inPath: true, evidence: {}, rule: parseType('VARCHAR') };
+/** A file larger than this share of a split gets a mapper of its own. */
+const PACKED_SHARE = 1 / 8;
+const MAX_PACKED_FILES = 2500;
+/** A larger file is cut all the same, so that a run which is stopped loses little. */
+const MAX_UNCUT_BYTES = 8 * GB;
+
+/** A scan for each mapper. A `splitSize` of Infinity gives exactly one, of everything in order. */
+export async function planScans(
+  table: Table,
+  read: TableRead,
+  splitSize: number,
+  context: ReadContext,
+): Promise<Scan[]> {
+  const { settings } = table;
+  const fields = read.columns
+    .map((name) => fieldNamed(table, name))
+    .map((field) => (read.asWritten && isInferred(field) ? { ...field, rule: FILENAME.rule } : field));
+  const columns = fields.filter((field) => !field.inPath).map(({ name, key, rule }) => ({ name, key, rule }));
+  const inPath = fields.filter((field) => field.inPath);
+  const bounds = read.predicates.flatMap(({ comparison, columns: [name = ''] }) => {
+    const column = columns.findIndex(({ key }) => key === fieldNamed(table, name).key);
+    return comparison && column >= 0 && settings.format === 'parquet' ? { ...comparison, column } : [];
+  });
+  const wantsAll =
+    settings.format.startsWith('json') &&
+    table.profiles.every(({ name }) => fields.some((field) => field.name === name));
+  const scan = {
+    settings,
+    columns,
+    constants: inPath.map(({ name, rule }) => ({ name, type: rule.type })),
+    view: fields.map(({ name }) => name),
+    ...(bounds.length > 0 && { bounds }),
+    ...(wantsAll && !settings.verbatim && !settings.columns && { wantsAll }),
+  };
+  const files = (await prune(table, read, context)).map(({ path, version, bytes }) => {
+    const isIndivisible = settings.format !== 'parquet' && (COMPRESSED.test(path) || table.indivisible);
+    const constants = inPath.length > 0 && { constants: constantsOf(table, inPath, path) };
+    // Also for a file that is read whole, since its task may be divided.
+    const quoted = Object.hasOwn(table.quoted, path) && { quoted: table.quoted[path] };
+    return {
+      path,
+      version,
+      bytes,
+      start: 0,
+      end: bytes,
+      ...(isIndivisible && { indivisible: true }),
+      ...quoted,
+      ...constants,
+    };
+  });
+  const isUncut = (file: Extent): boolean => read.uncut === true && isInReach(file) && file.bytes <= MAX_UNCUT_BYTES;
+  const shares = splitSize === Infinity ? [files] : share(files, splitSize, isUncut);
+  return shares.map((extents) => ({ ...scan, extents, ...(extents.some(isUncut) && { uncut: true }) }));
+}
+
+function fieldNamed({ profiles: fields }: Table, name: string): ColumnProfile {
+  return (
+    fields.find((field) => field.name === name) ??
+    fields.find((field) => field.name.toLowerCase() === name.toLowerCase()) ??
+    FILENAME
+  );
+}
+
+function constantsOf({ roots }: Table, fields: readonly ColumnProfile[], path: string): (string | null)[] {
+  const values = folderValues(path, roots);
+  return fields.map((field) => {
+    const value = field.key === FILENAME.key ? path : (values.get(field.key)?.value ?? null);
+    return convert(field.rule, value, {}) ?? value;
+  });
+}
+
+/** The objects whose paths the filters do not rule out. */
+async function prune(table: Table, read: TableRead, { session }: ReadContext): Promise<Table['objects']> {
+  const filters = read.predicates.filter(
+    ({ columns }) => columns.length > 0 && columns.every((name) => fieldNamed(table, name).inPath),
+  );
+  if (filters.length === 0) return table.objects;
+  const fields = [...new Set(filters.flatMap(({ columns }) => columns.map((name) => fieldNamed(table, name))))];
+  const keys = table.objects.map(({ path }) => JSON.stringify(constantsOf(table, fields, path)));
+  const values = fields.map(
+    ({ name, rule }, index) => `CAST((k::JSON ->> ${index}) AS ${rule.type}) AS ${identifier(name)}`,
+  );
+  try {
+    const rows = await session.all<{ __key: string }>(
+      `SELECT __key FROM (SELECT k AS __key, ${values.join(', ')} FROM unnest($1::JSON::VARCHAR[]) t(k))
+       WHERE ${filters.map(({ sql }) => `(${sql})`).join(' AND ')}`,
+      [JSON.stringify([...new Set(keys)])],
+    );
+    const wanted = new Set(rows.map((row) => row.__key));
+    return table.objects.filter((_, index) => wanted.has(keys[index] as string));
+  } catch {
+    // A filter that fails on some folder is left to the query, which may never apply it there.
+    return table.objects;
+  }
+}
+
+/** Cuts large files into even ranges, and packs small ones. */
+function share(files: readonly Extent[], splitSize: number, isUncut: (file: Extent) => boolean): Extent[][] {
+  const isSmall = (file: Extent): boolean => weightOf(file) <= splitSize * PACKED_SHARE;
+  const small = files.filter(isSmall).map((file) => ({ file, hash: digest(file.path) }));
+  const packs = new Map(pack(small, splitSize, 0).map((extents) => [extents[0], extents]));
+  return files.flatMap((file) => {
+    if (isSmall(file)) return packs.has(file) ? [packs.get(file) as Extent[]] : [];
+    const count = file.indivisible || isUncut(file) ? 1 : Math.ceil(file.bytes / splitSize);
+    return evenRanges(file, count).map((range) => [range]);
+  });
+}
+
+function weightOf({ bytes, indivisible }: Extent): number {
+  return indivisible ? bytes * COMPRESSION_RATIO : bytes;
+}
+
+/** Halves the files by one more bit of their paths' hashes until they fit, so that a new file disturbs only its own pack. */
+function pack(files: readonly { file: Extent; hash: string }[], splitSize: number, bit: number): Extent[][] {
+  if (files.length === 0) return [];
+  if (files.length <= MAX_PACKED_FILES && sum(files, ({ file }) => weightOf(file)) <= splitSize)
+    return [files.map(({ file }) => file)];
+  const side = (hash: string): number => (Number.parseInt(hash[bit >> 2] ?? '0', 16) >> (bit & 3)) & 1;
+  return [0, 1].flatMap((wanted) =>
+    pack(
+      files.filter(({ hash }) => side(hash) === wanted),
+      splitSize,
+      bit + 1,
+    ),
+  );
+}

@@ -1,0 +1,103 @@
+import pMap from 'p-map';
+import { formatOf, type ReadContext, type Sample } from '../formats/format.ts';
+import { type FileSpelling, hasNotations, observe } from '../formats/values/evidence.ts';
+import { plainReader } from '../formats/values/plain.ts';
+import { ruleFor } from '../formats/values/rule.ts';
+import { textOf, type Value } from '../formats/values/value.ts';
+import type { ObjectInfo } from '../model/object.ts';
+import type { Settings } from '../model/scan.ts';
+import type { Estimates } from '../model/table.ts';
+import { sum } from '../units.ts';
+import type { ColumnSet } from './columns.ts';
+import type { ColumnProfile } from './table.ts';
+
+const SAMPLED_FILES = 12;
+/** Each may need a decoder with a large window. */
+const SAMPLES_AT_ONCE = 6;
+const SAMPLED_VALUES = 20_000;
+const FIRST_VALUES = 30;
+
+/** Evenly spaced files, the first and the last among them. */
+export async function sampleFiles(
+  objects: readonly ObjectInfo[],
+  given: Settings,
+  context: ReadContext,
+): Promise<(Sample & { bytes: number })[]> {
+  const format = await formatOf(given);
+  const count = Math.min(objects.length, SAMPLED_FILES);
+  const chosen = Array.from(
+    { length: count },
+    (_, index) => objects[Math.round((index * (objects.length - 1)) / (count - 1 || 1))] as ObjectInfo,
+  );
+  const sample = async (
+    { path, version, bytes }: ObjectInfo,
+    settings: Settings,
+    isFirst: boolean,
+  ): Promise<Sample & { bytes: number }> => ({
+    ...(await format.sample({ path, version, bytes, start: 0, end: bytes }, settings, context, isFirst)),
+    bytes,
+  });
+  for (let object = chosen.shift(); object; object = chosen.shift()) {
+    const first = await sample(object, given, true);
+    if (first.textBytes === 0 && chosen.length > 0) continue;
+    return [
+      first,
+      ...(await pMap(chosen, (other) => sample(other, first.settings, false), { concurrency: SAMPLES_AT_ONCE })),
+    ];
+  }
+  return [];
+}
+
+/** Adds the samples' values to the fields' evidence, and returns what they suggest of each field's size, by key. */
+export function observeSamples(
+  fields: ColumnSet,
+  samples: readonly Sample[],
+  tableRows: number,
+): Map<string, Estimates> {
+  const counts = new Map<string, Map<Value, number>>();
+  for (const { fields: stored, rows, source } of samples) {
+    const some = rows.slice(0, Math.max(20, SAMPLED_VALUES / samples.length / stored.length));
+    for (const [index, { key }] of stored.entries()) {
+      const field = fields.get(key);
+      if (!field || some.length === 0) continue;
+      const seen = counts.get(key) ?? new Map<Value, number>();
+      counts.set(key, seen);
+      const unseen: Value[] = [];
+      for (const { [index]: value = null } of some) {
+        if (!seen.has(value)) unseen.push(value);
+        seen.set(value, (seen.get(value) ?? 0) + 1);
+      }
+      observeValues(field, unseen, source);
+    }
+  }
+  const estimates = new Map([...counts].map(([key, seen]) => [key, estimate(seen, tableRows)]));
+  for (const { distinct = [], estimatedRows } of samples) {
+    for (const [key, count] of distinct) {
+      const inTable = count < estimatedRows / 2 ? count : tableRows;
+      estimates.set(key, { distinct: Math.max(inTable, estimates.get(key)?.distinct ?? 0) });
+    }
+  }
+  return estimates;
+}
+
+/** The first few suggest a rule, and of the rest only those that are not plain under it can add anything. */
+function observeValues({ evidence, declared }: ColumnProfile, values: readonly Value[], source: FileSpelling): void {
+  const given = declared === undefined ? undefined : ruleFor({}, declared);
+  if (given && !hasNotations(given, source)) return;
+  for (const value of values.slice(0, FIRST_VALUES)) observe(evidence, value, source, given);
+  const readPlain = plainReader(ruleFor(evidence, declared), source);
+  for (const value of values.slice(FIRST_VALUES)) {
+    if (typeof value !== 'string' || readPlain(value) === undefined) observe(evidence, value, source, given);
+  }
+}
+
+/** Chao's estimate: the more values were seen once rather than twice, the more were not seen at all. */
+function estimate(seen: ReadonlyMap<Value, number>, tableRows: number): Estimates {
+  const rows = sum(seen.values(), Number);
+  const [once = 0, twice = 0] = [1, 2].map((times) => sum(seen.values(), (count) => Number(count === times)));
+  const distinct = once === rows ? tableRows : seen.size + (once * (once - 1)) / (2 * (twice + 1));
+  return {
+    width: Math.ceil(sum(seen, ([value, count]) => (value === null ? 0 : textOf(value).length * count)) / rows),
+    distinct: Math.round(Math.min(distinct, seen.size * Math.max(1, tableRows / rows))),
+  };
+}

@@ -1,0 +1,67 @@
+import duckdb from '@duckdb/node-bindings';
+import type { Session } from '../../duckdb/session.ts';
+import { positionOf, vectorSql, vectorType } from '../../model/code-values.ts';
+import type { Column } from '../../model/column.ts';
+import { readVector } from './vectors.ts';
+
+export type Row = Record<string, unknown>;
+
+/** A query whose columns are `c0`, `c1` and so on, and what a step calls them. */
+export interface Relation {
+  readonly sql: string;
+  readonly columns: readonly Column[];
+  /** It has one more column, `path`. */
+  readonly hasPath?: boolean;
+}
+
+/** Up to 2,048 rows, by column. */
+export type Columns = readonly (readonly unknown[])[];
+
+export interface Batch {
+  readonly size: number;
+  readonly columns: Columns;
+  /** Decoded only on demand, and only until the next batch. */
+  pathOf(row: number): string | null;
+}
+
+export async function* readBatches(session: Session, { sql, columns, hasPath }: Relation): AsyncIterable<Batch> {
+  const selected = columns.map(({ type }, position) => vectorSql(`c${position}`, type));
+  const result = await session.stream(`SELECT ${selected.join(', ')}${hasPath ? ', path' : ''} FROM (${sql})`);
+  try {
+    for (let fetched = await result.fetchChunk(); fetched?.rowCount; fetched = await result.fetchChunk()) {
+      const { chunk, rowCount: size } = fetched;
+      const read = (position: number, type: string): unknown[] =>
+        readVector(duckdb.data_chunk_get_vector(chunk, position), vectorType(type), size);
+      let paths: unknown[] | undefined = hasPath ? undefined : [];
+      yield {
+        size,
+        columns: columns.map(({ type }, position) =>
+          type === 'HUGEINT' ? bigints(read(position, type)) : read(position, type),
+        ),
+        pathOf(row) {
+          paths ??= read(columns.length, 'VARCHAR');
+          return (paths[row] ?? null) as string | null;
+        },
+      };
+      paths = [];
+      duckdb.data_chunk_reset(chunk);
+    }
+  } finally {
+    result.closeSync();
+  }
+}
+
+function bigints(texts: readonly unknown[]): unknown[] {
+  return texts.map((text) => (text === null ? null : BigInt(text as string)));
+}
+
+export type RowMaker = (columns: Columns, row: number) => Row;
+
+/** Makes objects of the columns with these names. It is compiled, since a literal is many times faster than a loop. */
+export function rowMaker(columns: readonly Column[], names = columns.map(({ name }) => name)): RowMaker {
+  const fields = names.map((name) => {
+    const key = name === '__proto__' ? '["__proto__"]' : JSON.stringify(name);
+    return `${key}: columns[${positionOf(columns, name)}][row]`;
+  });
+  return new Function('columns', 'row', `return { ${fields.join(', ')} }`) as RowMaker;
+}
