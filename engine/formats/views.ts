@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isAboutTheMachine } from '../duckdb/errors.ts';
 import { identifier } from '../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../errors.ts';
 import type { Scan } from '../model/scan.ts';
@@ -7,9 +8,6 @@ import { changedError } from '../store/store.ts';
 import { formatOf, type Loaded, type ReadContext } from './format.ts';
 import { inPlacePaths } from './in-place.ts';
 import { viewSql } from './view-sql.ts';
-
-/** Trouble with the task, which says nothing about the file. */
-const NOT_THE_FILE = /^(INTERRUPT|Out of Memory|IO Error)/i;
 
 interface Attempt<T> {
   readonly result?: T;
@@ -42,7 +40,7 @@ async function queryUntilChecked<T>(views: readonly View[], query: () => Promise
       (result) => ({ result }),
       (error: unknown) => ({ error }),
     );
-    if ('error' in attempt && NOT_THE_FILE.test(messageOf(attempt.error))) return attempt;
+    if ('error' in attempt && isAboutTheMachine(attempt.error)) return attempt;
     let stands = true;
     for (const view of views) {
       if (await view.passes(attempt)) continue;
@@ -130,7 +128,7 @@ class View {
       const [row] = await this.#context.session.all(`SELECT count(*) AS n FROM ${identifier(this.#name)}`);
       return Number(row?.n);
     } catch (error) {
-      if (NOT_THE_FILE.test(messageOf(error))) throw error;
+      if (isAboutTheMachine(error)) throw error;
     }
   }
 

@@ -1,10 +1,8 @@
+import { causeOf } from '../duckdb/errors.ts';
 import { type Failure, FanjoinError } from '../errors.ts';
 import { hasGuessedType } from '../model/scan.ts';
 import { type Task, tableInputs } from '../model/task.ts';
 import type { RunState } from './state.ts';
-
-/** DuckDB's errors that a wider type can cure. */
-const ABOUT_TYPES = /(Conversion|Out of Range|Binder) Error/;
 
 /** A stage's tasks that are still to run. If one has failed, only those that could excuse it, or else it throws. */
 export function missingOf<T extends Task>(tasks: readonly T[], { outcomes }: RunState): T[] {
@@ -25,5 +23,5 @@ export function missingOf<T extends Task>(tasks: readonly T[], { outcomes }: Run
 
 /** An earlier split may show that a task started inside quotes, but any split may show that a type was too narrow. */
 function mayBeMistyped({ spec }: Task, { message }: Failure): boolean {
-  return ABOUT_TYPES.test(message) && tableInputs(spec).some(({ scan }) => hasGuessedType(scan));
+  return causeOf(message) === 'types' && tableInputs(spec).some(({ scan }) => hasGuessedType(scan));
 }

@@ -1,19 +1,14 @@
+import { causeOf, isAboutTheMachine, lackingIn } from '../duckdb/errors.ts';
 import { FanjoinError, messageOf, toFailure } from '../errors.ts';
 import type { Crash, Ending } from '../model/outcome.ts';
 import { MissingObject } from '../store/store.ts';
 import { dataPath } from '../store/work-area.ts';
 
-const OUT_OF_DISK = /^(IO|Out of Memory) Error.*(No space left on device|max_temp_directory_size)|^ENOSPC/s;
-const OUT_OF_MEMORY = /^Out of Memory Error|^Array buffer allocation failed/;
-const OUT_OF_TIME = /^INTERRUPT Error/;
-/** DuckDB's errors that say nothing about the job or its data. */
-const ENGINE_FAULT = /^(INTERNAL|FATAL|IO) Error/;
-
 /** What an error from running the query means. Its text may quote rows, so it is never thrown on. */
 export function queryFailure(error: unknown): Ending {
   if (error instanceof FanjoinError) return { status: 'failed', failure: toFailure(error) };
   const message = messageOf(error);
-  if (ENGINE_FAULT.test(message) || lacking(message)) return crash(message);
+  if (isAboutTheMachine(error) || causeOf(error) === 'engine') return crash(message);
   // The SQL that DuckDB quotes is the stage's, which the user never wrote.
   const [cause] = message.split('\n\nLINE ');
   return { status: 'failed', failure: { kind: 'data', message: `The query failed on the data. ${cause}` } };
@@ -29,12 +24,6 @@ export function storeFailure(error: unknown, work: string): Ending {
   return crash(messageOf(error));
 }
 
-function lacking(message: string): Crash['lacking'] {
-  if (OUT_OF_DISK.test(message)) return 'disk';
-  if (OUT_OF_TIME.test(message)) return 'time';
-  return OUT_OF_MEMORY.test(message) ? 'memory' : undefined;
-}
-
 function crash(message: string): Crash {
-  return { status: 'crashed', lacking: lacking(message), message: message.split('\n')[0] ?? '' };
+  return { status: 'crashed', lacking: lackingIn(message), message: message.split('\n')[0] ?? '' };
 }

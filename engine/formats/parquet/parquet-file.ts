@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import pMap from 'p-map';
+import { lackingIn } from '../../duckdb/errors.ts';
 import { literal } from '../../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../../errors.ts';
 import type { Extent } from '../../model/scan.ts';
@@ -71,7 +72,7 @@ export class ParquetFile {
     try {
       return await this.#context.session.all<Row>(sql(literal(this.file)));
     } catch (error) {
-      if (/^(Out of Memory|INTERRUPT)/i.test(messageOf(error))) throw error;
+      if (lackingIn(error)) throw error;
       const reason = messageOf(error).split('\n')[0]?.replaceAll(this.file, this.#extent.path);
       throw new FanjoinError('data', `${this.#extent.path} cannot be read as Parquet: ${reason}`);
     }
