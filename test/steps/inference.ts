@@ -1,4 +1,4 @@
-// Never run: inference.test.ts has the compiler check it.
+// Never run: inference.slow.test.ts has the compiler check it.
 import { defineJob, lookup, map, reduce, run, sql } from 'fanjoin';
 
 const job = defineJob({
