@@ -7,8 +7,8 @@ import { FanjoinError, messageOf } from '../engine/errors.ts';
 import { checkJob } from '../engine/job/check.ts';
 import { readBundle } from '../engine/job/code/bundle-folder.ts';
 import { loadJobFile } from '../engine/job/load.ts';
-import { type Job, outputsOf, queriesOf } from '../engine/model/job.ts';
-import { checkQuery } from '../engine/plan/index.ts';
+import { type Job, outputsOf } from '../engine/model/job.ts';
+import { checkQueries } from '../engine/plan/index.ts';
 import { resolvePath } from '../engine/store/index.ts';
 import { tableFolders, tableReads } from '../engine/tables/index.ts';
 import { refuseLoops } from '../engine/trigger/loops.ts';
@@ -32,7 +32,7 @@ async function compile(request: CompileRequest): Promise<Compiled> {
   const triggered = Object.entries(jobs).filter(([, { windowSeconds }]) => windowSeconds !== undefined);
   refuseLoops(Object.fromEntries(triggered));
   const all = Object.values(jobs).map(({ job }) => job);
-  const codes = all.flatMap(({ steps }) => steps?.code ?? []);
+  const codes = all.flatMap(({ code }) => code ?? []);
   return {
     jobs,
     files: Object.fromEntries(codes.map((code) => [`${CODE_FOLDER}/${code}.json`, JSON.stringify(readBundle(code))])),
@@ -47,7 +47,7 @@ async function compileJob(source: JobSource, request: CompileRequest, session: S
   const job = checkJob(overlay(draft?.input, source.keys), request.home);
   refuseLocalPaths(job);
   refuseReservedPaths(job, request);
-  for (const { sql, names } of queriesOf(job)) await checkQuery(sql, names, job.params, session);
+  await checkQueries(job, session);
   const written = outputSamples(job);
   if (source.windowSeconds !== undefined && written.length === 0) {
     throw new FanjoinError('job', 'It needs an output to keep current. Set `output`, or `trigger: false`.');

@@ -95,8 +95,8 @@ function refuseHarmfulReport(report: string, job: Job, file: string | undefined)
 }
 
 /** A mistyped name adds a table, and leaves the one that was meant at its old path. */
-function warnIfUnused(name: string, { sql, tables, steps }: Job): void {
-  if (steps || sql.toLowerCase().includes(name.toLowerCase())) return;
+function warnIfUnused(name: string, { tables, steps }: Job): void {
+  if (steps.some((step) => step.kind !== 'sql' || step.sql.toLowerCase().includes(name.toLowerCase()))) return;
   const others = Object.keys(tables).filter((other) => other !== name);
   say(`The SQL does not use --table ${name}. ${suggest(name, others)}`.trim(), 'yellow');
 }

@@ -1,7 +1,6 @@
 import { openSession } from '../engine/duckdb/session.ts';
 import { FanjoinError, messageOf } from '../engine/errors.ts';
-import { queriesOf } from '../engine/model/job.ts';
-import { checkQuery } from '../engine/plan/index.ts';
+import { checkQueries } from '../engine/plan/index.ts';
 import { receiptPath } from '../engine/store/work-area.ts';
 import { callsForRun, type StandingJob, standingJob, type WaitFor } from '../engine/trigger/standing-job.ts';
 import { localEnvironment, runLocally } from '../statemachine/run-locally.ts';
@@ -36,7 +35,7 @@ export async function watch(file: string | undefined, flags: WatchFlags): Promis
 /** No change of input mends wrong SQL, and a receipt inside a table would start one run after another. */
 async function refuseHopeless(standing: StandingJob, flags: WatchFlags): Promise<void> {
   using session = await openSession();
-  for (const { sql, names } of queriesOf(standing.job)) await checkQuery(sql, names, standing.job.params, session);
+  await checkQueries(standing.job, session);
   const path = receiptPath({ work: localEnvironment(flags).work, id: 'run' });
   if (callsForRun(standing, { path, kind: 'created' })) {
     throw new FanjoinError('job', `Each run would start the next by writing ${path}. Put --work outside the tables.`);

@@ -57,7 +57,7 @@ export async function admit(raw: unknown, deployment: Deployment): Promise<RunRe
 /** Enough of a request for the receipt of a run that never began. */
 export function blankRequest(raw: unknown, deployment: Deployment): RunRequest {
   const receiptPath = receiptPathOf(inputSchema.safeParse(raw).data ?? {}, deployment);
-  return { job: { sql: '', tables: {}, params: {} }, cache: false, audit: false, receiptPath };
+  return { job: { steps: [], result: 0, tables: {}, params: {} }, cache: false, audit: false, receiptPath };
 }
 
 function receiptPathOf({ jobFile }: StackInput, { jobsFolder }: Deployment): string | undefined {

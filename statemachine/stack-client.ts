@@ -12,6 +12,7 @@ import { BUILD } from '../engine/build.ts';
 import { FanjoinError } from '../engine/errors.ts';
 import type { Job } from '../engine/model/job.ts';
 import type { Progress } from '../engine/model/receipt.ts';
+import type { SqlStep } from '../engine/model/step.ts';
 import { RunResult, readReceipt } from '../engine/receipt/run-result.ts';
 import { createStore, joinPath, putJson } from '../engine/store/index.ts';
 import { type RunRef, WORK_LIFETIME_DAYS } from '../engine/store/work-area.ts';
@@ -85,7 +86,7 @@ export class StackClient {
 
   /** As a job file, which the stack checks for itself and which has no payload limit to fit. */
   async #send(job: Job, id: string): Promise<{ jobFile: string }> {
-    if (job.steps) {
+    if (job.code) {
       const advice = 'Name it in the `jobs` of the Fanjoin construct, deploy, and run it with --job NAME.';
       throw new FanjoinError('job', `This job is code, which reaches a stack only by deployment. ${advice}`);
     }
@@ -126,8 +127,9 @@ async function awaitReceipt(run: RunRef, ending: ExecutionEnd, deadline: number)
   }
 }
 
-/** A checked job differs from a job file only in the form of `maxUnmatched`. */
-export function asWritten({ expect = {}, ...job }: Job): object {
+/** A checked job differs from a job file in its steps and in the form of `maxUnmatched`. */
+export function asWritten({ expect = {}, steps, result, ...keys }: Job): object {
+  const job = { ...keys, sql: (steps[result] as SqlStep).sql };
   const entries = Object.entries(expect).map(([alias, { relationship, maxUnmatched: limit }]) => [
     alias,
     { relationship, maxUnmatched: limit && ('rows' in limit ? limit.rows : `${limit.percent}%`) },

@@ -20,12 +20,11 @@ export function checkJob(input: unknown, folder: string): Job {
   if (sql && steps) throw new FanjoinError('job', 'A job has sql or steps, not both. A step may be sql(...).');
   const names = Object.keys(tables);
   refuseNamesAlike(names, 'tables');
+  const program = steps?.program ?? { steps: [{ kind: 'sql', name: 'result', sql, from: {}, types: [] }], result: 0 };
   const job: Job = {
-    sql,
     ...rest,
-    ...(steps && {
-      steps: { ...steps.program, steps: steps.program.steps.map((step) => checkStep(step, names, folder)) },
-    }),
+    ...program,
+    steps: program.steps.map((step) => checkStep(step, names, folder)),
     tables: Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, locateTable(table, name, folder)])),
     ...(output && { output: locateOutput(output, folder) }),
   };

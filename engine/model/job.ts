@@ -4,10 +4,7 @@ import type { Program } from './step.ts';
 export const MAX_CONCURRENCY = 10_000;
 
 /** A checked job: plain data, with absolute paths and sizes in bytes. */
-export interface Job {
-  /** Empty when the job has `steps` instead. */
-  readonly sql: string;
-  readonly steps?: Program;
+export interface Job extends Program {
   readonly tables: Readonly<Record<string, TableSpec>>;
   readonly output?: OutputSpec;
   readonly params: Readonly<Record<string, ParamValue>>;
@@ -24,14 +21,8 @@ export interface Job {
 
 /** Everything that a job publishes: its steps' outputs in order, then its own. */
 export function outputsOf({ steps, output }: Job): OutputSpec[] {
-  const ofSteps = (steps?.steps ?? []).flatMap((step) => step.output ?? []);
+  const ofSteps = steps.flatMap((step) => step.output ?? []);
   return output ? [...ofSteps, output] : ofSteps;
-}
-
-/** Each SELECT of a job, and the names that it may read. */
-export function queriesOf({ sql, steps, tables }: Job): { sql: string; names: string[] }[] {
-  const selects = steps ? steps.steps.filter((step) => step.kind === 'sql') : [{ sql, from: {} }];
-  return selects.map(({ sql, from }) => ({ sql, names: Object.keys({ ...tables, ...from }) }));
 }
 
 export type Strategy = 'auto' | 'broadcast' | 'shuffle';

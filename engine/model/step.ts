@@ -1,10 +1,10 @@
 import type { Column } from './column.ts';
 import type { OutputSpec } from './job.ts';
 
-/** A job's steps as plain data. Their functions stay in the bundle, where a worker finds them by position. */
+/** A job's steps as plain data. A job that is one SELECT has one step. */
 export interface Program {
-  /** The digest of the bundle. */
-  readonly code: string;
+  /** The digest of the bundle that holds the steps' functions, if they have any. A worker finds them by position. */
+  readonly code?: string;
   /** Each after those it reads. */
   readonly steps: readonly Step[];
   /** The position of the step that gives the job's result. */

@@ -8,11 +8,8 @@ export { planQuery } from './plan-query.ts';
 export * from './query.ts';
 
 /** Refuses SQL that is not one SELECT over the declared tables. It needs no data. */
-export async function checkQuery(
-  sql: string,
-  tableNames: readonly string[],
-  params: Job['params'],
-  session: Session,
-): Promise<void> {
-  await parseChecked(sql, tableNames, params, session);
+export async function checkQueries({ steps, tables, params }: Job, session: Session): Promise<void> {
+  for (const step of steps) {
+    if (step.kind === 'sql') await parseChecked(step.sql, Object.keys({ ...tables, ...step.from }), params, session);
+  }
 }

@@ -41,8 +41,8 @@ export interface PlanInputs {
   readonly sizes: Readonly<Record<string, StageSize>>;
 }
 
-export function asksToFanOut({ strategy, splitSize, partitions, steps }: Job): boolean {
-  return [strategy, splitSize, partitions, steps].some((setting) => setting !== undefined);
+export function asksToFanOut({ strategy, splitSize, partitions, code }: Job): boolean {
+  return [strategy, splitSize, partitions, code].some((setting) => setting !== undefined);
 }
 
 export function planSettings(job: Job, platform: Platform, work: string, startedAt: number): PlanSettings {
@@ -68,9 +68,7 @@ export async function planJob({ job, audit, tables, settings, sizes }: PlanInput
     queries.push(query);
     return planQuery(query, session);
   };
-  const planned = job.steps
-    ? await planSteps(job.steps, { job, settings, tables, planSql })
-    : await planSql(job.sql).then((plan) => ({ ...plan, results: [plan.stages.at(-1)] }));
+  const planned = await planSteps({ job, settings, tables, planSql });
   const audited = audit || job.expect ? await planAudits(queries, job.expect, session) : undefined;
   const stages = [...planned.stages, ...(audited?.stages ?? [])].filter(
     (stage, position, all) => all.findIndex(({ id }) => id === stage.id) === position,
@@ -100,8 +98,8 @@ function withDeliveries(
     deliveries.push({ stage: stage.id, columns, layout });
     return known(deliveries.at(-1));
   };
-  const result = deliver(job.steps?.result ?? 0, job.output);
-  const ofSteps = job.steps?.steps.flatMap(({ output }, step) => (output ? deliver(step, output) : [])) ?? [];
+  const result = deliver(job.result, job.output);
+  const ofSteps = job.steps.flatMap(({ output }, step) => (output ? deliver(step, output) : []));
   return { stages, result, outputs: job.output ? [...ofSteps, result] : ofSteps };
 }
 

@@ -2,9 +2,9 @@ import { BUILD } from '../build.ts';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
-import { type Job, outputsOf, queriesOf, type TableSpec } from '../model/job.ts';
+import { type Job, outputsOf, type TableSpec } from '../model/job.ts';
 import type { TableColumn } from '../model/table.ts';
-import { checkQuery } from '../plan/index.ts';
+import { checkQueries } from '../plan/index.ts';
 import { prepareOutput } from '../sinks/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import { realPathOf } from '../store/local-files.ts';
@@ -42,7 +42,7 @@ export function newState(run: RunRef, request: RunRequest, platform: Platform): 
 export async function prepare(state: RunState, source: ReadContext): Promise<void> {
   const { run, request } = state;
   const { job } = request;
-  for (const { sql, names } of queriesOf(job)) await checkQuery(sql, names, job.params, source.session);
+  await checkQueries(job, source.session);
   const reader = tableThatReads(job, dataPath(run.work, 'task'));
   if (reader !== undefined) {
     throw new FanjoinError('job', `The table ${reader} would read the work area, ${run.work}. Choose another --work.`);

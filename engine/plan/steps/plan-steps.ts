@@ -6,7 +6,7 @@ import { bucketSql, type CodeWork, lookupInput } from '../../model/code-work.ts'
 import type { Column } from '../../model/column.ts';
 import type { Job } from '../../model/job.ts';
 import type { Stage, StageInput } from '../../model/stage.ts';
-import { type MapStep, type Origin, originsOf, type Program, type ReduceStep, type SqlStep } from '../../model/step.ts';
+import { type MapStep, type Origin, originsOf, type ReduceStep, type SqlStep } from '../../model/step.ts';
 import type { TableSummary } from '../../model/table.ts';
 import { sum } from '../../units.ts';
 import { bucketsFor } from '../buckets.ts';
@@ -32,24 +32,24 @@ export interface StepsInputs {
 }
 
 /** Makes a job's steps into stages, which are scheduled like any others. */
-export function planSteps(program: Program, inputs: StepsInputs): Promise<StepsPlan> {
-  return new StepPlanner(program, inputs).plan();
+export function planSteps(inputs: StepsInputs): Promise<StepsPlan> {
+  return new StepPlanner(inputs).plan();
 }
 
 class StepPlanner {
-  readonly #program: Program;
+  readonly #job: Job;
   readonly #inputs: StepsInputs;
   readonly #stages = new Map<string, Stage>();
   readonly #results: (Stage | undefined)[] = [];
   readonly #awaits: string[] = [];
 
-  constructor(program: Program, inputs: StepsInputs) {
-    this.#program = program;
+  constructor(inputs: StepsInputs) {
+    this.#job = inputs.job;
     this.#inputs = inputs;
   }
 
   async plan(): Promise<StepsPlan> {
-    for (const [position, step] of this.#program.steps.entries()) {
+    for (const [position, step] of this.#job.steps.entries()) {
       if (step.kind === 'sql') this.#results[position] = await this.#sqlStage(step, position);
       else if (!this.#onlyShuffles(position)) this.#results[position] = this.#codeStage(position);
     }
@@ -58,7 +58,7 @@ class StepPlanner {
 
   /** If one reducer is all that reads a step, the step's own tasks write that reducer's shuffle. */
   #onlyShuffles(origin: Origin): origin is number {
-    const { steps, result } = this.#program;
+    const { steps, result } = this.#job;
     const step = typeof origin === 'number' ? steps[origin] : undefined;
     if (!step || step.kind === 'sql' || step.output || origin === result) return false;
     const uses = steps.flatMap(originsOf).filter((other) => other === origin).length;
@@ -69,7 +69,7 @@ class StepPlanner {
     const relations = Object.entries(from).map(([as, step]) => [as, { kind: 'stage', stage: this.#results[step] }]);
     const { stages, columns, awaits } = await this.#inputs.planSql(sql, Object.fromEntries(relations));
     const names = new Set(columns?.map((column) => column.name.toLowerCase()));
-    if (names.size !== columns?.length && this.#program.steps.flatMap(originsOf).includes(position)) {
+    if (names.size !== columns?.length && this.#job.steps.flatMap(originsOf).includes(position)) {
       const advice = 'Give each a name of its own, and list the values of any PIVOT with IN.';
       throw new FanjoinError('job', `Another step reads ${name}, so its columns must be known in advance. ${advice}`);
     }
@@ -79,7 +79,7 @@ class StepPlanner {
   }
 
   #codeStage(position: number, shuffle?: CodeWork['shuffle']): Stage {
-    const step = this.#program.steps[position] as MapStep | ReduceStep;
+    const step = this.#job.steps[position] as MapStep | ReduceStep;
     const feed =
       step.kind === 'map'
         ? this.#feedOf(known(step.inputs[0]), { reads: step.reads, path: true })
@@ -137,13 +137,12 @@ class StepPlanner {
   #feedOf(origin: Origin, wanted: Wanted = {}): Feed {
     const { job, tables } = this.#inputs;
     return typeof origin === 'number'
-      ? stepFeed(known(this.#program.steps[origin]), known(this.#results[origin]), wanted)
+      ? stepFeed(known(this.#job.steps[origin]), known(this.#results[origin]), wanted)
       : tableFeed(known(tables[origin]), Object.keys(job.tables[origin]?.types ?? {}), wanted);
   }
 
   #codeWork({ sql, columns, hasPath }: Feed, shuffle: CodeWork['shuffle']): CodeWork {
-    const { code, steps } = this.#program;
-    const { params } = this.#inputs.job;
+    const { code = '', steps, params } = this.#job;
     return { kind: 'code', code, outline: outlineDigest(steps), params, sql, columns, hasPath, shuffle, ordered: true };
   }
 
@@ -167,7 +166,7 @@ class StepPlanner {
     if (typeof origin === 'string') return known(this.#inputs.tables[origin]).textBytes;
     const planned = this.#results[origin];
     if (planned) return this.#textBytes(planned.inputs);
-    return sum((this.#program.steps[origin] as MapStep | ReduceStep).inputs, (input) => this.#upstreamBytes(input));
+    return sum((this.#job.steps[origin] as MapStep | ReduceStep).inputs, (input) => this.#upstreamBytes(input));
   }
 
   /** Of the tables that these inputs read, directly or not, each once. */
