@@ -6,10 +6,10 @@ import type { TableSpec } from '../engine/model/job.ts';
 import { createStore } from '../engine/store/index.ts';
 import {
   ambiguitiesOf,
-  describeListing,
+  describeSnapshot,
+  type Found,
   firstRows,
-  type Listing,
-  listTable,
+  pinTable,
   type Table,
 } from '../engine/tables/index.ts';
 import { formatBytes, formatCount, plural, sum } from '../engine/units.ts';
@@ -26,18 +26,18 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
   using session = await openSession();
   const context = { store: createStore(), session };
   const spec = { path: [path], ...given };
-  const listing = await listTable(NAME, spec, context.store);
-  const { table, notes } = await describe(spec, listing, context);
+  const found = await pinTable(NAME, spec, context);
+  const { table, notes } = await describe(spec, found, context);
   const doubts = ambiguitiesOf(table);
   const inFiles = table.columns.filter((_, index) => !table.profiles[index]?.inPath);
-  const { rows, faults = [] } = await firstRows(table, SHOWN_ROWS, context);
+  const { rows, faults = [] } = await firstRows(table, found.snapshot, SHOWN_ROWS, context);
   const [fault] = faults;
   if (fault) {
     const finding = `The sample has ${plural(faults.length, 'bad row')}, left out above.`;
     notes.push(`${finding} In the first, ${fault.reason}.\n${fault.hint ?? ''}`.trim());
   }
   const sections = [
-    filesOf(listing),
+    filesOf(found),
     [dialectOf(table)],
     formatTable(
       textColumns('column', 'type', 'from'),
@@ -54,26 +54,26 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
 /** A job stops at a first row that may be data. Here it is shown as data, with the same message. */
 async function describe(
   spec: TableSpec,
-  listing: Listing,
+  found: Found,
   context: ReadContext,
 ): Promise<{ table: Table; notes: string[] }> {
   try {
-    return { table: await describeListing(NAME, spec, listing, context), notes: [] };
+    return { table: await describeSnapshot(NAME, spec, found, context), notes: [] };
   } catch (error) {
     if (!(error instanceof AmbiguousHeader)) throw error;
-    return { table: await describeListing(NAME, { ...spec, header: false }, listing, context), notes: [error.message] };
+    return { table: await describeSnapshot(NAME, { ...spec, header: false }, found, context), notes: [error.message] };
   }
 }
 
-function filesOf({ objects, skipped }: Listing): string[] {
+function filesOf({ snapshot: { files }, skipped }: Found): string[] {
   const some = (lines: readonly string[]): string[] =>
     [
       ...lines.slice(0, SHOWN_FILES),
       ...(lines.length > SHOWN_FILES ? [`and ${formatCount(lines.length - SHOWN_FILES)} more`] : []),
     ].map((line) => `  ${line}`);
   return [
-    `${plural(objects.length, 'file')}, ${formatBytes(sum(objects, ({ bytes }) => bytes))}`,
-    ...some(objects.map(({ path, bytes }) => `${path}  ${formatBytes(bytes)}`)),
+    `${plural(files.length, 'file')}, ${formatBytes(sum(files, ({ bytes }) => bytes))}`,
+    ...some(files.map(({ path, bytes }) => `${path}  ${formatBytes(bytes)}`)),
     ...(skipped.length > 0 ? [`${formatCount(skipped.length)} skipped`] : []),
     ...some(skipped.map(({ path, reason }) => `${path}  (${reason})`)),
   ];

@@ -42,7 +42,7 @@ export interface Forecast {
 export async function forecast(state: RunState, source: ReadContext): Promise<Forecast> {
   const { job } = state.request;
   state.plan ??= await planJob({ ...state, ...state.request }, source.session);
-  const context: SplitContext = { ...source, job, settings: state.settings, tables: state.tables, plan: state.plan };
+  const context: SplitContext = { ...source, ...state, job, plan: state.plan };
   const stages: StageForecast[] = [];
   const writersOf = new Map<string, number>();
   for (const stage of state.plan.stages) {

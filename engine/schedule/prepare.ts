@@ -27,6 +27,7 @@ export function newState(run: RunRef, request: RunRequest, platform: Platform): 
     settings: planSettings(request.job, platform, run.work, startedAt),
     destinations: [],
     tables: {},
+    snapshots: {},
     sizes: {},
     stages: [],
     outcomes: {},
@@ -55,7 +56,9 @@ export async function prepare(state: RunState, source: ReadContext): Promise<voi
     const ifEmpty = request.triggered
       ? await getJson<TableColumn[]>(source.store, columnsPath(run.work, digest(spec)))
       : undefined;
-    state.tables[name] = await describeTable(name, spec, source, { ifEmpty });
+    const { table, snapshot } = await describeTable(name, spec, source, { ifEmpty });
+    state.tables[name] = table;
+    state.snapshots[name] = snapshot;
   }
 }
 

@@ -5,7 +5,7 @@ import type { Scan } from '../model/scan.ts';
 import type { Stage } from '../model/stage.ts';
 import type { TableRead } from '../model/table.ts';
 import { type PlanSettings, SMALL_SHARE } from '../plan/index.ts';
-import { planScans, type Table } from '../tables/index.ts';
+import { planScans, type Snapshot, type Table } from '../tables/index.ts';
 import { formatBytes, formatCount, sum } from '../units.ts';
 import { asksToFanOut, type JobPlan, stageOf } from './job-plan.ts';
 import { defaultSplitSize, LARGEST_SPLIT, MAX_STAGE_TASKS } from './sizing.ts';
@@ -17,17 +17,14 @@ export interface SplitContext extends ReadContext {
   readonly job: Job;
   readonly settings: PlanSettings;
   readonly tables: Readonly<Record<string, Table>>;
+  readonly snapshots: Readonly<Record<string, Snapshot>>;
   readonly plan: JobPlan;
-}
-
-export function tableBytes(table: Table): number {
-  return sum(table.objects, (object) => object.bytes);
 }
 
 /** A scan per mapper of a table that the stage reads by split. */
 export function splitScans(stage: Stage, read: TableRead, context: SplitContext): Promise<Scan[]> {
   const table = known(context.tables[read.table]);
-  const bytes = tableBytes(table);
+  const { bytes } = table;
   const weight = Math.max(bytes, BROADCAST_FACTOR * broadcastBytes(stage, context));
   const size = context.job.splitSize ?? defaultSplitSize(weight, asksToFanOut(context.job));
   if (bytes / size > MAX_STAGE_TASKS) {
@@ -39,13 +36,21 @@ export function splitScans(stage: Stage, read: TableRead, context: SplitContext)
   }
   // What a mapper writes is held on its disk and shuffled as one object, so it must not be much.
   const uncut = prefersInPlace(context) && stage.estimatedBytes <= Math.max(LARGEST_SPLIT, bytes * SMALL_SHARE);
-  return planScans(table, { ...read, uncut }, size, context);
+  return planScans(table, known(context.snapshots[read.table]), { ...read, uncut }, size, context);
 }
 
 /** One scan of all that the stage reads of a table, unless that is nothing. */
 export async function wholeScan(read: TableRead, context: SplitContext): Promise<Scan | undefined> {
   const table = known(context.tables[read.table]);
-  return (await planScans(table, { ...read, uncut: prefersInPlace(context) }, Infinity, context))[0];
+  return (
+    await planScans(
+      table,
+      known(context.snapshots[read.table]),
+      { ...read, uncut: prefersInPlace(context) },
+      Infinity,
+      context,
+    )
+  )[0];
 }
 
 /**

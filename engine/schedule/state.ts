@@ -9,7 +9,7 @@ import type { Destination } from '../sinks/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
 import { type RunRef, runPath } from '../store/work-area.ts';
-import type { Table } from '../tables/index.ts';
+import type { Snapshot, Table } from '../tables/index.ts';
 import type { JobPlan } from './job-plan.ts';
 import type { Platform, RunRequest } from './request.ts';
 
@@ -25,6 +25,7 @@ export interface RunState {
   /** In the order of `outputsOf(job)`. */
   destinations: readonly Destination[];
   readonly tables: Record<string, Table>;
+  readonly snapshots: Record<string, Snapshot>;
   readonly sizes: Record<string, StageSize>;
   /** Dropped whenever something that it was planned from changes. */
   plan?: JobPlan;

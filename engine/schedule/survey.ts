@@ -55,6 +55,7 @@ class Walk implements Survey {
       job: state.request.job,
       settings: state.settings,
       tables: state.tables,
+      snapshots: state.snapshots,
       plan,
       runId: state.run.id,
       outputs: this.outputs,

@@ -7,7 +7,6 @@ import { receiptPath } from '../store/work-area.ts';
 import { sum } from '../units.ts';
 import { isOrMerges } from './merging.ts';
 import { countersOf, resultOutcomes } from './result.ts';
-import { tableBytes } from './splits.ts';
 import type { RunState, StageRecord } from './state.ts';
 
 export async function writeReceipt(state: RunState, failure: Failure | undefined, store: Store): Promise<Receipt> {
@@ -20,13 +19,13 @@ export async function writeReceipt(state: RunState, failure: Failure | undefined
 
 function receiptOf(state: RunState, failure: Failure | undefined): Receipt {
   const { get, put, list } = state.spent;
-  const tables = Object.entries(state.tables).map(([name, table]): [string, TableReceipt] => [
+  const tables = Object.entries(state.snapshots).map(([name, { files }]): [string, TableReceipt] => [
     name,
     {
-      objects: table.objects.length,
-      bytes: tableBytes(table),
+      objects: files.length,
+      bytes: sum(files, ({ bytes }) => bytes),
       ...state.remarks[name],
-      versions: Object.fromEntries(table.objects.map(({ path, version }) => [path, version])),
+      versions: Object.fromEntries(files.map(({ path, version }) => [path, version])),
     },
   ]);
   return {

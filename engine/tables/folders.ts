@@ -1,51 +1,40 @@
+import { dirname } from 'node:path/posix';
 import { FanjoinError } from '../errors.ts';
 import { convert } from '../formats/values/convert.ts';
 import { parseType } from '../formats/values/rule.ts';
 import { NULL_FOLDER } from '../store/manifest.ts';
 import { aOrAn, show } from '../wording.ts';
 import type { ColumnSet } from './columns.ts';
-import type { Listing } from './listing.ts';
+import type { DataFile, Partition } from './providers/provider.ts';
 import type { ColumnProfile } from './table.ts';
 
 /**
- * The `key=value` folders of a path, by lower-case key: those below the table's root, and those that the root ends with.
- * Whatever lies above is the user's own affair.
+ * The `key=value` folders of a path: those below the table's root, and those that the root ends with. Whatever lies
+ * above is the user's own affair.
  */
-export function folderValues(
-  path: string,
-  roots: readonly string[],
-): Map<string, { name: string; value: string | null }> {
-  const values = new Map<string, { name: string; value: string | null }>();
-  if (!path.includes('=')) return values;
+export function folderValues(path: string, root: string): Partition | undefined {
+  if (!path.includes('=')) return undefined;
   const folders = path.split('/').slice(0, -1);
-  const root = roots.find((folder) => path.startsWith(folder));
-  let first = root === undefined ? folders.length : root.split('/').length - 1;
+  let first = root.split('/').length - 1;
   while ((folders[first - 1]?.indexOf('=') ?? 0) > 0) first--;
-  for (const folder of folders.slice(first)) {
-    const at = folder.indexOf('=');
-    if (at <= 0) continue;
-    const name = decode(folder.slice(0, at));
-    const value = folder.slice(at + 1);
-    values.set(name.toLowerCase(), { name, value: value === NULL_FOLDER ? null : decode(value) });
-  }
-  return values;
+  const pairs = folders.slice(first).flatMap((folder) => {
+    const [, name, value = ''] = /^([^=]+)=(.*)/s.exec(folder) ?? [];
+    return name ? [[decode(name), value === NULL_FOLDER ? null : decode(value)]] : [];
+  });
+  return Object.fromEntries(pairs);
 }
 
 function decode(text: string): string {
   return text.replace(/(%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll('%', ''), 'hex').toString());
 }
 
-/** Adds a field for each `key=value` folder, and returns each one's values with a path that has them. */
-export function addFolders(fields: ColumnSet, { objects, roots }: Listing): Map<string, Map<string, string>> {
+/** Adds a column for each partition key, and returns each one's values with a folder that has them. */
+export function addFolders(columns: ColumnSet, files: readonly DataFile[]): Map<string, Map<string, string>> {
   const folders = new Map<string, Map<string, string>>();
-  let previous = '';
-  for (const { path } of objects) {
-    const folder = path.slice(0, path.lastIndexOf('/'));
-    if (folder === previous) continue;
-    previous = folder;
-    for (const [key, { name, value }] of folderValues(path, roots)) {
-      if (fields.addFolder(name) && value !== null)
-        folders.set(key, (folders.get(key) ?? new Map()).set(value, folder));
+  for (const { path, partition = {} } of files) {
+    for (const [name, value] of Object.entries(partition)) {
+      const key = columns.addFolder(name)?.key;
+      if (key && value !== null) folders.set(key, (folders.get(key) ?? new Map()).set(value, dirname(path)));
     }
   }
   return folders;

@@ -1,6 +1,8 @@
-export { describeListing, describeTable } from './describe.ts';
+export { describeSnapshot, describeTable } from './describe.ts';
 export { ambiguitiesOf, checkSettled, learn, spoilersOf, writeRejects } from './learn.ts';
-export { type Listing, listTable, tableFolders, tableReads } from './listing.ts';
+export { tableFolders, tableReads } from './paths.ts';
+export { type Found, pinTable } from './pin.ts';
 export { planScans } from './plan-scans.ts';
 export { firstRows } from './preview.ts';
+export type { Snapshot } from './providers/provider.ts';
 export type { Table } from './table.ts';

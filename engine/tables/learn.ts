@@ -54,9 +54,7 @@ export function checkSettled(table: Table, readings: readonly Reading[]): void {
 
 /** What is ambiguous in the values seen so far, by field key. */
 export function ambiguitiesOf(table: Table): Map<string, string> {
-  const { name, objects, profiles: fields } = table;
-  const place = objects.length === 1 ? (objects[0]?.path ?? '') : `Table ${name}`;
-  const doubts = fields.map((field) => [field.key, ambiguityOf(field, table, place) ?? ''] as const);
+  const doubts = table.profiles.map((field) => [field.key, ambiguityOf(field, table, table.place) ?? ''] as const);
   return new Map(doubts.filter(([, doubt]) => doubt));
 }
 

@@ -8,7 +8,7 @@ import { COMPRESSED, COMPRESSION_RATIO, type Extent, evenRanges, type Scan } fro
 import type { TableRead } from '../model/table.ts';
 import { GB, sum } from '../units.ts';
 import { isInferred } from './columns.ts';
-import { folderValues } from './folders.ts';
+import type { DataFile, Snapshot } from './providers/provider.ts';
 import type { ColumnProfile, Table } from './table.ts';
 
 const FILENAME: ColumnProfile = { name: 'filename', key: '/', inPath: true, evidence: {}, rule: parseType('VARCHAR') };
@@ -21,6 +21,7 @@ const MAX_UNCUT_BYTES = 8 * GB;
 /** A scan for each mapper. A `splitSize` of Infinity gives exactly one, of everything in order. */
 export async function planScans(
   table: Table,
+  snapshot: Snapshot,
   read: TableRead,
   splitSize: number,
   context: ReadContext,
@@ -46,9 +47,10 @@ export async function planScans(
     ...(bounds.length > 0 && { bounds }),
     ...(wantsAll && !settings.verbatim && !settings.columns && { wantsAll }),
   };
-  const files = (await prune(table, read, context)).map(({ path, version, bytes }) => {
+  const files = (await prune(table, snapshot, read, context)).map((file) => {
+    const { path, version, bytes } = file;
     const isIndivisible = settings.format !== 'parquet' && (COMPRESSED.test(path) || table.indivisible);
-    const constants = inPath.length > 0 && { constants: constantsOf(table, inPath, path) };
+    const constants = inPath.length > 0 && { constants: constantsOf(inPath, file) };
     // Also for a file that is read whole, since its task may be divided.
     const quoted = Object.hasOwn(table.quoted, path) && { quoted: table.quoted[path] };
     return {
@@ -75,22 +77,27 @@ function fieldNamed({ profiles: fields }: Table, name: string): ColumnProfile {
   );
 }
 
-function constantsOf({ roots }: Table, fields: readonly ColumnProfile[], path: string): (string | null)[] {
-  const values = folderValues(path, roots);
+function constantsOf(fields: readonly ColumnProfile[], { path, partition = {} }: DataFile): (string | null)[] {
+  const values = new Map(Object.entries(partition).map(([name, value]) => [name.toLowerCase(), value]));
   return fields.map((field) => {
-    const value = field.key === FILENAME.key ? path : (values.get(field.key)?.value ?? null);
+    const value = field.key === FILENAME.key ? path : (values.get(field.key) ?? null);
     return convert(field.rule, value, {}) ?? value;
   });
 }
 
-/** The objects whose paths the filters do not rule out. */
-async function prune(table: Table, read: TableRead, { session }: ReadContext): Promise<Table['objects']> {
+/** The files whose paths the filters do not rule out. */
+async function prune(
+  table: Table,
+  { files }: Snapshot,
+  read: TableRead,
+  { session }: ReadContext,
+): Promise<readonly DataFile[]> {
   const filters = read.predicates.filter(
     ({ columns }) => columns.length > 0 && columns.every((name) => fieldNamed(table, name).inPath),
   );
-  if (filters.length === 0) return table.objects;
+  if (filters.length === 0) return files;
   const fields = [...new Set(filters.flatMap(({ columns }) => columns.map((name) => fieldNamed(table, name))))];
-  const keys = table.objects.map(({ path }) => JSON.stringify(constantsOf(table, fields, path)));
+  const keys = files.map((file) => JSON.stringify(constantsOf(fields, file)));
   const values = fields.map(
     ({ name, rule }, index) => `CAST((k::JSON ->> ${index}) AS ${rule.type}) AS ${identifier(name)}`,
   );
@@ -101,10 +108,10 @@ async function prune(table: Table, read: TableRead, { session }: ReadContext): P
       [JSON.stringify([...new Set(keys)])],
     );
     const wanted = new Set(rows.map((row) => row.__key));
-    return table.objects.filter((_, index) => wanted.has(keys[index] as string));
+    return files.filter((_, index) => wanted.has(keys[index] as string));
   } catch {
     // A filter that fails on some folder is left to the query, which may never apply it there.
-    return table.objects;
+    return files;
   }
 }
 

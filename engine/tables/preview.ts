@@ -3,6 +3,7 @@ import { textOf } from '../formats/values/value.ts';
 import { withScans } from '../formats/views.ts';
 import type { Fault } from '../model/scan-report.ts';
 import { planScans } from './plan-scans.ts';
+import type { Snapshot } from './providers/provider.ts';
 import type { Table } from './table.ts';
 
 /** Parquet's first row group starts after four bytes. */
@@ -15,8 +16,12 @@ export interface Preview {
 }
 
 /** The first rows of the first object, with a cell for each column that is in the files. Text is as it was written. */
-export async function firstRows(table: Table, count: number, context: ReadContext): Promise<Preview> {
-  const [object] = table.objects;
+export async function firstRows(
+  table: Table,
+  { files: [object] }: Snapshot,
+  count: number,
+  context: ReadContext,
+): Promise<Preview> {
   const fields = table.profiles.filter((field) => !field.inPath);
   if (!object) return { rows: [] };
   const extent = { ...object, start: 0, end: FIRST_GROUP_END };
@@ -29,7 +34,7 @@ export async function firstRows(table: Table, count: number, context: ReadContex
     return { rows, faults: sample.faults };
   }
   const read = { table: table.name, columns: fields.map(({ name }) => name), predicates: [] };
-  const scans = await planScans({ ...table, objects: [object] }, read, Infinity, context);
+  const scans = await planScans(table, { files: [object] }, read, Infinity, context);
   const views = scans.map((scan) => ({ name: 'first', scan: { ...scan, extents: [extent] } }));
   const { result } = await withScans(views, context, () =>
     context.session.connection.runAndReadAll(`SELECT COLUMNS(*)::VARCHAR FROM first LIMIT ${count}`),

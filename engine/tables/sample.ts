@@ -4,7 +4,7 @@ import { type FileSpelling, hasNotations, observe } from '../formats/values/evid
 import { plainReader } from '../formats/values/plain.ts';
 import { ruleFor } from '../formats/values/rule.ts';
 import { textOf, type Value } from '../formats/values/value.ts';
-import type { ObjectInfo } from '../model/object.ts';
+import type { Pinned } from '../model/object.ts';
 import type { Settings } from '../model/scan.ts';
 import type { Estimates } from '../model/table.ts';
 import { sum } from '../units.ts';
@@ -19,7 +19,7 @@ const FIRST_VALUES = 30;
 
 /** Evenly spaced files, the first and the last among them. */
 export async function sampleFiles(
-  objects: readonly ObjectInfo[],
+  objects: readonly Pinned[],
   given: Settings,
   context: ReadContext,
 ): Promise<(Sample & { bytes: number })[]> {
@@ -27,10 +27,10 @@ export async function sampleFiles(
   const count = Math.min(objects.length, SAMPLED_FILES);
   const chosen = Array.from(
     { length: count },
-    (_, index) => objects[Math.round((index * (objects.length - 1)) / (count - 1 || 1))] as ObjectInfo,
+    (_, index) => objects[Math.round((index * (objects.length - 1)) / (count - 1 || 1))] as Pinned,
   );
   const sample = async (
-    { path, version, bytes }: ObjectInfo,
+    { path, version, bytes }: Pinned,
     settings: Settings,
     isFirst: boolean,
   ): Promise<Sample & { bytes: number }> => ({

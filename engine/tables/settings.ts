@@ -10,7 +10,7 @@ import { COMPRESSED, type Settings } from '../model/scan.ts';
 import type { Store } from '../store/store.ts';
 import { KB } from '../units.ts';
 import { show } from '../wording.ts';
-import type { Listing } from './listing.ts';
+import type { Snapshot } from './providers/provider.ts';
 
 const EXTENSIONS: Record<string, Settings['format']> = {
   csv: 'csv',
@@ -25,7 +25,7 @@ const EXTENSIONS: Record<string, Settings['format']> = {
 };
 
 /** Checks what the user said of a table, and adds its format. */
-export async function settingsOf(table: string, spec: TableSpec, listing: Listing, store: Store): Promise<Settings> {
+export async function settingsOf(table: string, spec: TableSpec, snapshot: Snapshot, store: Store): Promise<Settings> {
   const { path: _, types = {}, ...given } = spec;
   const refuse = (key: keyof TableSpec, why: string): never => {
     throw new FanjoinError('job', `tables.${table}.${key} is ${show(String(spec[key]))}, but ${why}.`);
@@ -58,22 +58,18 @@ export async function settingsOf(table: string, spec: TableSpec, listing: Listin
     .filter((name) => /^(varchar|text|string)/i.test(types[name] ?? ''))
     .map(columnKey);
   const settings = { ...given, table, delimiter, encoding, declared };
-  const written = listing.manifest?.format;
-  if (written === undefined || (spec.format ?? EXTENSIONS[written]) !== EXTENSIONS[written]) {
-    return { ...settings, format: spec.format ?? (await detectFormat(table, listing, encoding, store)) };
-  }
-  const dialect = { delimiter: written === 'tsv' ? '\t' : ',', quote: '"', header: true };
-  return { ...settings, ...dialect, format: EXTENSIONS[written] ?? 'parquet', verbatim: true };
+  if (snapshot.schema) return { ...settings, ...snapshot.schema.settings };
+  return { ...settings, format: spec.format ?? (await detectFormat(table, snapshot, encoding, store)) };
 }
 
 async function detectFormat(
   table: string,
-  { objects }: Listing,
+  { files }: Snapshot,
   encoding: string,
   store: Store,
 ): Promise<Settings['format']> {
   const named = new Map<Settings['format'], string>();
-  for (const { path } of objects) {
+  for (const { path } of files) {
     const format = EXTENSIONS[extname(path.replace(COMPRESSED, '')).slice(1).toLowerCase()];
     if (typeof format === 'string' && !named.has(format)) named.set(format, path);
   }
@@ -84,7 +80,7 @@ async function detectFormat(
     );
   }
   const [format] = named.keys();
-  const [first] = objects;
+  const [first] = files;
   if (format || !first) return format ?? 'csv';
   const { stream } = await unwrap(new ByteStream(first.path, readOnward(first, 0, 64 * KB, store)), { encoding });
   const head = (await stream.peek(KB)).toString();

@@ -1,14 +1,14 @@
 import type { Evidence } from '../model/evidence.ts';
-import type { ObjectInfo } from '../model/object.ts';
 import type { Rule } from '../model/rule.ts';
 import type { Extent, Settings } from '../model/scan.ts';
 import type { Estimates, TableSummary } from '../model/table.ts';
 
-/** A table's pinned objects, and all that has been guessed or learnt about reading them. */
+/** All that has been guessed or learnt about reading a table. It stays small: the files are in its `Snapshot`. */
 export interface Table extends TableSummary {
-  readonly objects: readonly ObjectInfo[];
-  /** The folders that were listed. */
-  readonly roots: readonly string[];
+  /** Of its files, as stored. */
+  readonly bytes: number;
+  /** For messages: its one file, or else its name. */
+  readonly place: string;
   readonly settings: Settings;
   readonly profiles: readonly ColumnProfile[];
   /** The files were seen not to split, although their names do not say so. */

@@ -5,7 +5,7 @@ import { partLayout, samplePart } from '../sinks/layout.ts';
 import { MANIFEST, SUCCESS } from '../store/manifest.ts';
 import { folderOf, joinPath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
-import { tableFolders, tableReads } from '../tables/listing.ts';
+import { tableFolders, tableReads } from '../tables/paths.ts';
 import type { Change } from './change.ts';
 
 /** A job whose output is kept current. */

@@ -187,7 +187,7 @@ describe('Parquet', () => {
       where: 'id = 200001',
     });
     expect(rows).toEqual([['200001', `${200_001 % 7}`]]);
-    expect(store.usage.bytesRead).toBeLessThan(table.objects[0].bytes / 10);
+    expect(store.usage.bytesRead).toBeLessThan(table.bytes / 10);
   });
 });
 
@@ -256,12 +256,15 @@ describe.runIf(hasMinio)('on MinIO', () => {
 });
 
 test('a row of a later split is placed by its line', async () => {
-  const { table, store } = await read(
+  const { table, snapshot, store } = await read(
     linesOf('k', 100, (n) => `${n}`),
     { types: { k: 'VARCHAR' } },
   );
   using session = await openSession();
-  const scans = await planScans(table, { table: 't', columns: ['k'], predicates: [] }, 150, { store, session });
+  const scans = await planScans(table, snapshot, { table: 't', columns: ['k'], predicates: [] }, 150, {
+    store,
+    session,
+  });
   // The second range starts at byte 146, and rows 0 to 51 start before it.
   expect(await placeOfRow(scans[1], 0, { store, session })).toMatch(/data.csv, line 54$/);
 });

@@ -94,8 +94,14 @@ test.each([
   const statements = [];
   const all = (text) => statements.push(text) && session.all(text);
   const context = { store: createStore(), session: { ...session, all } };
-  const table = await describeTable('t', { path: [path] }, context);
-  const [scan] = await planScans(table, { table: 't', columns: ['k', 'n'], predicates: [] }, Infinity, context);
+  const { table, snapshot } = await describeTable('t', { path: [path] }, context);
+  const [scan] = await planScans(
+    table,
+    snapshot,
+    { table: 't', columns: ['k', 'n'], predicates: [] },
+    Infinity,
+    context,
+  );
 
   const { reports } = await withScans([{ name: 'v', scan }], context, () => all(sql));
 

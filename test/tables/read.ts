@@ -15,12 +15,15 @@ const viaJson = (value) => JSON.parse(JSON.stringify(value));
 export async function readPath(path, { splitSize = Infinity, select, predicates = [], where = 'true', ...spec } = {}) {
   const store = createStore();
   using session = await openSession();
-  let table = viaJson(await describeTable('t', { path: [path].flat(), ...spec }, { store, session }));
+  let { table, snapshot } = viaJson(await describeTable('t', { path: [path].flat(), ...spec }, { store, session }));
   const done = new Map();
   for (let turn = 1; turn < 10; turn++) {
     const names = select ?? table.columns.map(({ name }) => name);
     const scans = viaJson(
-      await planScans(table, { table: 't', columns: names, predicates: predicates }, splitSize, { store, session }),
+      await planScans(table, snapshot, { table: 't', columns: names, predicates: predicates }, splitSize, {
+        store,
+        session,
+      }),
     );
     for (const scan of scans.filter((scan) => !done.has(JSON.stringify(scan)))) {
       using session = await openSession({ threads: 1, memoryBytes: 2 ** 30, readable: inPlacePaths(scan) });
@@ -39,7 +42,15 @@ export async function readPath(path, { splitSize = Infinity, select, predicates 
       if (error || !report.usable) throw error ?? new Error('Nothing was learnt.');
     checkSettled(table, readings);
     const types = Object.fromEntries(table.columns.map(({ name, type }) => [name, type]));
-    return { rows: readings.flatMap(({ result }) => result), types, table, readings, store, tasks: done.size };
+    return {
+      rows: readings.flatMap(({ result }) => result),
+      types,
+      table,
+      snapshot,
+      readings,
+      store,
+      tasks: done.size,
+    };
   }
   throw new Error('The table never settled.');
 }

@@ -24,8 +24,14 @@ test.each([
   });
   using session = await openSession();
   const context = { store: createStore(), session };
-  const table = await describeTable('t', { path: [folder] }, context);
-  const [scan] = await planScans(table, { table: 't', columns: ['k', 'v', 'filename'], predicates: [] }, MB, context);
+  const { table, snapshot } = await describeTable('t', { path: [folder] }, context);
+  const [scan] = await planScans(
+    table,
+    snapshot,
+    { table: 't', columns: ['k', 'v', 'filename'], predicates: [] },
+    MB,
+    context,
+  );
   const { result, reports } = await withScans([{ name: 't', scan }], context, () =>
     session.all(
       'SELECT sum(k)::INTEGER AS total, min(length(v))::INTEGER AS shortest, count(DISTINCT filename)::INTEGER AS files FROM t',

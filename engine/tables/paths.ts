@@ -1,0 +1,63 @@
+import { distance } from 'fastest-levenshtein';
+import picomatch from 'picomatch';
+import { FanjoinError } from '../errors.ts';
+import type { TableSpec } from '../model/job.ts';
+import { folderOf, joinPath } from '../store/paths.ts';
+import type { Store } from '../store/store.ts';
+import { show } from '../wording.ts';
+
+const GLOB = /[*?[{]/;
+
+/** The part of each path that comes before any glob. */
+export function tableFolders(spec: TableSpec): string[] {
+  return spec.path.map(fixedPart);
+}
+
+function fixedPart(pattern: string): string {
+  return GLOB.test(pattern) ? folderOf(pattern.slice(0, pattern.search(GLOB))) : pattern;
+}
+
+/** Whether the table would list an object at this path. */
+export function tableReads(spec: TableSpec, path: string): boolean {
+  const lists = ({ root, matches }: Selection): boolean =>
+    path.startsWith(root) && matches(path.slice(root.length)) && !isHidden(path.slice(root.length));
+  return spec.path.some((pattern) => pattern === path || selections(pattern).some(lists));
+}
+
+export interface Selection {
+  readonly root: string;
+  matches(relative: string): boolean;
+}
+
+/** A path as a folder, and then as a glob. A glob that matches a folder takes all that is in it. */
+export function selections(pattern: string): Selection[] {
+  const folder = { root: joinPath(pattern, ''), matches: (): boolean => true };
+  if (!GLOB.test(pattern)) return [folder];
+  const root = fixedPart(pattern);
+  const glob = pattern.slice(root.length).replace(/[()|]/g, '\\$&');
+  const globs = glob.endsWith('/') ? [`${glob}*/**`, `${glob}*`] : [glob, `${glob}/**`];
+  const isMatch = picomatch(globs, { dot: true, noextglob: true, nonegate: true });
+  return [folder, { root, matches: (relative) => isMatch(relative) }];
+}
+
+/** Markers, and names that start with `_` or `.` unless they are `key=value` folders. */
+export function isHidden(relative: string): boolean {
+  return /(^|\/)(\.|_(?![^/]*=[^/]*\/))|(^|\/|_\$folder\$)$/.test(relative);
+}
+
+/** The error for a path that matches nothing, with what the nearest folder does hold. */
+export async function nothingAt(name: string, pattern: string, store: Store): Promise<FanjoinError> {
+  let folder = GLOB.test(pattern) ? fixedPart(pattern) : folderOf(pattern.replace(/\/$/, ''));
+  let names: string[] = [];
+  while (folder.length > 1 && folder !== 's3://') {
+    // Listing may be allowed only below the table's own prefix.
+    names = await store.children(folder).catch(() => []);
+    if (names.length > 0) break;
+    folder = folderOf(folder.slice(0, -1));
+  }
+  const wanted = pattern.slice(folder.length).split('/')[0] ?? '';
+  const nearest = names.sort((a, b) => distance(a, wanted) - distance(b, wanted)).slice(0, 8);
+  const nearby =
+    nearest.length > 0 ? `\n${folder} has ${nearest.map(show).join(', ')}${names.length > 8 ? ' and more' : ''}.` : '';
+  return new FanjoinError('job', `Table ${name}: nothing matches ${pattern}.${nearby}`);
+}

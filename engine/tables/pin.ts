@@ -1,0 +1,55 @@
+import pMap from 'p-map';
+import type { ReadContext } from '../formats/format.ts';
+import type { TableSpec } from '../model/job.ts';
+import { folderOf } from '../store/paths.ts';
+import { checkCount, listPath } from './providers/loose-files.ts';
+import type { Snapshot } from './providers/provider.ts';
+
+export interface Found {
+  readonly snapshot: Snapshot;
+  readonly skipped: readonly { readonly path: string; readonly reason: string }[];
+  /** A path that matched nothing at all. */
+  readonly missing?: string;
+}
+
+/** The table as it is now. Its files are in the order of its paths. */
+export async function pinTable(name: string, spec: TableSpec, context: ReadContext): Promise<Found> {
+  const found = await pMap(spec.path, (pattern) => pinPath(name, spec, pattern, context), { concurrency: 16 });
+  const snapshot = union(found.map((each) => each.snapshot));
+  checkCount(name, snapshot.files.length);
+  return {
+    snapshot,
+    skipped: found.flatMap((each) => each.skipped),
+    missing: found.find((each) => each.missing)?.missing,
+  };
+}
+
+/** Each marked folder is its provider's to read. The rest are loose files, in the order of their names. */
+async function pinPath(name: string, spec: TableSpec, pattern: string, context: ReadContext): Promise<Found> {
+  const listing = await listPath(name, pattern, context.store);
+  if (!listing) return { snapshot: { files: [] }, skipped: [], missing: pattern };
+  const pinned = await pMap(
+    [...listing.marked].sort(([a], [b]) => (a < b ? -1 : 1)),
+    async ([folder, kind]) =>
+      [folder, await (await kind.load()).pin({ name, spec, folder, listing }, context)] as const,
+    { concurrency: 16 },
+  );
+  const claimed = new Map(pinned.flatMap(([folder, snapshot]) => (snapshot ? [[folder, snapshot]] : [])));
+  const isClaimed = (path: string): boolean =>
+    path.includes('/') && (claimed.has(folderOf(path)) || isClaimed(folderOf(path).slice(0, -1)));
+  const loose = [...listing.files.values()].filter(({ path }) => claimed.size === 0 || !isClaimed(path));
+  loose.sort((a, b) => (a.path < b.path ? -1 : 1));
+  const snapshot = union([...claimed.values(), ...(loose.length > 0 ? [{ files: loose }] : [])]);
+  const read = new Set(snapshot.files.map(({ path }) => path));
+  const strays = [...listing.files.keys()].filter((path) => !read.has(path));
+  const skipped = [...listing.skipped].map(([path, reason]) => ({ path, reason }));
+  return { snapshot, skipped: [...skipped, ...strays.map((path) => ({ path, reason: 'not in the manifest' }))] };
+}
+
+/** Each file once. A schema holds only if all the snapshots have it. */
+function union(snapshots: readonly Snapshot[]): Snapshot {
+  if (snapshots.length === 1) return snapshots[0] as Snapshot;
+  const files = new Map(snapshots.flatMap((snapshot) => snapshot.files).map((file) => [file.path, file]));
+  const shapes = new Set(snapshots.map(({ schema }) => JSON.stringify([schema?.settings, schema?.columns])));
+  return { files: [...files.values()], schema: shapes.size === 1 ? snapshots[0]?.schema : undefined };
+}

@@ -1,0 +1,48 @@
+import type { ReadContext } from '../../formats/format.ts';
+import type { Column } from '../../model/column.ts';
+import type { TableSpec } from '../../model/job.ts';
+import type { Pinned } from '../../model/object.ts';
+import type { Settings } from '../../model/scan.ts';
+
+/** Knows which files hold the rows of one kind of table. */
+export interface TableProvider {
+  /** Undefined if the folder turns out not to be of this kind. */
+  pin(request: PinRequest, context: ReadContext): Promise<Snapshot | undefined>;
+}
+
+export interface PinRequest {
+  readonly name: string;
+  readonly spec: TableSpec;
+  /** Where the provider's marker shows a table to be, with a trailing slash. */
+  readonly folder: string;
+  readonly listing: Listing;
+}
+
+/** One version of a table, as plain data that never changes. Only `files` may be large. */
+export interface Snapshot {
+  readonly files: readonly DataFile[];
+  readonly schema?: Schema;
+}
+
+export interface DataFile extends Pinned {
+  readonly partition?: Partition;
+}
+
+/** By column name, the value that all of a file's rows have, as text that casts to the column's type. */
+export type Partition = Readonly<Record<string, string | null>>;
+
+/** What a table's own metadata says, and so is not inferred. */
+export interface Schema {
+  readonly settings: Pick<Settings, 'format'> & Partial<Settings>;
+  readonly columns: readonly Column[];
+  /** The columns that are in each file's `partition`, and not in its contents. */
+  readonly partitionBy: readonly string[];
+}
+
+/** The loose files that one of a table's paths matches, and those that it passes over, by path. */
+export interface Listing {
+  readonly files: ReadonlyMap<string, DataFile>;
+  readonly skipped: ReadonlyMap<string, 'hidden' | 'empty'>;
+  /** Whether the table's path would match an object, were it there. */
+  matches(path: string): boolean;
+}
