@@ -30,7 +30,7 @@ test.each(Object.entries(BENEATH))('%s imports only from itself and from what is
 
 /** The engine's folders, each of which may import only those before it. */
 const ENGINE_LAYERS =
-  'model store duckdb formats tables shuffle sinks job plan audit task receipt schedule trigger'.split(' ');
+  'model store duckdb formats iceberg tables shuffle sinks job plan audit task receipt schedule trigger'.split(' ');
 
 test('every folder of the engine has its place in the order', () => {
   const folders = readdirSync('engine', { withFileTypes: true }).filter((entry) => entry.isDirectory());
