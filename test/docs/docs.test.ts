@@ -1,29 +1,19 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import { Role } from 'aws-cdk-lib/aws-iam';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { run } from 'fanjoin';
 import { Fanjoin } from 'fanjoin/cdk';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { checkJob } from '../../engine/job/check.ts';
 import { resourcesOf, synthesise } from '../aws/support.ts';
 import { CLI } from '../support/command.ts';
 import { folderWith } from '../support/files.ts';
 import { sortedLines } from '../support/rows.ts';
-
-const PAGES = [
-  'README.md',
-  ...readdirSync('docs')
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-];
-const textOf = (page) => readFileSync(page, 'utf8');
-const blocksOf = (page, language) =>
-  [...textOf(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, code]) => code);
+import { blocksOf } from './pages.ts';
 
 /** Runs shell commands, with `fanjoin` the built one, in a folder that has the examples. */
 function shell(commands) {
@@ -32,29 +22,6 @@ function shell(commands) {
   const script = `set -e; fanjoin() { "${process.execPath}" "${CLI}" "$@"; }\n${commands.replaceAll('npx fanjoin', 'fanjoin')}`;
   return spawnSync('bash', ['-c', script], { cwd, encoding: 'utf8' });
 }
-
-describe.each(PAGES)('%s', (page) => {
-  test('every link leads to a file, and to a heading in it', () => {
-    const broken = [...textOf(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].filter(([, file, anchor]) => {
-      const target = file ? join(dirname(page), file) : page;
-      const anchors = () =>
-        (textOf(target).match(/^#+ .*/gm) ?? []).map((heading) =>
-          heading
-            .toLowerCase()
-            .replace(/^#+ |[^\w -]/g, '')
-            .replaceAll(' ', '-'),
-        );
-      return !existsSync(target) || (anchor && !anchors().includes(anchor));
-    });
-    expect(broken.map(([link]) => link)).toEqual([]);
-  });
-
-  test('every YAML block is a job, or part of one', () => {
-    for (const block of blocksOf(page, 'yaml')) {
-      expect(() => checkJob({ sql: 'SELECT 1', ...parse(block, { uniqueKeys: false }) }, '/'), block).not.toThrow();
-    }
-  });
-});
 
 test("the README's commands", () => {
   const { status, stdout, stderr } = shell(blocksOf('README.md', 'sh')[1]);

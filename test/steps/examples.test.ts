@@ -37,7 +37,7 @@ test('the textbook join equals SQL on any tables, at any split size', async () =
     expect(status, stderr).toBe(0);
     expect(stdout.trim().split('\n').sort()).toEqual([...expected.flat(), 'product_id,locations'].sort());
   });
-  await fc.assert(property, { seed: 6, numRuns: Number(process.env.FANJOIN_SWEEP ?? 3), endOnFailure: true });
+  await fc.assert(property, { seed: 6, numRuns: Number(process.env.FANJOIN_EXAMPLE_RUNS ?? 3), endOnFailure: true });
 });
 
 test('the lookup keeps duplicate keys', async () => {
