@@ -30,3 +30,17 @@ export function lackingIn(error: unknown): Resource | undefined {
 export function isAboutTheMachine(error: unknown): boolean {
   return lackingIn(error) !== undefined || causeOf(error) === 'io';
 }
+
+/** A message without its class, and with no more than this many of the signatures that a function has. */
+export function plainWords(message: string, signatures: number): string {
+  const [text = '', list] = message.split(/\s*Candidate functions:\n/);
+  const cause = text
+    .replace(/^\w+( \w+)? Error: /, '')
+    .replace(/\s*Please try installing.*/s, ' A job cannot load extensions.')
+    .replaceAll('\t', '  ')
+    .trimEnd();
+  if (!list || signatures === 0) return cause;
+  const all = list.trim().split(/\s*\n\s*/);
+  const more = all.length > signatures ? [`and ${all.length - signatures} more`] : [];
+  return [`${cause} It takes:`, ...all.slice(0, signatures), ...more].join('\n  ');
+}

@@ -1,3 +1,4 @@
+import { plainWords } from '../duckdb/errors.ts';
 import type { Session } from '../duckdb/session.ts';
 import { type FanjoinError, messageOf } from '../errors.ts';
 import { show } from '../wording.ts';
@@ -9,6 +10,14 @@ import { splitMessage, sqlError } from './syntax/position.ts';
 import { isClass, nodesOf, sameName } from './syntax/tree.ts';
 import type { Unsupported } from './unsupported.ts';
 import { overEmpty } from './verify.ts';
+
+const SHOWN_SIGNATURES = 4;
+
+/** A `cause` goes before DuckDB's own words, and a `hint` after them. */
+interface Advice {
+  readonly cause?: string;
+  readonly hint?: string;
+}
 
 /**
  * DuckDB has rejected the query as the planner printed it. If it says the same of the user's own text, that says where
@@ -36,16 +45,13 @@ export async function mistakeIn(
   );
   const isSame = own?.message.split('\n')[0] === message.split('\n')[0];
   const shown = own && isSame ? own : { message, byte: undefined };
-  const advice = inferenceAdvice(shown.message.split('\n')[0] ?? '', shown.byte, prepared);
-  const text = shown.message
-    .replace(/^\w+( \w+)? Error: /, '')
-    .replace(/\s*Please try installing.*/s, ' A job cannot load extensions.')
-    .replaceAll('\t', '  ');
-  return sqlError(`${text.trimEnd()}${advice}`, sql, shown.byte);
+  const { cause, hint } = inferenceAdvice(shown.message.split('\n')[0] ?? '', shown.byte, prepared);
+  const text = plainWords(shown.message, cause || hint ? 0 : SHOWN_SIGNATURES);
+  return sqlError([cause, text, hint].filter(Boolean).join('\n'), sql, shown.byte);
 }
 
 /** If the message names the inferred type of a column that is used at the mistake, the inference may be the cause. */
-function inferenceAdvice(message: string, byte: number | undefined, { checked, sources }: Prepared): string {
+function inferenceAdvice(message: string, byte: number | undefined, { checked, sources }: Prepared): Advice {
   const nodes = nodesOf(checked.tree) as Expr[];
   const isAt = ({ query_location: start = -1, query_location_length: length = 0 }: Expr): boolean =>
     byte !== undefined && start <= byte && byte < start + length;
@@ -58,18 +64,24 @@ function inferenceAdvice(message: string, byte: number | undefined, { checked, s
     if (!suspect) continue;
     if (suspect.spoiler) {
       const { value, path } = suspect.spoiler;
-      return `\n${suspect.name} is text because of ${show(value)} in ${path}. If that is a mistake, set tables.${table}.types for it, and the run will name the line.`;
+      return {
+        cause: `${suspect.name} is text because of ${show(value)} in ${path}. If that is a mistake, set tables.${table}.types for it, and the run will name the line.`,
+      };
     }
     if (suspect.type === 'VARCHAR') {
-      return `\n${suspect.name} is text, by its first rows. If it is not, set tables.${table}.types for it, and the run will name a value that does not fit.`;
+      return {
+        cause: `${suspect.name} is text, by its first rows. If it is not, set tables.${table}.types for it, and the run will name a value that does not fit.`,
+      };
     }
     const setting = `tables.${table}.types: { ${suspect.name}: VARCHAR }`;
-    return `\n${suspect.name} was inferred as ${suspect.type} from the first rows. If it is text, set ${setting}.`;
+    return {
+      hint: `${suspect.name} was inferred as ${suspect.type} from the first rows. If it is text, set ${setting}.`,
+    };
   }
   const sampled =
     /column .* not found|not have a column|not find key/.test(message) &&
     sources.find(({ hasRareKeys }) => hasRareKeys);
   return sampled
-    ? `\nIf it is a JSON key that the first rows lack, declare its column in tables.${sampled.name}.types.`
-    : '';
+    ? { hint: `If it is a JSON key that the first rows lack, declare its column in tables.${sampled.name}.types.` }
+    : {};
 }

@@ -135,3 +135,14 @@ test.each([
   const advice = 'zip was inferred as BIGINT from the first rows. If it is text, set tables.t.types: { zip: VARCHAR }.';
   expect((await failure({ sql, tables: { t } })).message).toContain(advice);
 });
+
+test('an error leads with its cause, and lists few signatures', async () => {
+  const t = join(folderWith({ 't.csv': 'n,name\n1,Ann\n' }), 't.csv');
+  const inferred = await failure({ sql: 'SELECT sum(name) FROM t', tables: { t } });
+  expect(inferred.message).toMatch(/^SQL, line 1, column 8: name is text.*tables\.t\.types.*\n.*sum\(VARCHAR\)/);
+  expect(inferred.message).not.toContain('sum(DOUBLE)');
+
+  const written = await failure({ sql: 'SELECT sum([n]) FROM t', tables: { t } });
+  expect(written.message).toMatch(/^SQL, line 1, column 8: No function matches .*sum\(BIGINT\[\]\)/);
+  expect(written.message.split('\n').length).toBeLessThan(10);
+});
