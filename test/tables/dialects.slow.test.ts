@@ -97,7 +97,7 @@ test('a random table in a random dialect reads back the same at any split size',
       name: isZipped ? 'a.csv.gz' : 'a.csv',
     });
     expect(result.rows).toEqual(rows);
-    expect(result.readings.reduce((total, { report }) => total + report.rows, 0)).toBe(rows.length);
+    expect(result.receipt.stages[0].rowsIn).toBe(rows.length);
   };
   const isZipped = fc.constantFrom(false, false, false, true);
   await fc.assert(fc.asyncProperty(rowsOf(fc.option(text)), dialect, splitSize, isZipped, readsBack), {
@@ -154,12 +154,12 @@ test('a quote after half of a doubled delimiter is an ordinary character', async
 
 test('a quoted field that holds whole rows is not taken for them', async () => {
   const note = '\n2,fake\n3,fake\n4,fake\n'.repeat(2000);
-  const { rows, tasks, readings } = await read(`id,note\n1,"${note}"\n5,real\n`, { splitSize: 9000 });
+  const { rows, tasksRun, receipt } = await read(`id,note\n1,"${note}"\n5,real\n`, { splitSize: 9000 });
   expect(rows).toEqual([
     ['1', note],
     ['5', 'real'],
   ]);
-  expect(tasks).toBeGreaterThan(readings.length);
+  expect(tasksRun).toBeGreaterThan(receipt.stages[0].tasks);
 });
 
 test('ordinary line breaks in fields are guessed rightly, so no split is read twice', async () => {
@@ -173,7 +173,7 @@ test('ordinary line breaks in fields are guessed rightly, so no split is read tw
   });
   const result = await read(content, { splitSize: 1000 });
   expect(result.rows).toEqual(rows);
-  expect(result.tasks).toBe(result.readings.length);
+  expect(result.tasksRun).toBe(result.receipt.stages[0].tasks);
 });
 
 describe.runIf(hasData('csv-spectrum'))('csv-spectrum', () => {

@@ -4,10 +4,12 @@ import { gzipSync } from 'node:zlib';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { run } from 'fanjoin';
 import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { inspect } from '../../cli/inspect.ts';
 import { openSession } from '../../engine/duckdb/session.ts';
 import { placeOfRow } from '../../engine/formats/format.ts';
-import { planScans, tableReads, writeRejects } from '../../engine/tables/index.ts';
+import { createStore } from '../../engine/store/index.ts';
+import { describeTable, planScans, tableReads } from '../../engine/tables/index.ts';
 import { folderWith } from '../support/files.ts';
 import { hasMinio, useMinio } from '../support/minio.ts';
 import { dataPath, hasData } from '../support/needs.ts';
@@ -63,8 +65,10 @@ test.each([
   ['a   b\n', '   '],
   ['  a \t b\nxx  y\n', 'whitespace'],
 ])('the delimiter of %j is inferred', async (content, delimiter) => {
-  const { table, rows } = await read(content, { columns: ['p', 'q'] });
-  expect([table.settings.delimiter, rows[0]]).toEqual([delimiter, ['a', 'b']]);
+  const [path, columns] = [folderWith({ 'a.csv': content }), ['p', 'q']];
+  expect((await readPath(path, { columns })).rows[0]).toEqual(['a', 'b']);
+  const [entry] = /delimiter: .*/.exec(await inspect(path, { path: [path], columns }));
+  expect(parse(entry)).toEqual({ delimiter });
 });
 
 test('other encodings are named, then read', async () => {
@@ -84,8 +88,8 @@ test('a field may be several megabytes', async () => {
 
 test('a large file read in place is still checked to its end', async () => {
   const body = `k,v\n${`1,${'x'.repeat(200)}\n`.repeat(90_000)}`;
-  const { rows, readings } = await read(`${body}\n2,  "y"\n`, { where: 'k = 2' });
-  expect([rows, readings[0].report.rows]).toEqual([[['2', 'y']], 90_001]);
+  const { rows, receipt } = await read(`${body}\n2,  "y"\n`, { where: 'k = 2' });
+  expect([rows, receipt.stages[0].rowsIn]).toEqual([[['2', 'y']], 90_001]);
 });
 
 test('zstd is read', async () => {
@@ -119,9 +123,9 @@ test('bad rows are set aside once each, with their lines, at any split size', as
   for (const splitSize of [Infinity, 5]) {
     const options = { types: { k: 'INTEGER', v: 'TIME' }, maxBadRows: 3, splitSize };
     const content = 'k,v\n1,10:00\n"x\ny",11:00\n\n3\n4,noon\n5,\n';
-    const { rows, table, readings, store } = await read(content, options);
-    const path = join(folderWith(), 'rejects.jsonl');
-    expect(await writeRejects(table, [...readings, ...readings], path, store)).toBe(3);
+    const { rows, receipt } = await read(content, options);
+    const { badRows, rejects: path } = receipt.tables.t;
+    expect(badRows).toBe(3);
     expect(rows).toEqual([
       ['1', '10:00:00'],
       ['5', null],
@@ -180,22 +184,16 @@ describe('Parquet', () => {
   test('only the wanted columns of the wanted row groups are fetched', async () => {
     const sql = 'SELECT range AS id, range % 7 AS file_row_number, md5(range::VARCHAR) AS pad FROM range(400000)';
     const folder = await written({ 'a.parquet': sql }, '(ROW_GROUP_SIZE 40000)');
-    const predicates = [{ sql: 'id = 200001', columns: ['id'], comparison: { operator: '=', values: ['200001'] } }];
-    const { rows, store, table } = await readPath(folder, {
-      select: ['id', 'file_row_number'],
-      predicates,
-      where: 'id = 200001',
-    });
+    const { rows, receipt } = await readPath(folder, { select: ['id', 'file_row_number'], where: 'id = 200001' });
     expect(rows).toEqual([['200001', `${200_001 % 7}`]]);
-    expect(store.usage.bytesRead).toBeLessThan(table.bytes / 10);
+    expect(receipt.stages[0].bytesRead).toBeLessThan(receipt.tables.t.bytes / 10);
   });
 });
 
 describe('listing', () => {
   test('folders become columns, and filters skip them unread', async () => {
     const files = { 'day=2024-01-01/k=a%2Fb/f.csv': 'v\n1\n', 'day=2024-01-02/k=c/f.csv': 'v\n1,2\n' };
-    const predicates = [{ sql: "day < DATE '2024-01-02'", columns: ['day'] }];
-    expect(await read(files, { predicates })).toMatchObject({
+    expect(await read(files, { where: "day < DATE '2024-01-02'" })).toMatchObject({
       rows: [['1', '2024-01-01', 'a/b']],
       types: { day: 'DATE' },
     });
@@ -217,13 +215,12 @@ describe('listing', () => {
 
   test('a new small file changes only its own pack', async () => {
     const folder = folderWith(Object.fromEntries(range(200, (n) => [`f${n}.csv`, `v\n${n}\n`])));
-    const scans = async () =>
-      (await readPath(folder, { splitSize: 200 })).readings.map(({ scan }) => JSON.stringify(scan));
-    const before = await scans();
+    const work = folderWith();
+    const mappers = async () => (await readPath(folder, { splitSize: 200, work })).receipt.stages[0];
+    const before = await mappers();
     writeFileSync(join(folder, 'a.csv'), 'v\n1\n');
-    const after = await scans();
-    expect(before.length).toBeGreaterThan(4);
-    expect(before.filter((scan) => !after.includes(scan))).toHaveLength(1);
+    expect(before.tasks).toBeGreaterThan(4);
+    expect((await mappers()).reused).toBe(before.tasks - 1);
   });
 
   test.each(['csv', 'tsv', 'jsonl', 'parquet'])('an output folder of %s reads back with its types', async (format) => {
@@ -256,11 +253,10 @@ describe.runIf(hasMinio)('on MinIO', () => {
 });
 
 test('a row of a later split is placed by its line', async () => {
-  const { table, snapshot, store } = await read(
-    linesOf('k', 100, (n) => `${n}`),
-    { types: { k: 'VARCHAR' } },
-  );
+  const spec = { path: [folderWith({ 'data.csv': linesOf('k', 100, (n) => `${n}`) })], types: { k: 'VARCHAR' } };
+  const store = createStore();
   using session = await openSession();
+  const { table, snapshot } = await describeTable('t', spec, { store, session });
   const scans = await planScans(table, snapshot, { table: 't', columns: ['k'], predicates: [] }, 150, {
     store,
     session,
