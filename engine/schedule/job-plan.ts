@@ -7,7 +7,7 @@ import type { Stage, StageSize } from '../model/stage.ts';
 import type { PartLayout } from '../model/task.ts';
 import { type PlanSettings, planQuery, type Query, type QueryPlan, type Relation } from '../plan/index.ts';
 import { planSteps } from '../plan/steps/plan-steps.ts';
-import { checkLayout, partLayout } from '../sinks/index.ts';
+import { checkLayout, sinkOf } from '../sinks/index.ts';
 import { isS3 } from '../store/paths.ts';
 import type { Table } from '../tables/index.ts';
 import type { Platform } from './request.ts';
@@ -88,7 +88,7 @@ function withDeliveries(
   const deliver = (step: number, output: OutputSpec | undefined): Delivery => {
     const rows = known(results[step]);
     const columns = rows.columns.length > 0 ? rows.columns : undefined;
-    const layout = output && partLayout(output);
+    const layout = output && sinkOf(output).layout(output);
     if (layout && columns) checkLayout(layout, columns);
     // A stage writes either parts or a shuffle object, so one that is wanted twice needs a copy.
     const isShared = isRead(rows, stages) || deliveries.some((other) => other.stage === rows.id);

@@ -5,7 +5,7 @@ import type { ReadContext } from '../formats/format.ts';
 import { type Job, outputsOf, type TableSpec } from '../model/job.ts';
 import type { TableColumn } from '../model/table.ts';
 import { checkQueries } from '../plan/index.ts';
-import { prepareOutput } from '../sinks/index.ts';
+import { beginOutput } from '../sinks/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import { realPathOf } from '../store/local-files.ts';
 import { isS3 } from '../store/paths.ts';
@@ -50,7 +50,7 @@ export async function prepare(state: RunState, source: ReadContext): Promise<voi
   }
   // The stamp comes before the listing, so that a later stamp always means inputs at least as new.
   state.destinations = await Promise.all(
-    outputsOf(job).map((output) => prepareOutput(output, (path) => tableThatReads(job, path), source.store)),
+    outputsOf(job).map((output) => beginOutput(output, (path) => tableThatReads(job, path), source)),
   );
   for (const [name, spec] of Object.entries(job.tables)) {
     const ifEmpty = request.triggered

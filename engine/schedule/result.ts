@@ -4,7 +4,7 @@ import type { Column } from '../model/column.ts';
 import type { DoneOutcome } from '../model/outcome.ts';
 import { allPieces } from '../model/piece.ts';
 import type { StoredResult } from '../receipt/run-result.ts';
-import { publish } from '../sinks/index.ts';
+import { commitOutput } from '../sinks/index.ts';
 import { putJson } from '../store/json.ts';
 import { MissingObject } from '../store/store.ts';
 import { dataPath, runPath } from '../store/work-area.ts';
@@ -33,10 +33,11 @@ export async function deliverResult(state: RunState, source: ReadContext): Promi
     const parts = outcomesOf(state, delivery.stage)
       .flatMap(({ parts = [] }) => parts)
       .map(({ name, ...part }) => ({ ...part, path: dataPath(run.work, name) }));
-    const published = await publish(known(destinations[position]), parts, columnsOf(state, delivery), source).catch(
-      (error: unknown) => Promise.reject(explainLoss(error, run.work)),
+    const change = { add: parts, columns: columnsOf(state, delivery) };
+    const commit = await commitOutput(known(destinations[position]), change, source).catch((error: unknown) =>
+      Promise.reject(explainLoss(error, run.work)),
     );
-    state.superseded ||= published === 'superseded';
+    state.superseded ||= commit === 'superseded';
   }
   const pieces = allPieces(resultOutcomes(state).flatMap(({ shuffle }) => shuffle ?? []));
   const result: StoredResult = { columns: columnsOf(state, plan.result), pieces };

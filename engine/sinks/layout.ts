@@ -2,20 +2,16 @@ import { FanjoinError } from '../errors.ts';
 import type { Column } from '../model/column.ts';
 import { OUTPUT_FORMATS, type OutputSpec } from '../model/job.ts';
 import type { PartLayout } from '../model/task.ts';
-import { partPath } from '../store/manifest.ts';
 import { suggest } from '../suggest.ts';
 import { uniqueNames } from './encoding.ts';
 
 const OTHER_COMPRESSIONS = ['zst', 'zstd', 'bz2', 'xz', 'lz4', 'zip'];
 
-export function partLayout({ path, format: given, partitionBy = [] }: OutputSpec): PartLayout {
+export function fileLayout({ path, format: given, partitionBy = [] }: OutputSpec): PartLayout {
   const refuse = (reason: string): never => {
     throw new FanjoinError('job', `output ${path}: ${reason}`);
   };
   const extensions = extensionsOf(path);
-  if (extensions.length === 0) {
-    return { format: given ?? 'parquet', gzip: false, single: false, partitionBy, oneTask: false };
-  }
   const gzip = extensions.at(-1) === 'gz';
   const extension = extensions.at(gzip ? -2 : -1) ?? '';
   if (OTHER_COMPRESSIONS.includes(extension)) refuse(`fanjoin does not write .${extension}. Use .gz, or .parquet.`);
@@ -35,16 +31,10 @@ export function partLayout({ path, format: given, partitionBy = [] }: OutputSpec
 }
 
 /** Neither the dots in a bucket's name nor the one that hides a file begin an extension. */
-function extensionsOf(path: string): string[] {
+export function extensionsOf(path: string): string[] {
   const key = path.replace(/^s3:\/\/[^/]*/, '');
   const name = key.slice(key.lastIndexOf('/') + 1).toLowerCase();
   return name.split('.').slice(name.startsWith('.') ? 2 : 1);
-}
-
-/** A path such as a run at this time would give a part, for asking who would read it. */
-export function samplePart({ partitionBy, format }: PartLayout, time: number): string {
-  const folder = partitionBy.map((name) => `${encodeURIComponent(name)}=value/`).join('');
-  return partPath(`${String(time).padStart(13, '0')}-00000000`, folder, 0, format);
 }
 
 export function checkLayout(layout: PartLayout, columns: readonly Column[]): void {

@@ -5,8 +5,8 @@ import type { Session } from '../duckdb/session.ts';
 import { emptyRelation, identifier, literal } from '../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../errors.ts';
 import type { Column } from '../model/column.ts';
+import type { WorkPart } from '../model/outcome.ts';
 import type { PartLayout } from '../model/task.ts';
-import type { Store } from '../store/index.ts';
 import { NULL_FOLDER } from '../store/manifest.ts';
 import { copyOptions, encodeFor, uniqueNames } from './encoding.ts';
 import { partitionColumns } from './layout.ts';
@@ -20,19 +20,7 @@ export interface LocalPart {
 }
 
 /** Some of the result's rows, in the work area. */
-export interface Part {
-  readonly path: string;
-  readonly folder: string;
-  readonly rows: number;
-  readonly bytes: number;
-}
-
-export interface PublishContext {
-  readonly store: Store;
-  readonly session: Session;
-}
-
-export type Published = 'published' | 'superseded';
+export type Part = Omit<WorkPart, 'name'> & { readonly path: string };
 
 /** Objects with commas between them and no brackets around them. A suffix stops the comma after the last. */
 const JSON_ITEMS = `FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE ',\n', PREFIX '\n', SUFFIX ' '`;

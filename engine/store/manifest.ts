@@ -73,9 +73,3 @@ export function notOurs(folder: string, name: string): FanjoinError {
   const advice = 'Choose a new or empty folder, or empty this one yourself.';
   return new FanjoinError('job', `output ${folder} holds files that are not its own, such as ${name}. ${advice}`);
 }
-
-/** Everything in an output folder, by relative path. */
-export async function* namesIn(store: Store, folder: string): AsyncIterable<string> {
-  const { length } = joinPath(folder, '');
-  for await (const { path } of store.list(folder)) yield path.slice(length);
-}

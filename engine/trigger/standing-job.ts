@@ -1,8 +1,8 @@
 import { basename } from 'node:path/posix';
 import { FanjoinError } from '../errors.ts';
-import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../model/job.ts';
-import { partLayout, samplePart } from '../sinks/layout.ts';
-import { MANIFEST, SUCCESS } from '../store/manifest.ts';
+import { type Job, outputsOf, type TableSpec } from '../model/job.ts';
+import { sinkOf } from '../sinks/registry.ts';
+import { MANIFEST } from '../store/manifest.ts';
 import { folderOf, joinPath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
 import { tableFolders, tableReads } from '../tables/paths.ts';
@@ -34,7 +34,7 @@ export function standingJob(job: Job, waitFor: WaitFor = {}): StandingJob {
 
 /** Whether a change calls for a new run. What the job itself writes never does. */
 export function callsForRun({ job, markers }: StandingJob, { path, kind }: Change): boolean {
-  if (path.endsWith('/') || outputsOf(job).some((output) => isOwnFile(output, path))) return false;
+  if (path.endsWith('/') || outputSamples(job).includes(path)) return false;
   return Object.entries(job.tables).some(([name, table]) =>
     Object.hasOwn(markers, name)
       ? kind === 'created' && basename(path) === markers[name] && isBeside(table, path)
@@ -54,18 +54,7 @@ export function watchedPaths({ job, markers }: StandingJob): string[] {
 
 /** One file of each kind that publishing a job's outputs writes. */
 export function outputSamples(job: Job): string[] {
-  return outputsOf(job).flatMap(samplesOf);
-}
-
-function samplesOf(output: OutputSpec): string[] {
-  const layout = partLayout(output);
-  if (layout.single) return [output.path];
-  return [samplePart(layout, 0), MANIFEST, SUCCESS].map((name) => joinPath(output.path, name));
-}
-
-function isOwnFile(output: OutputSpec, path: string): boolean {
-  const own = partLayout(output).single ? [output.path] : [MANIFEST, SUCCESS].map((n) => joinPath(output.path, n));
-  return own.includes(path);
+  return outputsOf(job).flatMap((output) => sinkOf(output).samples(output));
 }
 
 /** In or below a table's folder, or next to its one file. */

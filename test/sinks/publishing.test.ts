@@ -2,7 +2,6 @@ import { readdirSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { run } from 'fanjoin';
 import fc from 'fast-check';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { prepareOutput } from '../../engine/sinks/index.ts';
 import { createStore } from '../../engine/store/index.ts';
 import { folderWith } from '../support/files.ts';
 import { hasMinio, useMinio } from '../support/minio.ts';
@@ -63,7 +62,7 @@ describe.each(places)('publishing to %s', (_, newFolder) => {
           const { found, wanted } = await contentsOf(path);
           expect(found).toEqual(wanted);
         }
-        expect(await (heir === 'a repeat' ? finish : await stage(path, 'next'))()).toBe('published');
+        expect(await (heir === 'a repeat' ? finish : await stage(path, 'next'))()).toBe('committed');
         await expectSettled(path, heir === 'a repeat' ? 'new' : 'next');
       }
     });
@@ -94,7 +93,7 @@ describe.each(places)('publishing to %s', (_, newFolder) => {
           });
         });
         const results = await Promise.all([...runs, runs[1]].map((finish) => finish(racing)));
-        expect(results[2]).toBe('published');
+        expect(results[2]).toBe('committed');
         await expectSettled(path, 'd');
       });
       await fc.assert(property, { seed: 4, numRuns: newFolder === folderWith ? 40 : 4 });
@@ -103,10 +102,10 @@ describe.each(places)('publishing to %s', (_, newFolder) => {
     test('turns away an older run, and not a later one whose clock is behind', async () => {
       const path = `${await newFolder()}/${output}`;
       const [older, newer] = [await stage(path, 'older'), await stage(path, 'newer')];
-      expect([await newer(), await older()]).toEqual(['published', 'superseded']);
+      expect([await newer(), await older()]).toEqual(['committed', 'superseded']);
       await expectSettled(path, 'newer');
       vi.spyOn(Date, 'now').mockReturnValueOnce(0).mockReturnValueOnce(0);
-      expect(await (await stage(path, 'behind'))()).toBe('published');
+      expect(await (await stage(path, 'behind'))()).toBe('committed');
       await expectSettled(path, 'behind');
     });
 
@@ -162,7 +161,7 @@ test('a file that somebody else saved has no stamp, whatever its time', async ()
   const finish = await staged({ path }, ['SELECT 1 AS n']);
   writeFileSync(path, 'edited');
   utimesSync(path, 4e9, 4e9);
-  expect([await finish(), await textOf(path)]).toEqual(['published', 'n\n1\n']);
+  expect([await finish(), await textOf(path)]).toEqual(['committed', 'n\n1\n']);
 });
 
 test.each([
@@ -196,5 +195,5 @@ test.each([
 });
 
 test.runIf(hasMinio).each(['out.csv', 'out/'])('a missing bucket is reported before the run: %s', async (name) => {
-  await expect(prepareOutput({ path: `s3://none/${name}` }, () => undefined, store)).rejects.toThrow('no such bucket');
+  await expect(staged({ path: `s3://none/${name}` }, ['SELECT 1'])).rejects.toThrow('no such bucket');
 });

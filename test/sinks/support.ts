@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { openSession } from '../../engine/duckdb/session.ts';
-import { checkLayout, prepareOutput, publish, writeParts } from '../../engine/sinks/index.ts';
+import { beginOutput, checkLayout, commitOutput, sinkOf, writeParts } from '../../engine/sinks/index.ts';
 import { createStore } from '../../engine/store/index.ts';
 import { folderWith } from '../support/files.ts';
 import { listed } from '../support/stores.ts';
@@ -17,13 +17,14 @@ export const manifestOf = async (folder) => JSON.parse(await textOf(`${folder}/_
 
 /** A run up to its last step, with one final task for each query. The result publishes it, through any store. */
 export async function staged(output, queries, work = folderWith()) {
-  const destination = await prepareOutput(output, () => undefined, store);
   using session = await openSession();
+  const layout = sinkOf(output).layout(output);
+  const destination = await beginOutput(output, () => undefined, { store, session });
   const columns = await session.describe(queries[0]);
-  checkLayout(destination.layout, columns);
+  checkLayout(layout, columns);
   const parts = [];
   for (const query of queries) {
-    for (const { file, folder, rows } of await writeParts(session, query, columns, destination.layout)) {
+    for (const { file, folder, rows } of await writeParts(session, query, columns, layout)) {
       const path = `${work}/${crypto.randomUUID()}`;
       await store.write(path, { concat: [file] });
       parts.push({ path, folder, rows, bytes: statSync(file).size });
@@ -31,7 +32,7 @@ export async function staged(output, queries, work = folderWith()) {
   }
   const finish = async (through = store) => {
     using own = await openSession();
-    return await publish(destination, parts, columns, { store: through, session: own });
+    return await commitOutput(destination, { add: parts, columns }, { store: through, session: own });
   };
   return Object.assign(finish, { parts });
 }

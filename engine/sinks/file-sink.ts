@@ -2,25 +2,43 @@ import { dirname } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import pMap from 'p-map';
 import { digest } from '../digest.ts';
-import type { Column } from '../model/column.ts';
+import { FanjoinError } from '../errors.ts';
 import { isS3, type Segment, type Store } from '../store/index.ts';
+import { statOf } from '../store/local-files.ts';
 import { removeAbandonedFiles } from '../store/temporary-files.ts';
 import { MB } from '../units.ts';
-import type { Destination } from './destination.ts';
-import { emptyPart, type Part, type PublishContext, type Published } from './parts.ts';
-import { rounds } from './rounds.ts';
+import { extensionsOf, fileLayout } from './layout.ts';
+import { emptyPart, type Part } from './parts.ts';
+import type { Change, Commit, Destination, Sink, SinkContext } from './sink.ts';
 
 /** Up to this many parts are joined in one go. */
 const PARTS_AT_ONCE = 100;
 const BUNDLE_BYTES = 256 * MB;
 
+export const fileSink: Sink = {
+  accepts: ({ path }) => extensionsOf(path).length > 0,
+  layout: fileLayout,
+  samples: ({ path }) => [path],
+  async begin({ path }, { store, refuseInputs }) {
+    refuseInputs([path]);
+    if (!isS3(path) && statOf(path)?.isFile() === false) {
+      const advice = 'To write a folder, end the path with "/".';
+      throw new FanjoinError('job', `output ${path} names one file, but what is there is not a plain file. ${advice}`);
+    }
+    const object = await store.head(path);
+    // The reply to HEAD does not tell a missing key from a missing bucket, which is worth knowing before the run.
+    if (!object) await store.get(path);
+    return { latestStamp: object?.stamp ?? 0 };
+  },
+  commit,
+};
+
 /** Joins the parts end to end into one object. Members of a gzip file join that way too. */
-export async function publishFile(
-  { path, layout, stamp }: Destination,
-  parts: readonly Part[],
-  columns: readonly Column[],
-  { store, session }: PublishContext,
-): Promise<Published> {
+async function commit({ output, stamp }: Destination, change: Change, context: SinkContext): Promise<Commit> {
+  const { add: parts, columns } = change;
+  const { store, session } = context;
+  const { path } = output;
+  const layout = fileLayout(output);
   const text = (value: string): Segment[] => [layout.gzip ? gzipSync(value) : Buffer.from(value)];
   const comma = layout.format === 'json' ? text(',') : [];
   const body = await bundle(parts, comma, path, store);
@@ -31,13 +49,10 @@ export async function publishFile(
   } else if (layout.oneTask && parts.length > 1) throw new Error(`${parts.length} Parquet parts cannot be one file.`);
 
   if (!isS3(path)) removeAbandonedFiles(dirname(path));
-  for (const _ of rounds(path)) {
-    const current = await store.head(path);
-    if (current && current.stamp > stamp) return 'superseded';
-    const options = { ifVersion: current?.version ?? null, stamp, durable: true };
-    if (await store.write(path, { concat }, options)) break;
-  }
-  return 'published';
+  const current = await store.head(path);
+  if (current && current.stamp > stamp) return 'superseded';
+  const options = { ifVersion: current?.version ?? null, stamp, durable: true };
+  return (await store.write(path, { concat }, options)) ? 'committed' : 'conflict';
 }
 
 /**

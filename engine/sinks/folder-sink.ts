@@ -1,26 +1,30 @@
 import pMap from 'p-map';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
-import type { Column } from '../model/column.ts';
+import type { OutputSpec } from '../model/job.ts';
+import type { PartLayout } from '../model/task.ts';
 import { isS3, joinPath, MissingObject, type Store } from '../store/index.ts';
+import { statOf } from '../store/local-files.ts';
 import {
   FORMAT_VERSION,
   MANIFEST,
   type Manifest,
-  namesIn,
+  notOurs,
   ownManifest,
   partPath,
   SUCCESS,
   stampOfPart,
 } from '../store/manifest.ts';
 import { tidyFolder } from '../store/temporary-files.ts';
-import type { Destination } from './destination.ts';
 import { uniqueNames } from './encoding.ts';
 import { partitionColumns } from './layout.ts';
-import { emptyPart, type Part, type PublishContext, type Published } from './parts.ts';
+import { emptyPart, type Part } from './parts.ts';
 import { rounds } from './rounds.ts';
+import type { BeginContext, Change, Commit, Destination, Sink, SinkContext } from './sink.ts';
 
 const COPIES_AT_ONCE = 32;
+/** Files that leave a folder as good as empty. */
+const PLACEHOLDERS = new Set(['.DS_Store', '.gitignore', '.gitkeep', '.keep']);
 
 interface Placement {
   readonly part: Part;
@@ -28,18 +32,45 @@ interface Placement {
   readonly path: string;
 }
 
+export const folderSink: Sink = { accepts: () => true, layout: folderLayout, samples, begin, commit };
+
+function folderLayout({ format = 'parquet', partitionBy = [] }: OutputSpec): PartLayout {
+  return { format, gzip: false, single: false, partitionBy, oneTask: false };
+}
+
+function samples(output: OutputSpec): string[] {
+  const { partitionBy, format } = folderLayout(output);
+  const folder = partitionBy.map((name) => `${encodeURIComponent(name)}=value/`).join('');
+  const part = partPath('0000000000000-00000000', folder, 0, format);
+  return [part, MANIFEST, SUCCESS].map((name) => joinPath(output.path, name));
+}
+
+async function begin(output: OutputSpec, { store, refuseInputs }: BeginContext): Promise<{ latestStamp: number }> {
+  const folder = output.path;
+  refuseInputs(samples(output).slice(0, 1));
+  if (!isS3(folder) && statOf(joinPath(folder))?.isDirectory() === false) {
+    const advice = 'To write one file, give it an extension such as .csv.';
+    throw new FanjoinError('job', `output ${folder} names a folder, but a file is there. ${advice}`);
+  }
+  const names = await listOutput(store, folder);
+  // After the listing, since another run may have just published the first result here.
+  const manifest = await ownManifest(store, folder);
+  const foreign = names.find((name) => !stampOfPart(name) && !PLACEHOLDERS.has(name));
+  if (foreign && manifest.version === null) throw notOurs(folder, foreign);
+  refuseInputs(names.filter(stampOfPart).map((name) => joinPath(folder, name)));
+  const latest = names.flatMap((name) => stampOfPart(name) ?? []).concat(manifest.stamp);
+  return { latestStamp: Number(latest.sort().at(-1)?.slice(0, 13)) };
+}
+
 /**
  * Removes `_SUCCESS`, places the parts beside the old ones, swaps the manifest, deletes the old parts and writes
  * `_SUCCESS`. The manifest's stamp only ever rises, and only parts stamped below it are deleted. So whatever crashes
  * or races, the manifest names one whole result.
  */
-export async function publishFolder(
-  destination: Destination,
-  parts: readonly Part[],
-  columns: readonly Column[],
-  { store, session }: PublishContext,
-): Promise<Published> {
-  const { path: folder, layout } = destination;
+async function commit(destination: Destination, change: Change, { store, session }: SinkContext): Promise<Commit> {
+  const { add: parts, columns } = change;
+  const folder = destination.output.path;
+  const layout = folderLayout(destination.output);
   const sources = parts.length > 0 ? parts : [await emptyPart(session, columns, layout)];
   // The same names mean the same bytes, so a repeat can skip the parts that are there.
   const stamp = `${destination.stamp}-${digest([destination.nonce, parts, columns]).slice(0, 8)}`;
@@ -63,7 +94,7 @@ export async function publishFolder(
     current = await ownManifest(store, folder);
   }
   await settle(store, folder);
-  return current.stamp === stamp ? 'published' : 'superseded';
+  return current.stamp === stamp ? 'committed' : 'superseded';
 }
 
 /** After a passing fault the placed parts stay for the repeat. After a final one the folder is put back as it was. */
@@ -106,6 +137,6 @@ async function settle(store: Store, folder: string, abandoned?: string): Promise
 
 async function listOutput(store: Store, folder: string): Promise<string[]> {
   const names: string[] = [];
-  for await (const name of namesIn(store, folder)) names.push(name);
+  for await (const { path } of store.list(folder)) names.push(path.slice(joinPath(folder, '').length));
   return names;
 }

@@ -1,0 +1,12 @@
+import { known } from '../errors.ts';
+import type { OutputSpec } from '../model/job.ts';
+import { fileSink } from './file-sink.ts';
+import { folderSink } from './folder-sink.ts';
+import type { Sink } from './sink.ts';
+
+/** The first that accepts an output writes it. */
+const SINKS: readonly Sink[] = [fileSink, folderSink];
+
+export function sinkOf(output: OutputSpec): Sink {
+  return known(SINKS.find((sink) => sink.accepts(output)));
+}

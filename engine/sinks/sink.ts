@@ -1,0 +1,48 @@
+import type { Session } from '../duckdb/session.ts';
+import type { Column } from '../model/column.ts';
+import type { OutputSpec } from '../model/job.ts';
+import type { PartLayout } from '../model/task.ts';
+import type { Store } from '../store/index.ts';
+import type { Part } from './parts.ts';
+
+/** A kind of output. Any call may be repeated after a crash, and may race with those of other runs. */
+export interface Sink<Base = unknown> {
+  accepts(output: OutputSpec): boolean;
+  /** Refuses keys that make no sense for this kind. */
+  layout(output: OutputSpec): PartLayout;
+  /** One path of each kind that it writes, for asking who would read them. */
+  samples(output: OutputSpec): string[];
+  /** Reads the version that the run starts from, and refuses an output that must not be written. */
+  begin(output: OutputSpec, context: BeginContext): Promise<{ readonly latestStamp: number; readonly base?: Base }>;
+  /** Makes the change in one step. After a `conflict` it is called again, to try on the newer version. */
+  commit(destination: Destination<Base>, change: Change, context: SinkContext): Promise<Commit>;
+}
+
+/** `superseded`: a later run has replaced all that this one would. */
+export type Commit = 'committed' | 'conflict' | 'superseded';
+
+export interface SinkContext {
+  readonly store: Store;
+  readonly session: Session;
+}
+
+export interface BeginContext extends SinkContext {
+  /** Throws if a table of the job would read one of these files. */
+  refuseInputs(paths: readonly string[]): void;
+}
+
+/** Where one run's result goes, and that run's place among all that write there. Plain data. */
+export interface Destination<Base = unknown> {
+  readonly output: OutputSpec;
+  readonly base?: Base;
+  /** When the run began, or just after the output's own stamp if the clock is behind that. */
+  readonly stamp: number;
+  /** Tells apart runs that have the same stamp. */
+  readonly nonce: string;
+}
+
+export interface Change {
+  /** In row order. None is empty. */
+  readonly add: readonly Part[];
+  readonly columns: readonly Column[];
+}
