@@ -25,3 +25,8 @@ export function replaceTypes(type: string, names: RegExp, standIn: (name: string
   const pattern = new RegExp(`"[^"]*"|'[^']*'|\\b(${names.source})(?=[,)[]|$)`, 'g');
   return type.replace(pattern, (match, name?: string) => (name === undefined ? match : standIn(name)));
 }
+
+/** Whether a type is one of these, or has one inside it. */
+export function containsType(type: string, names: RegExp): boolean {
+  return replaceTypes(type, names, () => '') !== type;
+}

@@ -1,4 +1,4 @@
-import { identifier, replaceTypes } from '../duckdb/sql-text.ts';
+import { containsType, identifier, replaceTypes } from '../duckdb/sql-text.ts';
 import type { Column } from '../model/column.ts';
 
 /** The fastest and smallest Parquet for data that is written once and read once. */
@@ -33,6 +33,8 @@ function encode(value: string, type: string): string {
     const small = `TRY_CAST(${value} AS BIGINT)`;
     return `{small: ${small}, large: CASE WHEN ${small} IS NULL THEN ${value}::VARCHAR END}`;
   }
+  // Parquet takes a VARIANT only as a whole column.
+  if (containsType(type, /VARIANT/)) return `${value}::VARIANT`;
   const safeType = replaceTypes(type, LOSSY_TYPES, () => 'VARCHAR');
   return safeType === type ? value : `${value}::${safeType}`;
 }

@@ -1,5 +1,6 @@
 import { identifier } from '../../engine/duckdb/sql-text.ts';
-import { BUCKET, planQuery } from '../../engine/plan/index.ts';
+import { BUCKET } from '../../engine/model/stage.ts';
+import { planQuery } from '../../engine/plan/index.ts';
 
 /**
  * Runs a plan inside the reference database, dividing each stage into tasks at random in any way that `Spread` allows.

@@ -32,6 +32,8 @@ export interface Definition {
 /** One of the ANDed parts of a WHERE or ON, with what is known of its form. */
 export interface Condition extends Expression {
   readonly equality?: Equality;
+  /** Some value could make it fail, as a cast may, so it must see no row that the query has dropped before it. */
+  readonly fallible?: 'catchable' | 'uncatchable';
   /** A field against constants. It holds if any one comparison does. */
   readonly comparison?: { readonly field: Field; readonly operator: Operator; readonly values: readonly string[] };
 }

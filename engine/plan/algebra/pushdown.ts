@@ -1,6 +1,6 @@
-import { asField, type Condition, type Field, renamed, textOf, usesOnly } from './expression.ts';
+import { asField, type Condition, type Field, fieldsOf, renamed, sql, textOf, usesOnly } from './expression.ts';
 import { orderJoins } from './join-order.ts';
-import { filter, type Join, join, type Rel } from './relation.ts';
+import { childrenOf, type Filter, filter, type Join, join, keysBetween, nodesBelow, type Rel } from './relation.ts';
 
 /** `rel` filtered by `conditions`, with every filter as near the tables as it can be, and inner joins in a good order. */
 export function pushDown(rel: Rel, conditions: readonly Condition[] = []): Rel {
@@ -10,8 +10,10 @@ export function pushDown(rel: Rel, conditions: readonly Condition[] = []): Rel {
   };
   switch (rel.kind) {
     case 'filter': {
-      const [fixed, movable] = partition(rel.conditions, (condition) => condition.volatile);
-      return filter(pushDown(rel.input, [...movable, ...conditions]), fixed);
+      const { input } = rel;
+      const [fixed, movable] = partition(rel.conditions, (condition) => isFixed(condition, input));
+      if (input.kind === 'scan') return filter(input, [...movable, ...conditions, ...fixed]);
+      return filter(pushDown(input, [...movable, ...conditions, ...fixed.flatMap(lenient)]), fixed);
     }
     case 'extend':
       return through(rel, rel.input.fields);
@@ -44,6 +46,18 @@ export function pushDown(rel: Rel, conditions: readonly Condition[] = []): Rel {
   }
 }
 
+/** A condition stays where it was written if it uses chance, or may fail and is not the key of a join below it. */
+function isFixed(condition: Condition, input: Rel): boolean {
+  if (!condition.fallible) return condition.volatile;
+  const joins = [...nodesBelow(input)].filter(isReorderable);
+  return !joins.some(({ left, right }) => keysBetween(left.fields, right.fields, [condition]).length > 0);
+}
+
+/** What can go down in a fallible condition's place. It drops the same rows, and keeps those on which that fails. */
+function lenient(condition: Condition): Condition[] {
+  return condition.fallible === 'catchable' ? [sql`(TRY(${condition} IS TRUE) IS NOT FALSE)`] : [];
+}
+
 /** An outer join whose NULL-padded rows a filter would drop is not outer on that side. */
 function withoutNeedlessPadding(rel: Join, conditions: readonly Condition[]): Join {
   if (rel.asof || rel.conditions.some((condition) => condition.volatile)) return rel;
@@ -60,7 +74,7 @@ function withoutNeedlessPadding(rel: Join, conditions: readonly Condition[]): Jo
 
 function pushIntoJoin(rel: Join, conditions: readonly Condition[]): Rel {
   if (isReorderable(rel)) {
-    const { leaves, own } = flatten(rel);
+    const { leaves, own } = flatten(rel, conditions);
     let rest = [...own, ...conditions];
     rest.push(...implied(rest, rest));
     const relations = leaves.map((leaf) => {
@@ -74,23 +88,30 @@ function pushIntoJoin(rel: Join, conditions: readonly Condition[]): Rel {
   const [toLeft, above] = partition(conditions, (condition) => usesOnly(condition, rel.left.fields));
   const isOfRight = (condition: Condition): boolean => !condition.volatile && usesOnly(condition, rel.right.fields);
   const [toRight, on] = partition(rel.conditions, (condition) => !rel.asof && isOfRight(condition));
-  const right = pushDown(rel.right, [...toRight, ...implied(toLeft, on).filter(isOfRight)]);
+  const right = pushDown(filter(rel.right, toRight), implied(toLeft, on).filter(isOfRight));
   return filter({ ...rel, left: pushDown(rel.left, toLeft), right, conditions: on }, above);
 }
 
-function isReorderable(rel: Rel): boolean {
+function isReorderable(rel: Rel): rel is Join & { type: 'inner' } {
   return rel.kind === 'join' && rel.type === 'inner' && !rel.asof;
 }
 
 /** The relations that a tree of inner joins joins, and all its conditions. */
-function flatten(rel: Rel): { leaves: Rel[]; own: Condition[] } {
-  const isMovable = rel.kind === 'filter' && !rel.conditions.some((condition) => condition.volatile);
-  if (!('conditions' in rel) || !(isMovable || isReorderable(rel))) return { leaves: [rel], own: [] };
-  const parts = (rel.kind === 'filter' ? [rel.input] : [rel.left, rel.right]).map(flatten);
+function flatten(rel: Rel, above: readonly Condition[]): { leaves: Rel[]; own: Condition[] } {
+  const isMovable = rel.kind === 'filter' && !rel.conditions.some((condition) => isFixed(condition, rel.input));
+  if (!(isMovable || isReorderable(rel)) || guards(rel, above)) return { leaves: [rel], own: [] };
+  const parts = childrenOf(rel).map((child) => flatten(child, [...above, ...rel.conditions]));
   return {
     leaves: parts.flatMap((part) => part.leaves),
     own: [...parts.flatMap((part) => part.own), ...rel.conditions],
   };
+}
+
+/** It drops rows before a later join computes a key that may fail on them. */
+function guards({ conditions, fields }: Filter | Join, above: readonly Condition[]): boolean {
+  const isLaterKey = (condition: Condition): boolean =>
+    !usesOnly(condition, fields) && fieldsOf(condition).some((field) => fields.includes(field));
+  return conditions.length > 0 && above.some((condition) => condition.fallible && isLaterKey(condition));
 }
 
 /** `a = b AND a > 5` implies `b > 5`, by which the other table can skip data too. */

@@ -36,12 +36,18 @@ export class Block {
   async where(trees: readonly Expr[]): Promise<void> {
     const parts = trees.flatMap(conjuncts);
     const plain = parts.filter((part) => !hasSubquery(part));
-    this.rel = filter(this.rel, await toConditions(plain, this.binder));
+    const conditions = await toConditions(plain, this.binder);
+    // What may fail waits for the subqueries if one is written before it, unless it may be a join's key.
+    const afterSubquery = conditions.slice(parts.some(hasSubquery) ? parts.findIndex(hasSubquery) : parts.length);
+    const guarded = afterSubquery.filter(({ fallible, equality }) => fallible && !equality);
+    const early = conditions.filter((condition) => !guarded.includes(condition));
+    this.rel = filter(this.rel, early);
     for (const part of parts.filter(hasSubquery)) {
       if (await filterBySubquery(part, this)) continue;
       const condition = await toCondition(await this.withoutSubqueries(part), this.binder);
       this.rel = filter(this.rel, [condition]);
     }
+    this.rel = filter(this.rel, guarded);
   }
 
   /** A field for each item. They are computed side by side, so that several unnests keep in step. */

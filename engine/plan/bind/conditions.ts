@@ -16,6 +16,7 @@ import type { Expr } from '../syntax/nodes.ts';
 import { comparison, conjunction, fingerprint, isClass, nodesOf } from '../syntax/tree.ts';
 import { orUnsupported, Unsupported } from '../unsupported.ts';
 import type { Binder } from './binder.ts';
+import { markFallible } from './fallible.ts';
 
 /** Each with the operator that says the same when the sides are swapped. */
 const OPERATORS: Record<string, readonly [Operator, Operator]> = {
@@ -50,6 +51,10 @@ export function conjuncts(tree: Expr): Expr[] {
 }
 
 export async function toCondition(tree: Expr, binder: Binder): Promise<Condition> {
+  return markFallible(await withForm(tree, binder), tree, binder);
+}
+
+async function withForm(tree: Expr, binder: Binder): Promise<Condition> {
   const nullsMatch = tree.type === 'COMPARE_NOT_DISTINCT_FROM';
   const isEquality = tree.class === 'COMPARISON' && (nullsMatch || tree.type === 'COMPARE_EQUAL');
   if (isEquality && !isConstant(tree.left) && !isConstant(tree.right)) {

@@ -4,7 +4,7 @@ import { allOf, fieldsOf, sql } from '../algebra/expression.ts';
 import type { Opaque, Rel, Shared, Union, Window } from '../algebra/relation.ts';
 import { oneTaskBecause, Unsupported } from '../unsupported.ts';
 import { distributeAggregate } from './aggregate.ts';
-import { type Fragment, from, isSpread, namesOf, over, project, renaming, selectList } from './fragment.ts';
+import { type Fragment, fenced, from, isSpread, namesOf, over, project, renaming, selectList } from './fragment.ts';
 import { distributeJoin } from './join.ts';
 import { ifSorted, inOrder, type OrderNeed, orderOf } from './order.ts';
 import { readScan } from './scan.ts';
@@ -23,7 +23,8 @@ export function distribute(rel: Rel, need: OrderNeed, stages: Stages): Fragment 
     case 'filter': {
       const { input, conditions } = rel;
       const rows = input.kind === 'scan' ? readScan(input, conditions, need, stages) : distribute(input, need, stages);
-      return project(rows, rel.fields, [], sql` WHERE ${allOf(conditions)}`);
+      const isGuarded = input.kind !== 'scan' && conditions.some(({ fallible }) => fallible);
+      return project(isGuarded ? fenced(rows) : rows, rel.fields, [], sql` WHERE ${allOf(conditions)}`);
     }
     case 'extend': {
       const unwanted = rel.expanding.filter((field) => !rel.fields.includes(field));

@@ -119,6 +119,11 @@ export function distinctRows(fragment: Fragment): Fragment {
   return over([fragment], sql`SELECT DISTINCT * FROM ${from(fragment)}`, fragment.fields, { repeatable: true });
 }
 
+/** The same rows, with a barrier: DuckDB would move a condition that may fail below what guards it. */
+export function fenced(fragment: Fragment): Fragment {
+  return over([fragment], sql`FROM ${from(fragment)} OFFSET 0`, fragment.fields, { repeatable: true });
+}
+
 /** The whole statement. */
 export function statementOf({ ctes, sql }: Fragment): string {
   return ctes.length > 0 ? `WITH ${ctes.join(', ')} ${sql}` : sql;

@@ -4,7 +4,7 @@ import { type Join, keysBetween, onlyTests, type Rel } from '../algebra/relation
 import { bucketsFor } from '../buckets.ts';
 import { oneTaskBecause } from '../unsupported.ts';
 import { distribute } from './distribute.ts';
-import { distinctRows, type Fragment, isSpread } from './fragment.ts';
+import { distinctRows, type Fragment, fenced, isSpread } from './fragment.ts';
 import { joinFragments, labelOf } from './join-sql.ts';
 import { ifSorted, type OrderNeed } from './order.ts';
 import { bucketSide, joinBuckets } from './shuffle-join.ts';
@@ -27,7 +27,9 @@ export interface Side {
 
 export function distributeJoin(rel: Join, need: OrderNeed, stages: Stages): Fragment {
   const { type } = rel;
-  const side = (which: Side['which'], fragment: Fragment, copyable: boolean): Side => {
+  const mayFail = rel.conditions.some(({ fallible }) => fallible);
+  const side = (which: Side['which'], given: Fragment, copyable: boolean): Side => {
+    const fragment = mayFail ? fenced(given) : given;
     const rows = estimate(rel[which]).most;
     return { which, rel: rel[which], fragment, rows, bytes: bytesOf(rows, fragment.fields), copyable };
   };

@@ -1,8 +1,10 @@
+import { containsType } from '../../duckdb/sql-text.ts';
 import { GB, MB } from '../../units.ts';
 import { bytesOf, countTasks, estimate } from '../algebra/estimate.ts';
 import { derivedField, type Expression, type Field, sql } from '../algebra/expression.ts';
 import { nodesBelow, type Sort } from '../algebra/relation.ts';
 import { bucketsFor } from '../buckets.ts';
+import { oneTaskBecause } from '../unsupported.ts';
 import { distribute } from './distribute.ts';
 import { type Fragment, from, isSpread, namesOf, noting, over, project } from './fragment.ts';
 import { ifSorted, inOrder, type OrderNeed } from './order.ts';
@@ -13,6 +15,12 @@ const ONE_SORT_BYTES = 64 * MB;
 const SAMPLES_PER_BUCKET = 100;
 /** LIMIT with no ORDER BY gives the first rows of a table up to this size, and any rows of a larger one. */
 const FIRST_ROWS_BYTES = 1 * GB;
+/** ORDER BY puts values of these types through a function, so that 30 hours is more than a day. `create_sort_key` does not. */
+const COMPARED_AS: Record<string, string> = {
+  INTERVAL: 'normalized_interval',
+  'TIME WITH TIME ZONE': 'timetz_byte_comparable',
+  BIT: 'bitstring_byte_comparable',
+};
 
 export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Fragment {
   const { input, keys, limit, offset } = rel;
@@ -38,6 +46,12 @@ export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Frag
   }
   if (need === 'exact' || offset > 0 || !keys[0]) return sorted(stages.gather(rows, most));
 
+  const odd = keys.find(({ field }) => !comparable(field))?.field;
+  if (odd) {
+    const reasons = [oneTaskBecause(`the type of ${odd.name}, ${odd.type}, which cannot be cut into ranges`)];
+    return sorted(noting(stages.gather(rows, most), { reasons }));
+  }
+
   const stored = stages.add(rows, most);
   const count = stages.sizeOf(stored)?.rows ?? estimate(input).likely;
   const bytes = bytesOf(count, rows.fields);
@@ -55,6 +69,13 @@ function inputNeed({ input, keys, offset }: Sort, stages: Stages): OrderNeed {
   return isHuge && offset === 0 && !stages.oneTask ? ifSorted(input) : inOrder(input);
 }
 
+/** The value in a form whose bytes are in the order that ORDER BY gives, if it has one. */
+function comparable(field: Field): Expression | undefined {
+  const convert = COMPARED_AS[field.type];
+  if (convert) return sql`${convert}(${field})`;
+  return containsType(field.type, new RegExp(Object.keys(COMPARED_AS).join('|'))) ? undefined : sql`${field}`;
+}
+
 /** Buckets the rows so that each bucket sorts before the next. */
 function byRange(
   { keys }: Sort,
@@ -66,7 +87,7 @@ function byRange(
   const { count, buckets } = size;
   const rows = stages.read(stored, 'split');
   // Chance, as the last key, lets a run of equal rows span buckets. Any choice gives a right answer.
-  const parts = keys.map(({ field, direction }) => sql`${field}, '${direction}'`);
+  const parts = keys.map(({ field, direction }) => sql`${comparable(field) ?? field}, '${direction}'`);
   const keyed = [{ field: key, expression: sql`create_sort_key(${parts}, random(), 'ASC NULLS LAST')` }];
 
   const wanted = buckets * SAMPLES_PER_BUCKET;

@@ -28,6 +28,12 @@ export const CHANCE = names(`
   random uuid uuidv4 uuidv7 gen_random_uuid setseed nextval currval setval txid_current current_connection_id
   current_transaction_id current_query_id current_query stats vector_type`);
 
+/** No value makes these fail. Leaving one out costs only a little time. */
+export const NEVER_FAILS = names(`
+  ~~ !~~ ~~* !~~* || / concat contains starts_with ends_with prefix suffix substr substring left right lower upper trim
+  ltrim rtrim length len replace split_part regexp_matches regexp_full_match nullif date_part year quarter month day hour
+  struct_extract`);
+
 /** An argument's name is part of the value. */
 export const NAMING = names('struct_pack struct_insert struct_update union_value');
 

@@ -10,7 +10,7 @@ export type Expr = Located & { readonly type: string; readonly alias?: string } 
     | { class: 'COLUMN_REF'; column_names: readonly string[] }
     | { class: 'CONSTANT'; literal: { kind: string; text: string } }
     | { class: 'PARAMETER'; identifier: string }
-    | { class: 'CAST'; child: Expr; type_expr: object }
+    | { class: 'CAST'; child: Expr; type_expr: object; try_cast?: boolean }
     | { class: 'COMPARISON'; left: Expr; right: Expr }
     | { class: 'BETWEEN'; input: Expr; lower: Expr; upper: Expr }
     | { class: 'CONJUNCTION'; children: readonly Expr[] }
