@@ -1,7 +1,6 @@
 import type { StageInput } from '../engine/model/stage.ts';
 import { formatDollars } from '../engine/receipt/cost-model.ts';
 import { type Forecast, type StageForecast, storedBytes } from '../engine/schedule/forecast.ts';
-import { isOrMerges } from '../engine/schedule/merging.ts';
 import { formatBytes, formatCount, plural } from '../engine/units.ts';
 import { formatSeconds, printable } from './terminal.ts';
 
@@ -15,6 +14,7 @@ const SPREADS: Record<StageInput['spread'], string> = {
 /** The stages as a tree from the result down to the tables, and the estimate for AWS. */
 export function formatPlan({ stages, result, dollars, seconds, concurrency }: Forecast): string {
   const shown = new Set<number>();
+  const positionOf = (id: string): number => stages.findIndex(({ stage }) => stage.id === id);
 
   const stageLines = (position: number, how: string): string[] => {
     const entry = stages[position];
@@ -22,30 +22,24 @@ export function formatPlan({ stages, result, dollars, seconds, concurrency }: Fo
     const heading = `Stage ${position + 1} (${entry.kind}): ${entry.stage.title}${how}`;
     if (shown.has(position)) return [`${heading}, as above`];
     shown.add(position);
-    const children = entry.stage.inputs.map((input) => inputLines(input, entry, position));
+    const children = entry.stage.inputs.map((input) => inputLines(input, entry));
     const details = [sizeOf(entry), ...entry.stage.reasons].map(
       (line) => `${children.length > 0 ? '│' : ' '}  ${line}`,
     );
     return [heading, ...details, ...children.flatMap((lines, child) => branch(lines, child === children.length - 1))];
   };
 
-  const inputLines = ({ from, spread }: StageInput, reader: StageForecast, position: number): string[] => {
+  const inputLines = ({ from, spread }: StageInput, reader: StageForecast): string[] => {
     const isBroadcast = spread === 'whole' && reader.stage.inputs.some((input) => input.spread !== 'whole');
     const how = ` [${isBroadcast ? 'broadcast' : SPREADS[spread]}]`;
     if ('table' in from) {
       const filters = from.predicates.length > 0 ? ` where ${from.predicates.map(({ sql }) => sql).join(' and ')}` : '';
       return [`Table ${from.table} (${from.columns.join(', ')})${filters}${how}`];
     }
-    return stageLines(
-      stages.slice(0, position).findLastIndex(({ stage }) => isOrMerges(stage.id, from.stage)),
-      how,
-    );
+    return stageLines(positionOf(from.stage), how);
   };
 
-  const tree = stageLines(
-    stages.findIndex(({ stage }) => stage.id === result),
-    '',
-  );
+  const tree = stageLines(positionOf(result), '');
   for (let position = stages.length - 1; position >= 0; position--) {
     if (!shown.has(position)) tree.push('', ...stageLines(position, ''));
   }

@@ -1,23 +1,19 @@
 import { enforceExpectations } from '../audit/expect.ts';
 import { type Finding, joinReceipt } from '../audit/query.ts';
-import { known } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
-import { allPieces } from '../model/piece.ts';
 import type { JoinReceipt } from '../model/receipt.ts';
-import { readShuffle } from '../shuffle/read.ts';
-import type { RunState } from './state.ts';
-import type { Survey } from './survey.ts';
+import type { Ledger } from './ledger.ts';
+import { rowsQuery } from './stage-output.ts';
 
-/** Reads the finished audits into the run's state, and stops the run if a join is not as the job expects. */
-export async function checkJoins(state: RunState, outputs: Survey['outputs'], source: ReadContext): Promise<void> {
-  const audits = state.plan?.audits;
+/** Reads the finished audits into the ledger, and stops the run if a join is not as the job expects. */
+export async function checkJoins(ledger: Ledger, source: ReadContext): Promise<void> {
+  const { head } = ledger;
+  const audits = head.plan?.audits;
   if (!audits) return;
   const joins: [string, JoinReceipt][] = [];
   for (const { alias, stage } of audits) {
-    const { objects, columns } = known(outputs[stage]);
-    const findings = await readShuffle(allPieces(objects), columns, { ...source, work: state.run.work });
-    joins.push([alias, joinReceipt(await source.session.all<Finding>(findings))]);
+    joins.push([alias, joinReceipt(await source.session.all<Finding>(await rowsQuery(ledger, stage, source)))]);
   }
-  state.joins = Object.fromEntries(joins);
-  enforceExpectations(state.request.job.expect, state.joins);
+  head.joins = Object.fromEntries(joins);
+  enforceExpectations(head.request.job.expect, head.joins);
 }

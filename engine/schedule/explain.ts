@@ -2,7 +2,9 @@ import { openSession } from '../duckdb/session.ts';
 import type { Job } from '../model/job.ts';
 import { createStore } from '../store/index.ts';
 import { type Forecast, forecast } from './forecast.ts';
-import { newState, prepare } from './prepare.ts';
+import { newHead } from './head.ts';
+import { Ledger } from './ledger.ts';
+import { prepare } from './prepare.ts';
 import type { Platform } from './request.ts';
 
 /** Plans a job as a run would, and runs nothing. */
@@ -12,11 +14,8 @@ export async function explainJob(
 ): Promise<Forecast> {
   using session = await openSession();
   const source = { store: createStore(), session };
-  const state = newState(
-    { id: 'explain', work: options.work },
-    { job, cache: false, audit: options.audit },
-    options.platform,
-  );
-  await prepare(state, source);
-  return await forecast(state, source);
+  const request = { job, cache: false, audit: options.audit };
+  const ledger = new Ledger(newHead({ id: 'explain', work: options.work }, request, options.platform), source.store);
+  await prepare(ledger, source);
+  return await forecast(ledger, source);
 }

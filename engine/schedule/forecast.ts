@@ -1,21 +1,23 @@
-import { FanjoinError } from '../errors.ts';
+import { FanjoinError, known } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
+import { bytesOf } from '../model/piece.ts';
 import { scanBytes } from '../model/scan.ts';
-import type { Stage, StageInput } from '../model/stage.ts';
+import type { Stage } from '../model/stage.ts';
 import { formatDollars, priceOf, stageSeconds, taskSeconds } from '../receipt/cost-model.ts';
 import { sum } from '../units.ts';
-import { kindOf, planJob, stageOf } from './job-plan.ts';
-import { bucketsPerFileFor, MERGER_WEIGHT, mergingStage } from './merging.ts';
-import { reducerWeight } from './sizing.ts';
-import { type SplitContext, splitScans, wholeScan } from './splits.ts';
-import type { RunState } from './state.ts';
+import { type Division, divide, type StageContext } from './divide.ts';
+import { kindOf, planJob } from './job-plan.ts';
+import type { Ledger } from './ledger.ts';
+import type { Share } from './share.ts';
+import { COMPRESSED_SHARE } from './sizing.ts';
+import type { StageOutput } from './stage-output.ts';
+import { wholeShare } from './stage-tasks.ts';
 
 /** Each task reads the halt marker and its spec (twice), and Advance its cache entry and outcome. */
 const GETS_PER_TASK = 5;
 /** Its data, its outcome and its cache entry. */
 const PUTS_PER_TASK = 3;
-/** What is left of the benchmark's keys once they are shuffled. */
-const COMPRESSED_SHARE = 0.42;
+const BYTES_PER_SHUFFLED_ROW = 7;
 /** The default quota of an established account. */
 const ASSUMED_CONCURRENCY = 1000;
 
@@ -39,36 +41,23 @@ export interface Forecast {
   readonly dollars: number;
 }
 
-export async function forecast(state: RunState, source: ReadContext): Promise<Forecast> {
-  const { job } = state.request;
-  state.plan ??= await planJob({ ...state, ...state.request }, source.session);
-  const context: SplitContext = { ...source, ...state, job, plan: state.plan };
+/** Divides each stage as a run would, if every task before it wrote an even share of the estimated rows. */
+export async function forecast(ledger: Ledger, source: ReadContext): Promise<Forecast> {
+  const { head } = ledger;
+  head.plan ??= await planJob({ ...head, ...head.request }, source.session);
   const stages: StageForecast[] = [];
-  const writersOf = new Map<string, number>();
-  for (const stage of state.plan.stages) {
-    let last = await forecastStage(stage, writersOf, context);
-    stages.push(last);
-    let span = stage.buckets ?? 1;
-    for (
-      let bucketsPerFile = bucketsPerFileFor(last.tasks, span);
-      bucketsPerFile > 1;
-      bucketsPerFile = bucketsPerFileFor(last.tasks, span)
-    ) {
-      const files = Math.ceil(span / bucketsPerFile);
-      const tasks = Math.max(files, Math.ceil(storedBytes(stage) / MERGER_WEIGHT));
-      last = {
-        stage: mergingStage(last.stage),
-        kind: 'reduce',
-        tasks,
-        bytes: storedBytes(stage),
-        ranges: last.tasks * files,
-      };
-      stages.push(last);
-      span = bucketsPerFile;
-    }
-    writersOf.set(stage.id, (last.tasks * span) / (stage.buckets ?? 1));
-  }
-  return { stages, result: state.plan.result.stage, ...model(stages, job.concurrency ?? ASSUMED_CONCURRENCY) };
+  const outputs = new Map<string, StageOutput>();
+  const finish = async (stage: Stage): Promise<boolean> => {
+    if (outputs.has(stage.id)) return true;
+    const division = known(await divide(stage, context));
+    stages.push(stageForecast(division, await wholeShare(division, context)));
+    outputs.set(stage.id, evenOutput(division));
+    return true;
+  };
+  const context: StageContext = { ...source, ledger, finish, outputOf: async (id) => known(outputs.get(id)) };
+  for (const stage of head.plan.stages) await finish(stage);
+  const concurrency = head.request.job.concurrency ?? ASSUMED_CONCURRENCY;
+  return { stages, result: head.plan.result.stage, ...model(stages, concurrency) };
 }
 
 /** About how much a stage writes. */
@@ -82,44 +71,26 @@ export function refuseOverBudget({ dollars }: Forecast, maxCost: number): void {
   throw new FanjoinError('contract', message);
 }
 
-interface InputForecast {
-  readonly spread: StageInput['spread'];
-  readonly bytes: number;
-  readonly ranges: number;
-  readonly buckets?: number;
-  readonly splits?: number;
+function stageForecast({ stage, shares }: Division, whole: Omit<Share, 'divide'>): StageForecast {
+  const readsOf = ({ scans = {}, pieces = {} }: typeof whole): { bytes: number; ranges: number } => {
+    const [own, shuffled] = [Object.values(scans).filter(Boolean), Object.values(pieces).flat()];
+    const ranges = sum(own, ({ extents }) => extents.length) + new Set(shuffled.map(({ object }) => object)).size;
+    return { bytes: sum(own, scanBytes) + bytesOf(shuffled), ranges };
+  };
+  const [reads, copy] = [shares.map(readsOf), readsOf(whole)];
+  const total = (amount: 'bytes' | 'ranges'): number => sum(reads, (read) => read[amount] + copy[amount]);
+  return { stage, kind: kindOf(stage), tasks: shares.length, bytes: total('bytes'), ranges: total('ranges') };
 }
 
-/** `writersOf` says how many tasks wrote to each bucket of an earlier stage. */
-async function forecastStage(
-  stage: Stage,
-  writersOf: ReadonlyMap<string, number>,
-  context: SplitContext,
-): Promise<StageForecast> {
-  const inputs: InputForecast[] = [];
-  for (const { from, spread } of stage.inputs) {
-    if ('table' in from) {
-      const scans =
-        spread === 'whole' ? [(await wholeScan(from, context)) ?? []].flat() : await splitScans(stage, from, context);
-      inputs.push({ spread, bytes: sum(scans, scanBytes), ranges: scans.length, splits: scans.length });
-    } else {
-      const read = stageOf(context.plan, from.stage);
-      const ranges = Math.ceil(writersOf.get(read.id) ?? 1);
-      inputs.push({ spread, bytes: storedBytes(read), buckets: read.buckets, ranges });
-    }
-  }
-  const own = inputs.filter(({ spread }) => spread !== 'whole');
-  const tasks = Math.max(1, countTasks(own, context.job.partitions));
-  const bytes = sum(inputs, (input) => input.bytes * (input.spread === 'whole' ? tasks : 1));
-  const ranges = sum(inputs, (input) => input.ranges * (input.spread === 'split' ? 1 : tasks));
-  return { stage, kind: kindOf(stage), tasks, bytes, ranges };
-}
-
-function countTasks(own: readonly InputForecast[], partitions: number | undefined): number {
-  const bySize = (bytes: number): number => Math.ceil(bytes / reducerWeight(bytes));
-  if (own.every(({ spread }) => spread === 'split')) return sum(own, ({ splits, bytes }) => splits ?? bySize(bytes));
-  const buckets = own[0]?.buckets ?? 1;
-  return partitions === undefined ? Math.min(buckets, bySize(sum(own, ({ bytes }) => bytes))) : buckets;
+function evenOutput({ stage, shares, span = 1, bucketsPerFile = 1 }: Division): StageOutput {
+  const files = Math.ceil(span / bucketsPerFile);
+  const bytes = Math.ceil(storedBytes(stage) / shares.length / files);
+  const rows = Math.ceil(bytes / BYTES_PER_SHUFFLED_ROW);
+  const objects = shares.map(({ firstBucket = 0 }, task) => ({
+    name: `${stage.id} ${task}`,
+    index: Array.from({ length: files }, (_, file) => [firstBucket + file * bucketsPerFile, bytes, rows] as const),
+  }));
+  return { id: stage.id, columns: stage.columns, buckets: stage.buckets, bucketsPerFile, objects };
 }
 
 /** Takes the stages one after another, although independent ones share a turn. */

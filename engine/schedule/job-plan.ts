@@ -117,8 +117,9 @@ export function kindOf(stage: Stage): 'map' | 'reduce' {
   return own.length === 0 || own.some(({ from }) => 'table' in from) ? 'map' : 'reduce';
 }
 
-export function stageOf(plan: JobPlan, id: string): Stage {
-  return known(plan.stages.find((stage) => stage.id === id));
+/** The stages that must finish before this one can start. */
+export function prerequisitesOf({ inputs, after = [] }: Stage): string[] {
+  return [...inputs.flatMap(({ from }) => ('stage' in from ? from.stage : [])), ...after];
 }
 
 function writingStage(stage: Stage, { oneTask }: PartLayout, position: number): Stage {

@@ -5,36 +5,36 @@ import type { Receipt } from '../model/receipt.ts';
 import { createStore } from '../store/index.ts';
 import type { RunRef } from '../store/work-area.ts';
 import { advance } from './advance.ts';
-import { foldTurn } from './fold.ts';
 import { forecast, refuseOverBudget } from './forecast.ts';
-import { newState, prepare, rememberColumns } from './prepare.ts';
+import { newHead, spend } from './head.ts';
+import { Ledger } from './ledger.ts';
+import { prepare, rememberColumns } from './prepare.ts';
 import type { Platform, RunRequest, Turn } from './request.ts';
 import { deliverResult } from './result.ts';
-import { loadState, type RunState, saveState, spend } from './state.ts';
+import { collectTurn, forgetFailures } from './stage-log.ts';
 import { writeReceipt } from './write-receipt.ts';
 
 /** Plan: lists the inputs, plans the stages and lays out the first turn. A tiny job is done by the time it returns. */
 export async function startRun(run: RunRef, request: RunRequest, platform: Platform): Promise<Turn> {
-  const turn = await step(newState(run, request, platform), async (state, source) => {
-    await prepare(state, source);
-    if (request.triggered) await rememberColumns(state, source.store);
-    if (request.job.maxCost !== undefined) refuseOverBudget(await forecast(state, source), request.job.maxCost);
-    return advance(state, source);
+  const turn = await step(new Ledger(newHead(run, request, platform), createStore()), async (ledger, source) => {
+    await prepare(ledger, source);
+    if (request.triggered) await rememberColumns(ledger.head, source.store);
+    if (request.job.maxCost !== undefined) refuseOverBudget(await forecast(ledger, source), request.job.maxCost);
+    return advance(ledger, source);
   });
   return turn ?? lastTurn(run);
 }
 
 /** Advance: takes in what the last turn's tasks reported, and lays out the next turn. */
 export async function advanceRun(run: RunRef): Promise<Turn> {
-  return (await step(await loadState(run, createStore()), advance)) ?? lastTurn(run);
+  return (await step(await Ledger.load(run, createStore()), advance)) ?? lastTurn(run);
 }
 
 /** Publish: places the result, and writes the receipt. */
 export async function finishRun(run: RunRef): Promise<Receipt> {
-  const store = createStore();
-  const state = await loadState(run, store);
-  if (!state.superseded) await step(state, deliverResult);
-  return writeReceipt(state, undefined, store);
+  const ledger = await Ledger.load(run, createStore());
+  if (!ledger.head.superseded) await step(ledger, deliverResult);
+  return writeReceipt(ledger, undefined);
 }
 
 /** Writes the receipt of a run that was stopped from outside, with whatever its tasks had done. */
@@ -45,32 +45,31 @@ export async function abandonRun(
   failure: Failure,
 ): Promise<Receipt> {
   const store = createStore();
-  const state = await loadState(run, store).catch(() => newState(run, request, platform));
-  await foldTurn(state, store);
-  return writeReceipt(state, failure, store);
+  const ledger = await Ledger.load(run, store).catch(() => new Ledger(newHead(run, request, platform), store));
+  await collectTurn(ledger);
+  return writeReceipt(ledger, failure);
 }
 
-/** Runs one state's work and saves the checkpoint. If the work fails, a receipt says why. Undefined if superseded. */
+/** Runs one state's work and saves the ledger. If the work fails, a receipt says why. Undefined if superseded. */
 async function step<T>(
-  state: RunState,
-  work: (state: RunState, source: ReadContext) => Promise<T>,
+  ledger: Ledger,
+  work: (ledger: Ledger, source: ReadContext) => Promise<T>,
 ): Promise<T | undefined> {
+  const { head, store } = ledger;
   const startedAt = Date.now();
-  const store = createStore();
   try {
     using session = await openSession();
-    const result = await work(state, { store, session });
-    spend(state, store.usage, Date.now() - startedAt);
-    await saveState(state, store);
+    const result = await work(ledger, { store, session });
+    spend(head, store.usage, Date.now() - startedAt);
+    await ledger.save();
     return result;
   } catch (error) {
     const failure = toFailure(error);
-    state.superseded = failure.kind === 'changed' && state.request.triggered;
-    if (!state.superseded) await writeReceipt(state, failure, store);
-    // A redrive starts from this checkpoint, and should try the failed tasks again.
-    for (const [id, { status }] of Object.entries(state.outcomes)) if (status === 'failed') delete state.outcomes[id];
-    await saveState(state, store);
-    if (!state.superseded) throw error;
+    head.superseded = failure.kind === 'changed' && head.request.triggered;
+    if (!head.superseded) await writeReceipt(ledger, failure);
+    await forgetFailures(ledger);
+    await ledger.save();
+    if (!head.superseded) throw error;
   }
 }
 

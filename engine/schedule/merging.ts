@@ -1,20 +1,21 @@
-import { piecesByBucket, type ShuffleObject } from '../model/piece.ts';
+import { piecesByBucket } from '../model/piece.ts';
 import { BUCKET, type Stage } from '../model/stage.ts';
-import { MB } from '../units.ts';
+import { MB, sum } from '../units.ts';
 import { pieceShares, type Share } from './share.ts';
-import { weightOf } from './sizing.ts';
+import { COMPRESSED_SHARE, weightOf } from './sizing.ts';
+import type { StageOutput } from './stage-output.ts';
 
 /** Each piece may be a request. S3 takes 45 seconds to serve this many from a new prefix, longer than a merging stage. */
 const MAX_PIECES = 250_000;
 const LEAST_FILES = 4;
 /** A merging task only copies rows, so it takes more than a reducer. */
-export const MERGER_WEIGHT = 128 * MB;
+const MERGER_WEIGHT = 128 * MB;
 
 const INPUT = 'shuffle';
 
 /**
  * How many buckets share a file when `tasks` tasks each write to `span` buckets. It is 1 unless that would make too
- * many pieces. Then a merging stage takes the coarse files apart: each of its tasks writes to only `bucketsPerFile` buckets.
+ * many pieces. Then a merging stage takes the coarse files apart: each of its tasks writes to one file's buckets.
  */
 export function bucketsPerFileFor(tasks: number, span: number, maxPieces: number = MAX_PIECES): number {
   if (tasks * span <= maxPieces || span < 2 * LEAST_FILES) return 1;
@@ -23,31 +24,37 @@ export function bucketsPerFileFor(tasks: number, span: number, maxPieces: number
   return 2 ** Math.round(Math.log2(span / files));
 }
 
-export function mergingStage(stage: Stage): Stage {
+/** The stage that takes an output's files apart, if they are coarse. */
+export function mergingStage({ id, columns, buckets, bucketsPerFile = 1, objects }: StageOutput): Stage | undefined {
+  if (bucketsPerFile === 1) return undefined;
   return {
-    id: `${stage.id}+`,
+    id: `${id}+`,
     title: 'merge the shuffle',
     reasons: ['A piece from every task to every bucket would be too many requests.'],
-    inputs: [{ name: INPUT, from: { stage: stage.id }, spread: 'divisible' }],
+    inputs: [{ name: INPUT, from: { stage: id }, spread: 'divisible' }],
     work: { kind: 'sql', sql: `FROM ${INPUT}`, ordered: true },
-    columns: stage.columns,
-    buckets: stage.buckets,
-    estimatedBytes: stage.estimatedBytes,
+    columns,
+    buckets,
+    estimatedBytes: sum(objects, ({ index }) => sum(index, ([, bytes]) => bytes)) / COMPRESSED_SHARE,
   };
 }
 
-/** The columns of a stage's coarse files. */
-export function coarseColumns(stage: Stage): Stage['columns'] {
-  return [...stage.columns, { name: BUCKET, type: 'INTEGER' }];
+export function isMerging({ id }: Stage): boolean {
+  return id.endsWith('+');
 }
 
-export function mergingShares(objects: readonly ShuffleObject[]): Share[] {
+/** Coarse files have one more column, which only a merging stage reads. */
+export function columnsRead(stage: Stage, { columns }: StageOutput): Stage['columns'] {
+  return isMerging(stage) ? [...columns, { name: BUCKET, type: 'INTEGER' }] : columns;
+}
+
+export function mergingShares({ objects }: StageOutput): Share[] {
   return [...piecesByBucket(objects)]
     .sort(([a], [b]) => a - b)
-    .flatMap(([, pieces]) => pieceShares(INPUT, pieces, Math.ceil(weightOf(pieces) / MERGER_WEIGHT)));
-}
-
-/** Whether a stage is the given one or one of its merging stages, through the last of which it is read. */
-export function isOrMerges(id: string, givenId: string): boolean {
-  return id === givenId || id.startsWith(`${givenId}+`);
+    .flatMap(([firstBucket, pieces]) =>
+      pieceShares(INPUT, pieces, Math.ceil(weightOf(pieces) / MERGER_WEIGHT)).map((share) => ({
+        ...share,
+        firstBucket,
+      })),
+    );
 }

@@ -1,4 +1,3 @@
-import { BUILD } from '../build.ts';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
@@ -10,38 +9,14 @@ import { getJson, putJson } from '../store/json.ts';
 import { realPathOf } from '../store/local-files.ts';
 import { isS3 } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
-import { columnsPath, dataPath, type RunRef } from '../store/work-area.ts';
+import { columnsPath, dataPath } from '../store/work-area.ts';
 import { describeTable, tableReads } from '../tables/index.ts';
-import { planSettings } from './job-plan.ts';
-import type { Platform, RunRequest } from './request.ts';
-import type { RunState } from './state.ts';
-
-export function newState(run: RunRef, request: RunRequest, platform: Platform): RunState {
-  const startedAt = Date.now();
-  return {
-    build: BUILD,
-    run,
-    request,
-    platform,
-    startedAt,
-    settings: planSettings(request.job, platform, run.work, startedAt),
-    destinations: [],
-    tables: {},
-    snapshots: {},
-    sizes: {},
-    stages: [],
-    outcomes: {},
-    crashes: {},
-    turns: 0,
-    halts: 0,
-    spent: { get: 0, put: 0, list: 0, bytesRead: 0, invocations: 0, milliseconds: 0 },
-    remarks: {},
-  };
-}
+import type { Head } from './head.ts';
+import type { Ledger } from './ledger.ts';
 
 /** Refuses what needs no data to refuse, then lists the tables and pins their versions. It writes nothing. */
-export async function prepare(state: RunState, source: ReadContext): Promise<void> {
-  const { run, request } = state;
+export async function prepare(ledger: Ledger, source: ReadContext): Promise<void> {
+  const { run, request } = ledger.head;
   const { job } = request;
   await checkQueries(job, source.session);
   const reader = tableThatReads(job, dataPath(run.work, 'task'));
@@ -49,7 +24,7 @@ export async function prepare(state: RunState, source: ReadContext): Promise<voi
     throw new FanjoinError('job', `The table ${reader} would read the work area, ${run.work}. Choose another --work.`);
   }
   // The stamp comes before the listing, so that a later stamp always means inputs at least as new.
-  state.destinations = await Promise.all(
+  ledger.head.destinations = await Promise.all(
     outputsOf(job).map((output) => beginOutput(output, (path) => tableThatReads(job, path), source)),
   );
   for (const [name, spec] of Object.entries(job.tables)) {
@@ -57,13 +32,12 @@ export async function prepare(state: RunState, source: ReadContext): Promise<voi
       ? await getJson<TableColumn[]>(source.store, columnsPath(run.work, digest(spec)))
       : undefined;
     const { table, snapshot } = await describeTable(name, spec, source, { ifEmpty });
-    state.tables[name] = table;
-    state.snapshots[name] = snapshot;
+    ledger.pin(table, snapshot);
   }
 }
 
 /** Notes each table's columns, for a later triggered run that finds it emptied. */
-export async function rememberColumns({ run, request, tables }: RunState, store: Store): Promise<void> {
+export async function rememberColumns({ run, request, tables }: Head, store: Store): Promise<void> {
   for (const [name, { columns }] of Object.entries(tables)) {
     await putJson(store, columnsPath(run.work, digest(request.job.tables[name])), columns);
   }

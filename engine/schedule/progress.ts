@@ -4,7 +4,7 @@ import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
 import { type RunRef, runPath } from '../store/work-area.ts';
 import { turnPath } from '../task/turn.ts';
-import type { RunState } from './state.ts';
+import type { Head, TurnItem } from './head.ts';
 
 /** Progress as a turn began, and which of its items count towards each stage. */
 interface ProgressFile {
@@ -12,21 +12,15 @@ interface ProgressFile {
   readonly stages: readonly (StageProgress & { readonly items: readonly number[] })[];
 }
 
-export async function writeProgress({ run, stages, outcomes, turn }: RunState, store: Store): Promise<void> {
-  const itemOf = new Map(turn?.tasks.map((id, item) => [id, item]));
-  const file: ProgressFile = {
-    turn: turn?.id,
-    stages: stages.map(({ kind, title, tasks }, position) => ({
-      number: position + 1,
-      kind,
-      title,
-      tasks: tasks.length,
-      done: tasks.filter((id) => id in outcomes).length,
-      reused: tasks.filter((id) => outcomes[id]?.reused).length,
-      items: tasks.flatMap((id) => itemOf.get(id) ?? []),
-    })),
-  };
-  await putJson(store, runPath(run, 'progress.json'), file);
+export async function writeProgress(head: Head, items: readonly TurnItem[], store: Store): Promise<void> {
+  const stages = head.stages.map(({ id, kind, title }, position) => ({
+    number: position + 1,
+    kind,
+    title,
+    ...(head.entries[id]?.counts ?? { tasks: 0, done: 0, reused: 0 }),
+    items: items.flatMap(({ stage }, item) => (stage === id ? item : [])),
+  }));
+  await putJson(store, runPath(head.run, 'progress.json'), { turn: head.turn?.id, stages } satisfies ProgressFile);
 }
 
 /** How far a run has come, from its work area alone, so that any process can follow it. Undefined until it is planned. */

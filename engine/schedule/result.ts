@@ -1,7 +1,6 @@
 import { FanjoinError, known } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
 import type { Column } from '../model/column.ts';
-import type { DoneOutcome } from '../model/outcome.ts';
 import { allPieces } from '../model/piece.ts';
 import type { StoredResult } from '../receipt/run-result.ts';
 import { commitOutput } from '../sinks/index.ts';
@@ -9,48 +8,32 @@ import { putJson } from '../store/json.ts';
 import { MissingObject } from '../store/store.ts';
 import { dataPath, runPath } from '../store/work-area.ts';
 import type { Delivery } from './job-plan.ts';
-import type { RunState } from './state.ts';
-
-/** The outcomes of the result's tasks that are done, in order. */
-export function resultOutcomes(state: RunState): DoneOutcome[] {
-  return outcomesOf(state, state.plan?.result.stage);
-}
-
-/** The job's counters, from one outcome per task, so that neither a retry nor reuse changes them. */
-export function countersOf(state: RunState): Record<string, number> | undefined {
-  const totals = new Map<string, number>();
-  for (const { counters = {} } of state.stages.flatMap(({ id }) => outcomesOf(state, id))) {
-    for (const [name, count] of Object.entries(counters)) totals.set(name, (totals.get(name) ?? 0) + count);
-  }
-  return totals.size > 0 ? Object.fromEntries([...totals].sort(([a], [b]) => (a < b ? -1 : 1))) : undefined;
-}
+import type { Ledger } from './ledger.ts';
+import { doneIn } from './stage-log.ts';
+import { outputOf } from './stage-output.ts';
 
 /** Publishes each output's parts, and leaves word of where the result's rows are. */
-export async function deliverResult(state: RunState, source: ReadContext): Promise<void> {
-  const { run, destinations } = state;
-  const plan = known(state.plan);
+export async function deliverResult(ledger: Ledger, source: ReadContext): Promise<void> {
+  const { head } = ledger;
+  const { run, destinations } = head;
+  const plan = known(head.plan);
   for (const [position, delivery] of plan.outputs.entries()) {
-    const parts = outcomesOf(state, delivery.stage)
+    const parts = doneIn(await ledger.log(delivery.stage))
       .flatMap(({ parts = [] }) => parts)
       .map(({ name, ...part }) => ({ ...part, path: dataPath(run.work, name) }));
-    const change = { add: parts, columns: columnsOf(state, delivery) };
+    const change = { add: parts, columns: columnsOf(ledger, delivery) };
     const commit = await commitOutput(known(destinations[position]), change, source).catch((error: unknown) =>
       Promise.reject(explainLoss(error, run.work)),
     );
-    state.superseded ||= commit === 'superseded';
+    head.superseded ||= commit === 'superseded';
   }
-  const pieces = allPieces(resultOutcomes(state).flatMap(({ shuffle }) => shuffle ?? []));
-  const result: StoredResult = { columns: columnsOf(state, plan.result), pieces };
+  const { objects } = await outputOf(ledger, plan.result.stage);
+  const result: StoredResult = { columns: columnsOf(ledger, plan.result), pieces: allPieces(objects) };
   await putJson(source.store, runPath(run, 'result.json'), result);
 }
 
-function outcomesOf({ stages, outcomes }: RunState, stage: string | undefined): DoneOutcome[] {
-  const tasks = stages.find(({ id }) => id === stage)?.tasks ?? [];
-  return tasks.map((id) => outcomes[id]).filter((outcome) => outcome?.status === 'done');
-}
-
-function columnsOf(state: RunState, { stage, columns }: Delivery): readonly Column[] {
-  return columns ?? outcomesOf(state, stage)[0]?.columns ?? [];
+function columnsOf(ledger: Ledger, { stage, columns }: Delivery): readonly Column[] {
+  return columns ?? known(ledger.entry(stage).seal).columns;
 }
 
 function explainLoss(error: unknown, work: string): unknown {

@@ -6,6 +6,8 @@ import { divideScan } from '../model/scan.ts';
 export interface Share {
   readonly scans?: Readonly<Record<string, Scan>>;
   readonly pieces?: Readonly<Record<string, readonly Piece[]>>;
+  /** Of a merging task, the first of the buckets that it writes to. */
+  readonly firstBucket?: number;
   /** Smaller shares that together give the same rows, if there are any. */
   divide(): Share[] | undefined;
 }

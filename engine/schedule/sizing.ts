@@ -15,6 +15,9 @@ export function databaseMemory(taskBytes: number): number {
   return Math.floor(Math.max((taskBytes * 2) / 3, taskBytes - 2 * GB));
 }
 
+/** What is left of the benchmark's keys once they are shuffled. */
+export const COMPRESSED_SHARE = 0.42;
+
 export const LARGEST_SPLIT = 128 * MB;
 /** DuckDB is fastest on a partition that is small. Past a few hundred tasks, starting them and their requests cost more. */
 const REDUCER = { usual: 32 * MB, large: 128 * MB, largeFrom: 8 * GB };

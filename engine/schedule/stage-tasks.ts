@@ -1,112 +1,75 @@
 import { BUILD } from '../build.ts';
 import { digest } from '../digest.ts';
 import { known } from '../errors.ts';
-import type { Column } from '../model/column.ts';
-import { allPieces, piecesByBucket, type ShuffleObject } from '../model/piece.ts';
-import type { Stage, StageInput } from '../model/stage.ts';
-import type { TableRead } from '../model/table.ts';
+import { allPieces } from '../model/piece.ts';
+import type { StageInput } from '../model/stage.ts';
 import type { Task, TaskInput, TaskOutput, TaskSpec } from '../model/task.ts';
+import type { Division } from './divide.ts';
+import type { Head, StageLog } from './head.ts';
 import { isOneTask } from './job-plan.ts';
-import { partitionShares } from './partitions.ts';
-import { INDIVISIBLE, pieceShares, type Share, scanShare } from './share.ts';
-import { reducerWeight, weightOf } from './sizing.ts';
-import { type SplitContext, splitScans, wholeScan } from './splits.ts';
+import { columnsRead } from './merging.ts';
+import type { Share } from './share.ts';
+import { type SplitContext, wholeScan } from './splits.ts';
 
-/** What a finished stage wrote. */
-export interface StageOutput {
-  readonly columns: readonly Column[];
-  readonly buckets?: number;
-  readonly objects: readonly ShuffleObject[];
+/** A task is halved at most this many times over. */
+const MAX_DIVISIONS = 5;
+
+export interface StageTask extends Task {
+  /** It is part of a task that crashed. */
+  readonly divided: boolean;
 }
 
-export interface StageContext extends SplitContext {
-  readonly runId: string;
-  readonly outputs: Readonly<Record<string, StageOutput>>;
-}
-
-/** Divides a stage whose inputs are ready into the shares of its tasks. There is always at least one. */
-export async function sharesOf(stage: Stage, context: StageContext): Promise<Share[]> {
-  const shares = [...(await splitShares(stage, context)), ...bucketShares(stage, context)];
-  return shares.length > 0 ? shares : [INDIVISIBLE];
-}
-
-async function splitShares(stage: Stage, context: StageContext): Promise<Share[]> {
-  const shares: Share[][] = [];
-  for (const { name, from } of stage.inputs.filter(({ spread }) => spread === 'split')) {
-    if ('table' in from) {
-      shares.push((await splitScans(stage, from, context)).map((scan) => scanShare(name, scan)));
-    } else {
-      const pieces = allPieces(known(context.outputs[from.stage]).objects);
-      shares.push(pieceShares(name, pieces, Math.ceil(weightOf(pieces) / reducerWeight(weightOf(pieces)))));
-    }
+/** What every task of a stage gets of the inputs that it reads whole. */
+export async function wholeShare({ stage, outputs }: Division, context: SplitContext): Promise<Omit<Share, 'divide'>> {
+  const share = { scans: Object.create(null), pieces: Object.create(null) };
+  for (const { name, from } of stage.inputs.filter(({ spread }) => spread === 'whole')) {
+    if ('table' in from) share.scans[name] = await wholeScan(stage, from, context);
+    else share.pieces[name] = allPieces(known(outputs.get(name)).objects);
   }
-  return shares.flat();
+  return share;
 }
 
-function bucketShares(stage: Stage, { outputs, job }: StageContext): Share[] {
-  const inputs = stage.inputs.flatMap(({ name, from, spread }) =>
-    'stage' in from && (spread === 'partition' || spread === 'divisible')
-      ? { name, divisible: spread === 'divisible', output: known(outputs[from.stage]) }
-      : [],
-  );
-  if (inputs[0] === undefined) return [];
-  const partitioned = inputs.map(({ output, ...input }) => ({ ...input, buckets: piecesByBucket(output.objects) }));
-  return partitionShares(partitioned, inputs[0].output.buckets ?? 1, job.partitions !== undefined);
-}
-
-/** Gives the function that makes a share into a task. `place` tells apart tasks that must not stand in for each other. */
-export async function taskMaker(
-  stage: Stage,
-  output: TaskOutput,
-  context: StageContext,
-): Promise<(share: Share, place: string) => Task> {
-  const own = isOneTask(stage);
-  const copies = await Promise.all(
-    stage.inputs.map((input) => (input.spread === 'whole' ? wholeInput(input, own, context) : undefined)),
-  );
-  return (share, place) => {
+/** A stage's tasks, with each one that ran out of something, or keeps crashing, replaced by its halves. */
+export async function tasksOf(division: Division, { crashes }: StageLog, context: SplitContext): Promise<StageTask[]> {
+  const { stage, shares } = division;
+  const { head } = context.ledger;
+  const whole = await wholeShare(division, context);
+  const copies = stage.inputs.map((input) => input.spread === 'whole' && inputOf(input, whole, division, head));
+  const output = taskOutput(division, head);
+  // `place` tells apart tasks that must not stand in for each other.
+  const expand = (share: Share, place: readonly number[]): StageTask[] => {
     const spec: TaskSpec = {
       build: BUILD,
-      salt: stage.work.volatile ? `${context.runId} ${stage.id} ${place}` : undefined,
-      inputs: stage.inputs.map((input, position) => copies[position] ?? ownInput(input, share, context)),
+      salt: stage.work.volatile ? `${head.run.id} ${stage.id} ${place.join('.')}` : undefined,
+      inputs: stage.inputs.map((input, position) => copies[position] || inputOf(input, share, division, head)),
       work: stage.work,
       columns: stage.columns,
       output,
     };
-    return { id: digest(spec), spec };
+    const id = digest(spec);
+    const crash = crashes[id];
+    const halves = crash && (crash.lacking || crash.count > 1) && place.length <= MAX_DIVISIONS && share.divide();
+    if (!halves) return [{ id, spec, divided: place.length > 1 }];
+    return halves.flatMap((half, index) => expand(half, [...place, index]));
   };
+  return shares.flatMap((share, index) => expand(share, [index]));
 }
 
-async function wholeInput({ name, from }: StageInput, own: boolean, context: StageContext): Promise<TaskInput> {
-  if ('stage' in from) {
-    const { columns, objects } = known(context.outputs[from.stage]);
-    return { name, own, columns, pieces: allPieces(objects) };
-  }
-  const scan = await wholeScan(from, context);
-  return scan ? { name, own, table: from.table, scan } : emptyTable(name, from, context);
+function taskOutput({ stage, bucketsPerFile }: Division, { plan }: Head): TaskOutput {
+  const layout = plan?.outputs.find((output) => output.stage === stage.id)?.layout;
+  return layout ? { kind: 'parts', layout } : { kind: 'shuffle', bucketsPerFile };
 }
 
-function ownInput({ name, from }: StageInput, share: Share, context: StageContext): TaskInput {
+function inputOf(input: StageInput, share: Omit<Share, 'divide'>, { stage, outputs }: Division, head: Head): TaskInput {
+  const { name, from } = input;
+  const own = input.spread !== 'whole' || isOneTask(stage);
   if ('stage' in from) {
-    return {
-      name,
-      own: true,
-      columns: known(context.outputs[from.stage]).columns,
-      pieces: share.pieces?.[name] ?? [],
-    };
+    return { name, own, columns: columnsRead(stage, known(outputs.get(name))), pieces: share.pieces?.[name] ?? [] };
   }
   const scan = share.scans?.[name];
-  return scan ? { name, own: true, table: from.table, scan } : emptyTable(name, from, context);
-}
-
-function emptyTable(name: string, read: TableRead, { tables }: StageContext): TaskInput {
-  const { columns } = known(tables[read.table]);
+  if (scan) return { name, own, table: from.table, scan };
+  const { columns } = known(head.tables[from.table]);
   // The one column that a table does not list is `filename`.
   const typeOf = (column: string): string => columns.find(({ name }) => name === column)?.type ?? 'VARCHAR';
-  return {
-    name,
-    own: true,
-    columns: read.columns.map((column) => ({ name: column, type: typeOf(column) })),
-    pieces: [],
-  };
+  return { name, own, columns: from.columns.map((column) => ({ name: column, type: typeOf(column) })), pieces: [] };
 }

@@ -1,171 +1,165 @@
 import pMap from 'p-map';
-import { known } from '../errors.ts';
+import { digest } from '../digest.ts';
+import { FanjoinError } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
-import type { DoneOutcome } from '../model/outcome.ts';
-import { bytesOf, piecesByBucket, rowsOf } from '../model/piece.ts';
-import type { Reading } from '../model/scan-report.ts';
-import type { Stage, StageSize } from '../model/stage.ts';
-import { type Task, type TaskOutput, tableInputs } from '../model/task.ts';
-import { learn } from '../tables/index.ts';
+import { objectsOf } from '../model/outcome.ts';
+import type { Stage } from '../model/stage.ts';
+import { type Task, tableInputs } from '../model/task.ts';
 import { recall } from '../task/cache.ts';
-import { sum } from '../units.ts';
-import { SMALL_READS_AT_ONCE } from './fold.ts';
-import { type JobPlan, kindOf, planJob } from './job-plan.ts';
-import { bucketsPerFileFor, coarseColumns, mergingShares, mergingStage } from './merging.ts';
-import { missingOf } from './missing.ts';
-import { dividedTasks, makeRoom, probeFirst, refuseHopeless, spreadTidying } from './repair.ts';
-import { INDIVISIBLE, type Share } from './share.ts';
-import { type StageContext, type StageOutput, sharesOf, taskMaker } from './stage-tasks.ts';
-import type { RunState, StageRecord } from './state.ts';
+import { decide, type Repair } from './decide.ts';
+import { type Division, divide, type StageContext } from './divide.ts';
+import type { StageLog, StageRecord } from './head.ts';
+import { type JobPlan, kindOf, planJob, prerequisitesOf } from './job-plan.ts';
+import type { Ledger } from './ledger.ts';
+import { doneIn, SMALL_READS_AT_ONCE } from './stage-log.ts';
+import { outputOf, sizeOf } from './stage-output.ts';
+import { tasksOf } from './stage-tasks.ts';
 
 /** The most tasks in one turn: what one Distributed Map runs at once, and far within a state's payload. */
 export const MAX_TURN_TASKS = 10_000;
 
-export interface Survey {
-  /** The tasks that could run now, by stage. None means that the result is ready. */
-  readonly missing: readonly { readonly record: StageRecord; readonly tasks: readonly Task[] }[];
-  /** What the current plan's tasks found, by table. */
-  readonly readings: Readonly<Record<string, readonly Reading[]>>;
-  /** What the finished stages wrote, by id. */
-  readonly outputs: Readonly<Record<string, StageOutput>>;
+export interface MissingTask extends Task {
+  readonly stage: Stage;
 }
 
-/** As `make` would: walks the plan for the tasks that are missing, planning again whenever it learns something. */
-export async function survey(state: RunState, source: ReadContext): Promise<Survey> {
+/**
+ * As `make` would: walks the plan for the tasks that could run now, sealing the stages that have none left and planning
+ * again after each repair. No task means that the result is ready.
+ */
+export async function survey(ledger: Ledger, source: ReadContext): Promise<MissingTask[]> {
+  const { head } = ledger;
   for (;;) {
-    state.plan ??= await planJob({ ...state, ...state.request }, source.session);
-    const walk = new Walk(state, state.plan, source);
-    if (await walk.holds()) return walk;
-    state.plan = undefined;
+    head.plan ??= await planJob({ ...head, ...head.request }, source.session);
+    const missing = await new Walk(ledger, head.plan, source).missingTasks();
+    if (missing) return missing;
+    head.plan = undefined;
   }
 }
 
-class Walk implements Survey {
-  readonly missing: Survey['missing'][number][] = [];
-  readonly readings: Record<string, Reading[]> = Object.create(null);
-  readonly outputs: Record<string, StageOutput> = {};
+class Walk {
+  readonly #ledger: Ledger;
+  readonly #plan: JobPlan;
   readonly #context: StageContext;
-  readonly #state: RunState;
-  #outdated = false;
+  /** By stage and task, since tasks with nothing to read may be alike. */
+  readonly #missing = new Map<string, MissingTask>();
+  #isOutdated = false;
 
-  constructor(state: RunState, plan: JobPlan, source: ReadContext) {
-    this.#state = state;
+  constructor(ledger: Ledger, plan: JobPlan, source: ReadContext) {
+    this.#ledger = ledger;
+    this.#plan = plan;
     this.#context = {
       ...source,
-      job: state.request.job,
-      settings: state.settings,
-      tables: state.tables,
-      snapshots: state.snapshots,
-      plan,
-      runId: state.run.id,
-      outputs: this.outputs,
+      ledger,
+      outputOf: (id) => outputOf(ledger, id),
+      finish: (stage) => this.#finish(stage),
     };
   }
 
-  /** False if the walk found that the plan must change. */
-  async holds(): Promise<boolean> {
-    const state = this.#state;
-    const { stages, awaits } = this.#context.plan;
-    state.stages = stages.map(recordOf);
-    let measured = false;
+  /** Undefined if the plan must change. */
+  async missingTasks(): Promise<MissingTask[] | undefined> {
+    const { head } = this.#ledger;
+    const { stages, awaits } = this.#plan;
+    const unsized = awaits.filter((id) => !head.sizes[id]);
+    const finished = new Set<string>();
+    head.stages = stages.map(recordOf);
     for (const stage of stages) {
-      if (![...recordOf(stage).stages, ...(stage.after ?? [])].every((id) => id in this.outputs)) continue;
-      const output = await this.#visit(stage, await sharesOf(stage, this.#context), stage.buckets);
-      if (this.#outdated) return false;
-      if (!output) continue;
-      const isNews = awaits.includes(stage.id) && !(stage.id in state.sizes);
-      state.sizes[stage.id] = sizeOf(output);
-      if (isNews) measured = true;
-      else this.outputs[stage.id] = output;
+      const isReady = prerequisitesOf(stage).every((id) => finished.has(id));
+      if (isReady && (await this.#finish(stage)) && !unsized.includes(stage.id)) finished.add(stage.id);
+      if (this.#isOutdated) return undefined;
     }
-    return !measured;
+    return unsized.some((id) => head.sizes[id]) ? undefined : [...this.#missing.values()];
   }
 
-  /** The stage's output, once it and any merging stage after it are done. Each task writes to `span` buckets. */
-  async #visit(stage: Stage, shares: readonly Share[], span: number | undefined): Promise<StageOutput | undefined> {
-    const state = this.#state;
-    const bucketsPerFile = span && bucketsPerFileFor(shares.length, span, state.platform.maxPieces);
-    const tasks = dividedTasks(
-      shares,
-      await taskMaker(stage, this.#outputOf(stage, bucketsPerFile), this.#context),
-      state,
-    );
-    const record = known(state.stages.find(({ id }) => id === stage.id));
-    record.tasks = tasks.map(({ id }) => id);
-
-    await this.#adopt(tasks);
-    this.#outdated = this.#learnFrom(tasks) || spreadTidying(tasks, state) || makeRoom(stage, tasks, state);
-    if (this.#outdated) return undefined;
-    refuseHopeless(stage, tasks, state);
-    const missing = probeFirst(missingOf(tasks, state), tasks, state);
-    if (missing.length > 0) {
-      this.missing.push({ record, tasks: missing });
-      return undefined;
+  /** Whether the stage has finished. If not, notes its missing tasks or repairs it. */
+  async #finish(planned: Stage): Promise<boolean> {
+    const ledger = this.#ledger;
+    const entry = ledger.entry(planned.id);
+    const basis = this.#basisOf(planned);
+    if (entry.seal?.basis === basis) {
+      for (const record of entry.seal.records) this.#show(record);
+      return true;
     }
+    entry.seal = undefined;
+    const division = await divide(planned, this.#context);
+    if (!division) return false;
+    const { stage } = division;
+    this.#show(recordOf(stage));
+    const log = await ledger.open(stage.id);
+    const tasks = await tasksOf(division, log, this.#context);
+    await this.#enter(stage, tasks, log);
 
-    const outcomes = tasks.map(({ id }) => state.outcomes[id] as DoneOutcome);
-    const objects = outcomes.flatMap(({ shuffle }) => shuffle ?? []);
-    if (!bucketsPerFile || bucketsPerFile === 1)
-      return { columns: outcomes[0]?.columns ?? stage.columns, buckets: stage.buckets, objects };
+    const decision = decide(stage, tasks, log, ledger.head);
+    if (decision.kind === 'fail') throw new FanjoinError(decision.failure.kind, decision.failure.message);
+    if (decision.kind === 'run')
+      for (const task of decision.tasks) this.#missing.set(stage.id + task.id, { ...task, stage });
+    else if (decision.kind === 'seal') await this.#seal(division, basis, log);
+    else this.#repair(stage, decision);
+    return decision.kind === 'seal';
+  }
 
-    const merging = mergingStage(stage);
-    state.stages.splice(state.stages.indexOf(record) + 1, 0, recordOf(merging));
-    this.outputs[stage.id] = { columns: coarseColumns(stage), objects };
-    const merged = await this.#visit(
-      merging,
-      objects.length > 0 ? mergingShares(objects) : [INDIVISIBLE],
-      bucketsPerFile,
+  #basisOf(stage: Stage): string {
+    const { tables, entries, lost } = this.#ledger.head;
+    const read = stage.inputs.map(({ from }) =>
+      'table' in from ? tables[from.table] : entries[from.stage]?.seal?.digest,
     );
-    delete this.outputs[stage.id];
-    return merged;
+    const layout = this.#plan.outputs.find((output) => output.stage === stage.id)?.layout;
+    return digest([read, stage.columns, layout, lost.length]);
   }
 
-  #outputOf(stage: Stage, bucketsPerFile: number | undefined): TaskOutput {
-    const layout = this.#context.plan.outputs.find((output) => output.stage === stage.id)?.layout;
-    return layout ? { kind: 'parts', layout } : { kind: 'shuffle', bucketsPerFile };
-  }
-
-  /** Takes over what earlier runs did, looking no further than it takes to fill a turn. */
-  async #adopt(tasks: readonly Task[]): Promise<void> {
-    const { outcomes, request, run } = this.#state;
-    if (!request.cache) return;
+  /** Logs a stage's tasks, forgetting outcomes whose data has gone and adopting those of earlier runs. */
+  async #enter(stage: Stage, tasks: readonly Task[], log: StageLog): Promise<void> {
+    const { request, run, lost } = this.#ledger.head;
+    const { outcomes } = log;
+    log.tasks = tasks.map(({ id, spec }) => ({ id, scans: tableInputs(spec).map(({ scan }) => scan) }));
+    for (const [id, outcome] of Object.entries(outcomes)) {
+      if (objectsOf(outcome).some(({ name }) => lost.includes(name))) delete outcomes[id];
+    }
     let misses = 0;
-    const adoptOne = async (task: Task): Promise<void> => {
-      if (task.id in outcomes || misses >= MAX_TURN_TASKS) return;
+    const adopt = async (task: Task): Promise<void> => {
+      if (!request.cache || task.id in outcomes || misses >= MAX_TURN_TASKS) return;
       const outcome = await recall(task, run.work, this.#context.store);
       if (outcome) outcomes[task.id] = { ...outcome, reused: true };
       else misses++;
     };
-    await pMap(tasks, adoptOne, { concurrency: SMALL_READS_AT_ONCE });
+    await pMap(tasks, adopt, { concurrency: SMALL_READS_AT_ONCE });
+    const done = doneIn(log);
+    const reused = done.filter((outcome) => outcome.reused).length;
+    this.#ledger.entry(stage.id).counts = { tasks: tasks.length, done: done.length, reused };
   }
 
-  /** Holds the guesses about each table against what the tasks found. True if one was wrong. */
-  #learnFrom(tasks: readonly Task[]): boolean {
-    const { outcomes, tables } = this.#state;
-    const read = new Set<string>();
-    for (const { id, spec } of tasks) {
-      for (const [position, { table, scan }] of tableInputs(spec).entries()) {
-        const report = outcomes[id]?.reports[position];
-        if (!report) continue;
-        this.readings[table] ??= [];
-        this.readings[table].push({ scan, report });
-        read.add(table);
-      }
-    }
-    let changed = false;
-    for (const name of read) {
-      const table = known(tables[name]);
-      tables[name] = learn(table, known(this.readings[name]));
-      changed ||= tables[name] !== table;
-    }
-    return changed;
+  async #seal({ stage, bucketsPerFile }: Division, basis: string, log: StageLog): Promise<void> {
+    const { head } = this.#ledger;
+    const outcomes = doneIn(log);
+    const record = recordOf(stage);
+    const isMergingOfInput = ({ id }: StageRecord): boolean => record.stages.some((read) => read.startsWith(id));
+    this.#ledger.entry(stage.id).seal = {
+      basis,
+      digest: digest(outcomes.map(objectsOf)),
+      columns: outcomes[0]?.columns ?? stage.columns,
+      buckets: stage.buckets,
+      bucketsPerFile,
+      records: [...head.stages.filter(isMergingOfInput), record],
+    };
+    head.sizes[stage.id] = sizeOf(await outputOf(this.#ledger, stage.id));
   }
-}
 
-function sizeOf({ objects, buckets }: StageOutput): StageSize {
-  const pieces = [...piecesByBucket(objects).values()];
-  const largestBucketRows = buckets && pieces.reduce((largest, bucket) => Math.max(largest, rowsOf(bucket)), 0);
-  return { bytes: sum(pieces, bytesOf), rows: sum(pieces, rowsOf), largestBucketRows };
+  #repair(stage: Stage, repair: Repair): void {
+    const { head } = this.#ledger;
+    const { settings } = head;
+    this.#isOutdated = true;
+    if (repair.kind === 'learn') head.tables[repair.table.name] = repair.table;
+    if (repair.kind === 'fan out') head.settings = { ...settings, fanOut: true, machineBytes: undefined };
+    if (repair.kind === 'cut files') this.#ledger.entry(stage.id).cutsFiles = true;
+    if (repair.kind === 'revoke') head.settings = { ...settings, ...repair.settings };
+  }
+
+  /** Puts a stage among the run's as it is really run. One that the plan lacks goes after the stage that it reads. */
+  #show(record: StageRecord): void {
+    const { stages } = this.#ledger.head;
+    const position = stages.findIndex(({ id }) => id === record.id);
+    if (position >= 0) stages[position] = record;
+    else stages.splice(stages.findIndex(({ id }) => id === record.stages[0]) + 1, 0, record);
+  }
 }
 
 function recordOf(stage: Stage): StageRecord {
@@ -176,6 +170,5 @@ function recordOf(stage: Stage): StageRecord {
     tables: stage.inputs.flatMap(({ from }) => ('table' in from ? from.table : [])),
     stages: stage.inputs.flatMap(({ from }) => ('stage' in from ? from.stage : [])),
     buckets: stage.buckets,
-    tasks: [],
   };
 }

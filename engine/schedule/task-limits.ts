@@ -2,8 +2,8 @@ import { scanBytes } from '../model/scan.ts';
 import { type Task, tableInputs } from '../model/task.ts';
 import type { TaskLimits } from '../task/execute.ts';
 import { MB, sum } from '../units.ts';
+import type { Head } from './head.ts';
 import { databaseMemory, MACHINE_SHARE, TASK_MEMORY } from './sizing.ts';
-import type { RunState } from './state.ts';
 
 /** Files differ in size, so a task that has whole ones gets threads to spare, for when the others have finished. */
 const SPARE_THREADS = 2;
@@ -15,7 +15,7 @@ const BYTES_PER_THREAD = 64 * MB;
  * that runs alone gets all of it.
  */
 export function taskLimits(
-  { platform, request }: RunState,
+  { platform, request }: Head,
   tasks: readonly Task[],
   concurrency: number,
 ): (task: Task) => TaskLimits {

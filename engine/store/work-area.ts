@@ -21,7 +21,7 @@ export function cachePath(work: string, taskId: string): string {
   return joinPath(work, 'cache', `${taskId}.json`);
 }
 
-/** `state.json`, `progress.json`, `result.json`, the receipt, `rejects/` and `turns/`. */
+/** The ledger's `head.json` and `shards/`, `progress.json`, `result.json`, the receipt, `rejects/` and `turns/`. */
 export function runPath({ work, id }: RunRef, ...names: readonly string[]): string {
   return joinPath(work, 'runs', id, ...names);
 }

@@ -216,7 +216,7 @@ test('a run is not carried on by another build', async () => {
   const folder = folderWith(FILES);
   const invoke = (call, proceed) => {
     if (call.handler !== 'advance') return proceed();
-    const path = join(folder, 'work/runs', call.event.run.id, 'state.json');
+    const path = join(folder, 'work/runs', call.event.run.id, 'head.json');
     writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), build: 'earlier' }));
     return proceed();
   };

@@ -1,0 +1,122 @@
+import { BUILD } from '../build.ts';
+import type { Column } from '../model/column.ts';
+import type { Usage } from '../model/object.ts';
+import type { Crash, Outcome } from '../model/outcome.ts';
+import type { Receipt, StageReceipt, TableReceipt } from '../model/receipt.ts';
+import type { Scan } from '../model/scan.ts';
+import type { StageSize } from '../model/stage.ts';
+import type { PlanSettings } from '../plan/index.ts';
+import type { Destination } from '../sinks/index.ts';
+import type { RunRef } from '../store/work-area.ts';
+import type { Snapshot, Table } from '../tables/index.ts';
+import { type JobPlan, planSettings } from './job-plan.ts';
+import type { Shard } from './ledger.ts';
+import type { Platform, RunRequest } from './request.ts';
+
+/** What a run knows between two turns. Whatever grows with its files or its tasks is in a shard. */
+export interface Head {
+  /** No other build may go on from here. */
+  readonly build: string;
+  readonly run: RunRef;
+  readonly request: RunRequest;
+  readonly platform: Platform;
+  readonly startedAt: number;
+  settings: PlanSettings;
+  /** In the order of `outputsOf(job)`. */
+  destinations: readonly Destination[];
+  readonly tables: Record<string, Table>;
+  readonly snapshots: Record<string, Shard<Snapshot>>;
+  readonly sizes: Record<string, StageSize>;
+  /** Dropped whenever something that it was planned from changes. */
+  plan?: JobPlan;
+  /** The current plan's stages, merging ones included. */
+  stages: StageRecord[];
+  /** By id, each stage that has had tasks, in this plan or an earlier one. */
+  readonly entries: Record<string, StageEntry>;
+  /** Objects that have gone from the work area. */
+  readonly lost: string[];
+  /** The turn whose outcomes are still to be collected. */
+  turn?: { readonly id: string; readonly items: Shard<readonly TurnItem[]> };
+  turns: number;
+  /** Turns that a task's failure cut short. */
+  halts: number;
+  /** Requests and time of every attempt, and of the scheduling itself. */
+  readonly spent: Usage & { invocations: number; milliseconds: number };
+  /** What the receipt is to say of each table's data. */
+  readonly remarks: Record<string, Omit<TableReceipt, 'objects' | 'bytes' | 'versions'>>;
+  joins?: Receipt['joins'];
+  superseded?: boolean;
+}
+
+export interface TurnItem {
+  readonly stage: string;
+  readonly task: string;
+}
+
+export interface StageRecord extends Pick<StageReceipt, 'kind' | 'title'> {
+  readonly id: string;
+  readonly tables: readonly string[];
+  readonly stages: readonly string[];
+  readonly buckets?: number;
+}
+
+export interface StageEntry {
+  log?: Shard<StageLog>;
+  counts?: { readonly tasks: number; readonly done: number; readonly reused: number };
+  /** Its large local files are cut into splits, since a task declined to read one whole. */
+  cutsFiles?: boolean;
+  seal?: Seal;
+}
+
+/** A finished stage. Its tasks are not derived again while its basis holds. */
+export interface Seal {
+  /** A digest of all that its tasks were derived from. */
+  readonly basis: string;
+  /** A digest of what they wrote. */
+  readonly digest: string;
+  readonly columns: readonly Column[];
+  readonly buckets?: number;
+  readonly bucketsPerFile?: number;
+  /** The merging stages that it needed, and then itself. */
+  readonly records: readonly StageRecord[];
+}
+
+export interface StageLog {
+  /** As last derived, in order, each with the scans that its reports are about. */
+  tasks: readonly { readonly id: string; readonly scans: readonly Scan[] }[];
+  /** By task id. A task that crashed, or whose input was lost, has none, and so counts as missing. */
+  readonly outcomes: Record<string, Outcome & { readonly reused?: true }>;
+  readonly crashes: Record<string, Crash & { readonly count: number }>;
+}
+
+export function newHead(run: RunRef, request: RunRequest, platform: Platform): Head {
+  const startedAt = Date.now();
+  return {
+    build: BUILD,
+    run,
+    request,
+    platform,
+    startedAt,
+    settings: planSettings(request.job, platform, run.work, startedAt),
+    destinations: [],
+    tables: {},
+    snapshots: {},
+    sizes: {},
+    stages: [],
+    entries: {},
+    lost: [],
+    turns: 0,
+    halts: 0,
+    spent: { get: 0, put: 0, list: 0, bytesRead: 0, invocations: 0, milliseconds: 0 },
+    remarks: {},
+  };
+}
+
+export function spend({ spent }: Head, usage: Usage, milliseconds: number): void {
+  spent.get += usage.get;
+  spent.put += usage.put;
+  spent.list += usage.list;
+  spent.bytesRead += usage.bytesRead;
+  spent.invocations += 1;
+  spent.milliseconds += milliseconds;
+}
