@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { MAX_CONCURRENCY, OUTPUT_FORMATS } from '../model/job.ts';
+import { MAX_CONCURRENCY, OUTPUT_FORMATS, OUTPUT_MODES } from '../model/job.ts';
 import { LoadedSteps } from '../model/step.ts';
 import { MB, parseBytes } from '../units.ts';
 
@@ -75,6 +75,7 @@ export const outputSchema = z.strictObject(
     path: text('a file or folder'),
     format: z.optional(oneOf(OUTPUT_FORMATS)),
     partitionBy: z.optional(words('a list of columns')),
+    mode: z.optional(oneOf(OUTPUT_MODES)),
   },
   'a path, or a mapping with a path',
 );

@@ -54,10 +54,16 @@ export const OUTPUT_FORMATS = ['csv', 'tsv', 'jsonl', 'json', 'parquet'] as cons
 
 export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
 
+export const OUTPUT_MODES = ['overwrite'] as const;
+
+export type OutputMode = (typeof OUTPUT_MODES)[number];
+
 export interface OutputSpec {
   readonly path: string;
   readonly format?: OutputFormat;
   readonly partitionBy?: readonly string[];
+  /** Without it a run overwrites, unless that would remove partitions that a run with other params wrote. */
+  readonly mode?: OutputMode;
 }
 
 export interface Expectation {

@@ -1,7 +1,8 @@
+import pMap from 'p-map';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
-import { type Job, outputsOf, type TableSpec } from '../model/job.ts';
+import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../model/job.ts';
 import type { TableColumn } from '../model/table.ts';
 import { checkQueries } from '../plan/index.ts';
 import { beginOutput } from '../sinks/index.ts';
@@ -23,10 +24,10 @@ export async function prepare(ledger: Ledger, source: ReadContext): Promise<void
   if (reader !== undefined) {
     throw new FanjoinError('job', `The table ${reader} would read the work area, ${run.work}. Choose another --work.`);
   }
+  const writer = { params: job.params, tableThatReads: (path: string) => tableThatReads(job, path) };
   // The stamp comes before the listing, so that a later stamp always means inputs at least as new.
-  ledger.head.destinations = await Promise.all(
-    outputsOf(job).map((output) => beginOutput(output, (path) => tableThatReads(job, path), source)),
-  );
+  const begin = (output: OutputSpec) => beginOutput(output, writer, source);
+  ledger.head.destinations = await pMap(outputsOf(job), begin, { concurrency: 1 });
   for (const [name, spec] of Object.entries(job.tables)) {
     const ifEmpty = request.triggered
       ? await getJson<TableColumn[]>(source.store, columnsPath(run.work, digest(spec)))

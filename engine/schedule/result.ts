@@ -3,7 +3,7 @@ import type { ReadContext } from '../formats/format.ts';
 import type { Column } from '../model/column.ts';
 import { allPieces } from '../model/piece.ts';
 import type { StoredResult } from '../receipt/run-result.ts';
-import { commitOutput } from '../sinks/index.ts';
+import { commitOutputs, type Write } from '../sinks/index.ts';
 import { putJson } from '../store/json.ts';
 import { MissingObject } from '../store/store.ts';
 import { dataPath, runPath } from '../store/work-area.ts';
@@ -12,21 +12,28 @@ import type { Ledger } from './ledger.ts';
 import { doneIn } from './stage-log.ts';
 import { outputOf } from './stage-output.ts';
 
+/** What the run has for each of its outputs. */
+export function writesOf(ledger: Ledger): Promise<Write[]> {
+  const { run, destinations, plan } = ledger.head;
+  const writeOf = async (delivery: Delivery, position: number): Promise<Write> => ({
+    ...known(destinations[position]),
+    columns: columnsOf(ledger, delivery),
+    parts: doneIn(await ledger.log(delivery.stage))
+      .flatMap(({ parts = [] }) => parts)
+      .map(({ name, ...part }) => ({ ...part, path: dataPath(run.work, name) })),
+  });
+  return Promise.all(known(plan).outputs.map(writeOf));
+}
+
 /** Publishes each output's parts, and leaves word of where the result's rows are. */
 export async function deliverResult(ledger: Ledger, source: ReadContext): Promise<void> {
   const { head } = ledger;
-  const { run, destinations } = head;
+  const { run } = head;
   const plan = known(head.plan);
-  for (const [position, delivery] of plan.outputs.entries()) {
-    const parts = doneIn(await ledger.log(delivery.stage))
-      .flatMap(({ parts = [] }) => parts)
-      .map(({ name, ...part }) => ({ ...part, path: dataPath(run.work, name) }));
-    const change = { add: parts, columns: columnsOf(ledger, delivery) };
-    const commit = await commitOutput(known(destinations[position]), change, source).catch((error: unknown) =>
-      Promise.reject(explainLoss(error, run.work)),
-    );
-    head.superseded ||= commit === 'superseded';
-  }
+  const commits = await commitOutputs(await writesOf(ledger), source).catch((error: unknown) => {
+    throw explainLoss(error, run.work);
+  });
+  head.superseded ||= commits.includes('superseded');
   const { objects } = await outputOf(ledger, plan.result.stage);
   const result: StoredResult = { columns: columnsOf(ledger, plan.result), pieces: allPieces(objects) };
   await putJson(source.store, runPath(run, 'result.json'), result);

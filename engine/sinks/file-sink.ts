@@ -9,7 +9,7 @@ import { removeAbandonedFiles } from '../store/temporary-files.ts';
 import { MB } from '../units.ts';
 import { extensionsOf, fileLayout } from './layout.ts';
 import { emptyPart, type Part } from './parts.ts';
-import type { Change, Commit, Destination, Sink, SinkContext } from './sink.ts';
+import type { Commit, Sink, SinkContext, Write } from './sink.ts';
 
 /** Up to this many parts are joined in one go. */
 const PARTS_AT_ONCE = 100;
@@ -34,9 +34,7 @@ export const fileSink: Sink = {
 };
 
 /** Joins the parts end to end into one object. Members of a gzip file join that way too. */
-async function commit({ output, stamp }: Destination, change: Change, context: SinkContext): Promise<Commit> {
-  const { add: parts, columns } = change;
-  const { store, session } = context;
+async function commit({ output, stamp, parts, columns }: Write, { store, session }: SinkContext): Promise<Commit> {
   const { path } = output;
   const layout = fileLayout(output);
   const text = (value: string): Segment[] => [layout.gzip ? gzipSync(value) : Buffer.from(value)];

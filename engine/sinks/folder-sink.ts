@@ -1,9 +1,8 @@
-import pMap from 'p-map';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
 import type { OutputSpec } from '../model/job.ts';
 import type { PartLayout } from '../model/task.ts';
-import { isS3, joinPath, MissingObject, type Store } from '../store/index.ts';
+import { isS3, joinPath, type Store } from '../store/index.ts';
 import { statOf } from '../store/local-files.ts';
 import {
   FORMAT_VERSION,
@@ -15,24 +14,19 @@ import {
   SUCCESS,
   stampOfPart,
 } from '../store/manifest.ts';
+import { folderOf } from '../store/paths.ts';
 import { tidyFolder } from '../store/temporary-files.ts';
+import { type Copy, makeCopies } from './copies.ts';
 import { uniqueNames } from './encoding.ts';
 import { partitionColumns } from './layout.ts';
-import { emptyPart, type Part } from './parts.ts';
+import { emptyPart } from './parts.ts';
 import { rounds } from './rounds.ts';
-import type { BeginContext, Change, Commit, Destination, Sink, SinkContext } from './sink.ts';
+import type { BeginContext, Commit, Sink, SinkContext, Write } from './sink.ts';
 
-const COPIES_AT_ONCE = 32;
 /** Files that leave a folder as good as empty. */
 const PLACEHOLDERS = new Set(['.DS_Store', '.gitignore', '.gitkeep', '.keep']);
 
-interface Placement {
-  readonly part: Part;
-  /** Relative to the output folder. */
-  readonly path: string;
-}
-
-export const folderSink: Sink = { accepts: () => true, layout: folderLayout, samples, begin, commit };
+export const folderSink: Sink = { accepts: () => true, layout: folderLayout, samples, begin, place, commit, withdraw };
 
 function folderLayout({ format = 'parquet', partitionBy = [] }: OutputSpec): PartLayout {
   return { format, gzip: false, single: false, partitionBy, oneTask: false };
@@ -67,52 +61,78 @@ async function begin(output: OutputSpec, { store, refuseInputs }: BeginContext):
  * `_SUCCESS`. The manifest's stamp only ever rises, and only parts stamped below it are deleted. So whatever crashes
  * or races, the manifest names one whole result.
  */
-async function commit(destination: Destination, change: Change, { store, session }: SinkContext): Promise<Commit> {
-  const { add: parts, columns } = change;
-  const folder = destination.output.path;
-  const layout = folderLayout(destination.output);
-  const sources = parts.length > 0 ? parts : [await emptyPart(session, columns, layout)];
-  // The same names mean the same bytes, so a repeat can skip the parts that are there.
-  const stamp = `${destination.stamp}-${digest([destination.nonce, parts, columns]).slice(0, 8)}`;
-  const named = uniqueNames(columns);
-  const placements = sources.map((part, index) => ({ part, path: partPath(stamp, part.folder, index, layout.format) }));
-  const manifest: Manifest = {
-    formatVersion: FORMAT_VERSION,
-    stamp,
-    format: layout.format,
-    columns: named,
-    partitionBy: partitionColumns(layout, named).map(({ name }) => name),
-    files: placements.map(({ part, path }) => ({ path, rows: part.rows, bytes: part.bytes })),
-  };
-
-  let current = await ownManifest(store, folder);
-  if (current.stamp < stamp) await place(store, folder, stamp, placements);
-  for (const _ of rounds(folder)) {
-    if (current.stamp >= stamp) break;
+async function commit(write: Write, context: SinkContext): Promise<Commit> {
+  const { store } = context;
+  const folder = write.output.path;
+  await makeCopies(await place(write, context), store);
+  const current = await ownManifest(store, folder);
+  const stamp = stampOf(write);
+  if (current.stamp < stamp) {
+    const { manifest, copies } = await resultOf(write, context);
+    if (write.parts.length === 0) await makeCopies(copies, store);
+    refuseRemoval(write, current.manifest);
     const options = { ifVersion: current.version, durable: true };
-    await store.write(joinPath(folder, MANIFEST), `${JSON.stringify(manifest, null, 2)}\n`, options);
-    current = await ownManifest(store, folder);
-  }
+    const text = `${JSON.stringify(manifest, null, 2)}\n`;
+    if (!(await store.write(joinPath(folder, MANIFEST), text, options))) return 'conflict';
+  } else refuseRemoval(write, current.manifest);
   await settle(store, folder);
-  return current.stamp === stamp ? 'committed' : 'superseded';
+  return current.stamp > stamp ? 'superseded' : 'committed';
 }
 
-/** After a passing fault the placed parts stay for the repeat. After a final one the folder is put back as it was. */
-async function place(store: Store, folder: string, stamp: string, placements: readonly Placement[]): Promise<void> {
-  const present = new Set(await listOutput(store, folder));
+async function place(write: Write, context: SinkContext): Promise<Copy[]> {
+  const { store } = context;
+  const folder = write.output.path;
+  const current = await ownManifest(store, folder);
+  refuseRemoval(write, current.manifest);
+  if (current.stamp >= stampOf(write)) return [];
+  const present = new Set((await listOutput(store, folder)).map((name) => joinPath(folder, name)));
   await store.delete([joinPath(folder, SUCCESS)]);
-  // Gathered and not thrown, so that no copy is still under way when the folder is put back.
-  const errors: unknown[] = [];
-  const copy = async ({ part, path }: Placement): Promise<void> => {
-    if (errors.length > 0 || present.has(path)) return;
-    await store.write(joinPath(folder, path), { concat: [part.path] }, { durable: true }).catch((e) => errors.push(e));
+  return write.parts.length === 0 ? [] : (await resultOf(write, context)).copies.filter(({ to }) => !present.has(to));
+}
+
+function withdraw(write: Write, { store }: SinkContext): Promise<void> {
+  return settle(store, write.output.path, stampOf(write));
+}
+
+/** The same names mean the same bytes, so a repeat can skip the parts that are there. */
+function stampOf({ stamp, nonce, parts, columns }: Write): string {
+  return `${stamp}-${digest([nonce, parts, columns]).slice(0, 8)}`;
+}
+
+async function resultOf(write: Write, { session }: SinkContext): Promise<{ manifest: Manifest; copies: Copy[] }> {
+  const layout = folderLayout(write.output);
+  const stamp = stampOf(write);
+  const columns = uniqueNames(write.columns);
+  const parts = write.parts.length > 0 ? write.parts : [await emptyPart(session, columns, layout)];
+  const placements = parts.map((part, index) => ({ part, path: partPath(stamp, part.folder, index, layout.format) }));
+  return {
+    manifest: {
+      formatVersion: FORMAT_VERSION,
+      stamp,
+      params: write.paramsHash,
+      format: layout.format,
+      columns,
+      partitionBy: partitionColumns(layout, columns).map(({ name }) => name),
+      files: placements.map(({ part, path }) => ({ path, rows: part.rows, bytes: part.bytes })),
+    },
+    copies: placements.map(({ part, path }) => ({
+      from: part.path,
+      to: joinPath(write.output.path, path),
+      bytes: part.bytes,
+    })),
   };
-  await pMap(placements, copy, { concurrency: COPIES_AT_ONCE });
-  if (errors.length === 0) return;
-  if (errors[0] instanceof FanjoinError || errors[0] instanceof MissingObject) {
-    await settle(store, folder, stamp).catch(() => {});
-  }
-  throw errors[0];
+}
+
+/** A job that runs on one day at a time must not delete the other days unless it says so. */
+function refuseRemoval({ output, paramsHash, parts }: Write, manifest: Manifest | undefined): void {
+  if (output.mode !== undefined || manifest?.params === paramsHash) return;
+  const written = new Set(parts.map(({ folder }) => folder));
+  const removed = manifest?.files.map(({ path }) => folderOf(path)).find((folder) => folder && !written.has(folder));
+  if (removed === undefined) return;
+  throw new FanjoinError(
+    'job',
+    `output.mode is not set, and this run would remove ${removed} from ${output.path}, which a run with other params wrote.\nTo replace everything, set output.mode: overwrite.`,
+  );
 }
 
 /**

@@ -1,14 +1,24 @@
 import { randomUUID } from 'node:crypto';
+import pMap from 'p-map';
+import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
-import type { OutputSpec } from '../model/job.ts';
+import type { Job, OutputSpec } from '../model/job.ts';
+import { MissingObject } from '../store/index.ts';
+import type { Copy } from './copies.ts';
 import { sinkOf } from './registry.ts';
 import { rounds } from './rounds.ts';
-import type { Change, Commit, Destination, SinkContext } from './sink.ts';
+import type { Commit, Destination, SinkContext, Write } from './sink.ts';
+
+/** What matters to an output about the job that writes it. */
+export interface Writer {
+  readonly params: Job['params'];
+  tableThatReads(path: string): string | undefined;
+}
 
 /** Refuses an output that must not be written, and takes the stamp. Call it before listing any input. */
 export async function beginOutput(
   output: OutputSpec,
-  tableThatReads: (path: string) => string | undefined,
+  { params, tableThatReads }: Writer,
   context: SinkContext,
 ): Promise<Destination> {
   const refuseInputs = (paths: readonly string[]): void => {
@@ -18,14 +28,57 @@ export async function beginOutput(
     throw new FanjoinError('job', `output ${output.path} would be read as input by table ${table}. ${advice}`);
   };
   const { latestStamp, base } = await sinkOf(output).begin(output, { ...context, refuseInputs });
-  return { output, base, stamp: Math.max(Date.now(), latestStamp + 1), nonce: randomUUID() };
+  const stamp = Math.max(Date.now(), latestStamp + 1);
+  return { output, base, stamp, nonce: randomUUID(), paramsHash: hashOf(params) };
 }
 
-export async function commitOutput(destination: Destination, change: Change, context: SinkContext): Promise<Commit> {
-  let commit: Commit = 'conflict';
-  for (const _ of rounds(destination.output.path)) {
-    commit = await sinkOf(destination.output).commit(destination, change, context);
-    if (commit !== 'conflict') break;
+function hashOf(params: Job['params']): string | undefined {
+  // A flag gives 5 where a file may give "5", and SQL ignores the case of a name.
+  const pairs = Object.entries(params).map(([name, value]) => `${name.toLowerCase()}=${value}`);
+  return pairs.length > 0 ? digest(pairs.sort()) : undefined;
+}
+
+/** The copies that the commits still need. To call it is optional: it lets the caller share them out among tasks. */
+export function placeOutputs(writes: readonly Write[], context: SinkContext): Promise<Copy[]> {
+  return withdrawingOnFailure(writes, context, async () => {
+    const copies: Copy[][] = [];
+    for (const write of writes) copies.push((await sinkOf(write.output).place?.(write, context)) ?? []);
+    return copies.flat();
+  });
+}
+
+/** Commits each write in turn, once none is refused. */
+export async function commitOutputs(writes: readonly Write[], context: SinkContext): Promise<Commit[]> {
+  if (writes.length > 1) await placeOutputs(writes, context);
+  return withdrawingOnFailure(writes, context, () =>
+    pMap(writes, (write) => commit(write, context), { concurrency: 1 }),
+  );
+}
+
+/** For a run that fails after `placeOutputs`. A fault here would only hide the reason for that. */
+export async function withdrawOutputs(writes: readonly Write[], context: SinkContext): Promise<void> {
+  await Promise.allSettled(writes.map((write) => sinkOf(write.output).withdraw?.(write, context)));
+}
+
+async function commit(write: Write, context: SinkContext): Promise<Commit> {
+  let result: Commit = 'conflict';
+  for (const _ of rounds(write.output.path)) {
+    result = await sinkOf(write.output).commit(write, context);
+    if (result !== 'conflict') break;
   }
-  return commit;
+  return result;
+}
+
+/** After a passing fault the placed parts stay for the repeat. After a final one the outputs are put back. */
+async function withdrawingOnFailure<T>(
+  writes: readonly Write[],
+  context: SinkContext,
+  act: () => Promise<T>,
+): Promise<T> {
+  try {
+    return await act();
+  } catch (error) {
+    if (error instanceof FanjoinError || error instanceof MissingObject) await withdrawOutputs(writes, context);
+    throw error;
+  }
 }

@@ -3,6 +3,7 @@ import type { Column } from '../model/column.ts';
 import type { OutputSpec } from '../model/job.ts';
 import type { PartLayout } from '../model/task.ts';
 import type { Store } from '../store/index.ts';
+import type { Copy } from './copies.ts';
 import type { Part } from './parts.ts';
 
 /** A kind of output. Any call may be repeated after a crash, and may race with those of other runs. */
@@ -14,8 +15,15 @@ export interface Sink<Base = unknown> {
   samples(output: OutputSpec): string[];
   /** Reads the version that the run starts from, and refuses an output that must not be written. */
   begin(output: OutputSpec, context: BeginContext): Promise<{ readonly latestStamp: number; readonly base?: Base }>;
-  /** Makes the change in one step. After a `conflict` it is called again, to try on the newer version. */
-  commit(destination: Destination<Base>, change: Change, context: SinkContext): Promise<Commit>;
+  /** Refuses a change that cannot be committed, and gives the copies that it still needs. Readers see no change yet. */
+  place?(write: Write<Base>, context: SinkContext): Promise<Copy[]>;
+  /**
+   * Makes the copies that are not there yet, and then the change, in one step. After a `conflict` it is called again,
+   * to try on the newer version.
+   */
+  commit(write: Write<Base>, context: SinkContext): Promise<Commit>;
+  /** Clears away what was placed and not committed. */
+  withdraw?(write: Write<Base>, context: SinkContext): Promise<void>;
 }
 
 /** `superseded`: a later run has replaced all that this one would. */
@@ -39,10 +47,13 @@ export interface Destination<Base = unknown> {
   readonly stamp: number;
   /** Tells apart runs that have the same stamp. */
   readonly nonce: string;
+  /** Of the job's params, or undefined if it has none. */
+  readonly paramsHash?: string;
 }
 
-export interface Change {
+/** A run's result for one output. What it removes follows from the output's `mode`. */
+export interface Write<Base = unknown> extends Destination<Base> {
   /** In row order. None is empty. */
-  readonly add: readonly Part[];
+  readonly parts: readonly Part[];
   readonly columns: readonly Column[];
 }

@@ -15,6 +15,8 @@ export interface Manifest {
   readonly formatVersion: number;
   /** Thirteen digits of milliseconds, a dash and eight hex digits. As text, a later run's sorts higher. */
   readonly stamp: string;
+  /** A hash of the run's params, if it had any. */
+  readonly params?: string;
   readonly format: OutputFormat;
   /** Every column in the query's order and with the query's type, those in `partitionBy` included. */
   readonly columns: readonly Column[];
@@ -62,11 +64,14 @@ export function stampOfPart(path: string): string | undefined {
 }
 
 /** The manifest of a folder that is about to be written. */
-export async function ownManifest(store: Store, folder: string): Promise<{ stamp: string; version: string | null }> {
+export async function ownManifest(
+  store: Store,
+  folder: string,
+): Promise<{ manifest?: Manifest; stamp: string; version: string | null }> {
   const found = await readManifest(store, folder);
   if (!found) return { stamp: '', version: null };
   if (!found.manifest) throw notOurs(folder, MANIFEST);
-  return { stamp: found.manifest.stamp, version: found.version };
+  return { manifest: found.manifest, stamp: found.manifest.stamp, version: found.version };
 }
 
 export function notOurs(folder: string, name: string): FanjoinError {

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { openSession } from '../../engine/duckdb/session.ts';
-import { beginOutput, checkLayout, commitOutput, sinkOf, writeParts } from '../../engine/sinks/index.ts';
+import { beginOutput, checkLayout, commitOutputs, sinkOf, writeParts } from '../../engine/sinks/index.ts';
 import { createStore } from '../../engine/store/index.ts';
 import { folderWith } from '../support/files.ts';
 import { listed } from '../support/stores.ts';
@@ -16,10 +16,10 @@ export const textOf = async (path) => String((await store.get(path))?.body);
 export const manifestOf = async (folder) => JSON.parse(await textOf(`${folder}/_manifest.json`));
 
 /** A run up to its last step, with one final task for each query. The result publishes it, through any store. */
-export async function staged(output, queries, work = folderWith()) {
+export async function staged(output, queries, work = folderWith(), params = {}) {
   using session = await openSession();
   const layout = sinkOf(output).layout(output);
-  const destination = await beginOutput(output, () => undefined, { store, session });
+  const destination = await beginOutput(output, { params, tableThatReads: () => undefined }, { store, session });
   const columns = await session.describe(queries[0]);
   checkLayout(layout, columns);
   const parts = [];
@@ -32,7 +32,8 @@ export async function staged(output, queries, work = folderWith()) {
   }
   const finish = async (through = store) => {
     using own = await openSession();
-    return await commitOutput(destination, { add: parts, columns }, { store: through, session: own });
+    const [commit] = await commitOutputs([{ ...destination, parts, columns }], { store: through, session: own });
+    return commit;
   };
   return Object.assign(finish, { parts });
 }
