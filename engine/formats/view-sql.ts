@@ -17,14 +17,17 @@ export function viewSql({ columns, constants, view }: Scan, loaded: Loaded, chec
 
   const width = first.reader.cells.length + first.constants.length;
   const firstConstant = width - constants.length;
-  const values = [
-    ...loaded.values,
-    ...constants.map(({ type }, index) => `CAST(c${firstConstant + index} AS ${type})`),
-  ];
+  const positions = new Map(columns.map(({ name }, index) => [name, index]));
+  const values = [...loaded.values];
+  for (const [index, { name, type }] of constants.entries()) {
+    const own = positions.get(name);
+    const constant = `CAST(c${firstConstant + index} AS ${type})`;
+    positions.set(name, values.length);
+    values.push(own === undefined ? constant : `coalesce(CAST(${values[own]} AS ${type}), ${constant})`);
+  }
   const cells = `(${partsSql(loaded.parts)})${sizeHint(loaded, width, columns.length)}`;
   const typed = `SELECT *, ${values.map((value, index) => `${value} AS v${index}`).join(', ')} FROM (${cells})`;
-  const names = [...types.keys()];
-  const select = view.map((name) => `v${names.indexOf(name)} AS ${identifier(name)}`).join(', ');
+  const select = view.map((name) => `v${positions.get(name)} AS ${identifier(name)}`).join(', ');
   const passed = passedSql(loaded, checkpoint);
   if (!passed) return `SELECT ${select} FROM (${typed})`;
 

@@ -20,7 +20,7 @@ export interface Scan {
   readonly extents: readonly Extent[];
   /** What is read from the files' contents. */
   readonly columns: readonly ScanColumn[];
-  /** What is read from their paths. */
+  /** What is read from their paths. One with the name of a column stands in wherever that is NULL. */
   readonly constants: readonly { readonly name: string; readonly type: string }[];
   /** The names of both, in the view's order. */
   readonly view: readonly string[];

@@ -16,10 +16,11 @@ import {
 } from '../store/manifest.ts';
 import { folderOf } from '../store/paths.ts';
 import { tidyFolder } from '../store/temporary-files.ts';
+import { show } from '../wording.ts';
 import { type Copy, makeCopies } from './copies.ts';
 import { uniqueNames } from './encoding.ts';
 import { partitionColumns } from './layout.ts';
-import { emptyPart } from './parts.ts';
+import { emptyPart, MAX_NAME_BYTES } from './parts.ts';
 import { rounds } from './rounds.ts';
 import type { BeginContext, Commit, Sink, SinkContext, Write } from './sink.ts';
 
@@ -82,12 +83,24 @@ async function commit(write: Write, context: SinkContext): Promise<Commit> {
 async function place(write: Write, context: SinkContext): Promise<Copy[]> {
   const { store } = context;
   const folder = write.output.path;
+  if (!isS3(folder)) refuseLongNames(write);
   const current = await ownManifest(store, folder);
   refuseRemoval(write, current.manifest);
   if (current.stamp >= stampOf(write)) return [];
   const present = new Set((await listOutput(store, folder)).map((name) => joinPath(folder, name)));
   await store.delete([joinPath(folder, SUCCESS)]);
   return write.parts.length === 0 ? [] : (await resultOf(write, context)).copies.filter(({ to }) => !present.has(to));
+}
+
+function refuseLongNames({ output, parts }: Write): void {
+  const long = parts
+    .flatMap(({ folder }) => folder.split('/'))
+    .find((name) => Buffer.byteLength(name) > MAX_NAME_BYTES);
+  if (long === undefined) return;
+  throw new FanjoinError(
+    'data',
+    `output ${output.path}: the partition ${show(long)} is too long for a folder's name, which has at most ${MAX_NAME_BYTES} bytes.\nShorten the value in the SQL, or leave its column out of output.partitionBy.`,
+  );
 }
 
 function withdraw(write: Write, { store }: SinkContext): Promise<void> {

@@ -22,6 +22,9 @@ export interface LocalPart {
 /** Some of the result's rows, in the work area. */
 export type Part = Omit<WorkPart, 'name'> & { readonly path: string };
 
+/** The longest name of a folder that file systems, and MinIO, allow. */
+export const MAX_NAME_BYTES = 255;
+
 /** Objects with commas between them and no brackets around them. A suffix stops the comma after the last. */
 const JSON_ITEMS = `FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE ',\n', PREFIX '\n', SUFFIX ' '`;
 
@@ -104,11 +107,15 @@ async function writePartitions(
   return parts;
 }
 
-/** Percent-encoded as by DuckDB. Text that readers would take for NULL has its first character encoded too. */
+/**
+ * Percent-encoded as by DuckDB. Text that readers would take for NULL has its first character encoded too. A name that
+ * would be too long keeps its characters beyond ASCII as they are, which takes a third of the bytes.
+ */
 function folderName(column: string, text: string | null): string {
   const escaped = (character: string): string => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
   const encode = (plain: string): string => encodeURIComponent(plain).replace(/[!'()*]/g, escaped);
   if (text === null) return `${encode(column)}=${NULL_FOLDER}/`;
   const looksNull = ['NULL', NULL_FOLDER].includes(text.toUpperCase());
-  return `${encode(column)}=${looksNull ? encode(text).replace(/^./, escaped) : encode(text)}/`;
+  const name = `${encode(column)}=${looksNull ? encode(text).replace(/^./, escaped) : encode(text)}`;
+  return `${name.length > MAX_NAME_BYTES ? name.replace(/(%[89A-F][\dA-F])+/g, decodeURIComponent) : name}/`;
 }

@@ -1,10 +1,11 @@
-import { type BigIntStats, fstatSync, readdirSync, readFileSync, readSync, realpathSync, unlinkSync } from 'node:fs';
+import { type BigIntStats, fstatSync, readdirSync, readFileSync, readSync, unlinkSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import type { ObjectInfo, Usage } from '../model/object.ts';
 import { MB } from '../units.ts';
 import { newChunk } from './chunks.ts';
 import { writeAtomically } from './folder-write.ts';
-import { explainRefusal, ifPresent, openFile, stampOf, statOf, versionOf } from './local-files.ts';
+import { explainRefusal, ifPresent, openFile, realPathOf, stampOf, statOf, versionOf } from './local-files.ts';
+import { fromNative, toNative } from './native-paths.ts';
 import { joinPath } from './paths.ts';
 import {
   type Body,
@@ -101,13 +102,14 @@ function describe(path: string, stats: BigIntStats): ObjectInfo {
 }
 
 function namesIn(folder: string): string[] {
-  return (ifPresent('list', folder, () => readdirSync(folder)) ?? []).filter((name) => !isTemporary(name));
+  const names = ifPresent('list', folder, () => readdirSync(toNative(folder), 'buffer')) ?? [];
+  return names.map(fromNative).filter((name) => !isTemporary(name));
 }
 
 /** Follows links, except to a folder that holds one already on the way here. */
 function* walk(folder: string, above: readonly string[]): Iterable<ObjectInfo> {
-  const real = ifPresent('list', folder, () => joinPath(realpathSync.native(folder), ''));
-  if (real === undefined || above.some((ancestor) => ancestor.startsWith(real))) return;
+  const real = joinPath(realPathOf(folder), '');
+  if (above.some((ancestor) => ancestor.startsWith(real))) return;
   for (const name of namesIn(folder)) {
     const path = joinPath(folder, name);
     const stats = statOf(path);

@@ -1,6 +1,7 @@
 import { type BigIntStats, closeSync, fstatSync, openSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { FanjoinError, messageOf } from '../errors.ts';
+import { fromNative, toNative } from './native-paths.ts';
 
 const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'EISDIR', 'ELOOP']);
 const ADVICE: Record<string, string> = {
@@ -37,19 +38,21 @@ export function ifPresent<T>(verb: string, path: string, call: () => T): T | und
 }
 
 export function statOf(path: string): BigIntStats | undefined {
-  return ifPresent('read', path, () => statSync(path, { bigint: true, throwIfNoEntry: false }));
+  return ifPresent('read', path, () => statSync(toNative(path), { bigint: true, throwIfNoEntry: false }));
 }
 
 export function openFile(path: string): ({ descriptor: number; stats: BigIntStats } & Disposable) | undefined {
   // Looking first is cheaper than an exception, and opening a pipe would hang.
-  const descriptor = statOf(path)?.isFile() ? ifPresent('read', path, () => openSync(path, 'r')) : undefined;
+  const descriptor = statOf(path)?.isFile() ? ifPresent('read', path, () => openSync(toNative(path), 'r')) : undefined;
   if (descriptor === undefined) return undefined;
   return { descriptor, stats: fstatSync(descriptor, { bigint: true }), [Symbol.dispose]: () => closeSync(descriptor) };
 }
 
 /** A path with its links followed, as far as it exists. */
 export function realPathOf(path: string): string {
-  return statOf(path) ? realpathSync.native(path) : join(realPathOf(dirname(path)), basename(path));
+  return statOf(path)
+    ? fromNative(realpathSync.native(toNative(path), 'buffer'))
+    : join(realPathOf(dirname(path)), basename(path));
 }
 
 export function versionOf(stats: BigIntStats): string {

@@ -21,18 +21,21 @@ function idOf({ key, inPath }: Pick<ColumnProfile, 'key' | 'inPath'>): string {
   return `${inPath ? 'folder' : 'file'} ${key}`;
 }
 
+type Draft = { -readonly [Key in keyof ColumnProfile]: ColumnProfile[Key] };
+
 /** A table's fields while files add to them. */
 export class ColumnSet {
   readonly #settings: Settings;
-  readonly #fields: Map<string, { -readonly [Key in keyof ColumnProfile]: ColumnProfile[Key] }>;
-  readonly #names: Set<string>;
+  readonly #fields: Map<string, Draft>;
+  /** The same, by lower-case name. */
+  readonly #names: Map<string, Draft>;
   /** The file that the first columns came from. */
   #origin: string | undefined;
 
   constructor(settings: Settings, fields: readonly ColumnProfile[] = []) {
     this.#settings = settings;
     this.#fields = new Map(structuredClone(fields).map((field) => [idOf(field), field]));
-    this.#names = new Set(fields.map(({ name }) => name.toLowerCase()));
+    this.#names = new Map([...this.#fields.values()].map((field) => [field.name.toLowerCase(), field]));
   }
 
   get(key: string): ColumnProfile | undefined {
@@ -41,7 +44,7 @@ export class ColumnSet {
 
   /** Adds a column that no file has shown. */
   addNamed(name: string): void {
-    this.#addFields([{ name, key: keyIn(this.#settings.format, name) }]);
+    this.#addFields([{ name, key: keyIn(this.#settings.format, name) }], false);
   }
 
   /** Adds a file's fields, by name. */
@@ -60,33 +63,37 @@ export class ColumnSet {
       );
     }
     if (known.length === 0) this.#origin = path;
-    this.#addFields(format.startsWith('json') && columns ? fields.filter(({ key }) => columns.includes(key)) : fields);
+    const named = format.startsWith('json') && columns && new Set(columns);
+    this.#addFields(named ? fields.filter(({ key }) => named.has(key)) : fields, known.length > 0);
+    for (const field of known) {
+      if (field.folderType && fields.length > 0 && !fields.some(({ key }) => key === field.key))
+        field.partlyInPath = true;
+    }
   }
 
-  #addFields(fields: readonly StoredColumn[]): void {
+  #addFields(fields: readonly StoredColumn[], followsOthers: boolean): void {
     for (const { name, key, type } of fields) {
-      // A file's own column wins over a folder of the same name.
+      // A file's own column wins over a folder of the same name, which still serves the files before it.
       const folder = this.#fields.get(idOf({ key: name.toLowerCase(), inPath: true }));
       if (folder && this.#fields.delete(idOf(folder))) this.#names.delete(folder.key);
-      const field = this.#fields.get(idOf({ key })) ?? this.#add({ name, key, declared: folder?.declared });
+      const { declared, folderType } = folder ?? {};
+      const partlyInPath = (folderType && followsOthers) || undefined;
+      const field: Draft = this.get(key) ?? this.#add({ name, key, declared, folderType, partlyInPath });
       if (type !== undefined) field.stored = unifyTypes(field.stored ?? type, type);
     }
   }
 
-  /** The field for a `key=value` folder, unless the files have that column themselves. */
-  addFolder(name: string): ColumnProfile | undefined {
+  /** Adds the column of `key=value` folders, unless it is known already. */
+  addFolder(name: string, type?: string): void {
     const key = name.toLowerCase();
-    return (
-      this.#fields.get(idOf({ key, inPath: true })) ??
-      (this.#names.has(key) ? undefined : this.#add({ name, key, inPath: true }))
-    );
+    (this.#names.get(key) ?? this.#add({ name, key, inPath: true })).folderType = type;
   }
 
   /** Declares a column's type. False if there is no such column. */
   declare(name: string, type: string): boolean {
-    const fields = [...this.#fields.values()];
     const field =
-      fields.find((known) => known.name === name) ?? fields.find((known) => columnKey(known.name) === columnKey(name));
+      this.#names.get(name.toLowerCase()) ??
+      [...this.#fields.values()].find((known) => columnKey(known.name) === columnKey(name));
     if (field) field.declared = type;
     return field !== undefined;
   }
@@ -95,7 +102,7 @@ export class ColumnSet {
   settle(): ColumnProfile[] {
     const fields = [...this.#fields.values()].map((field) => {
       const { stored, declared, evidence } = field;
-      if (field.inPath && declared === undefined) return field;
+      if (field.inPath && declared === undefined) return { ...field, rule: parseType(field.folderType ?? 'VARCHAR') };
       const rule =
         stored !== undefined && declared === undefined
           ? parseType(stored === '"NULL"' ? 'INTEGER' : stored)
@@ -107,7 +114,7 @@ export class ColumnSet {
       : fields.sort((a, b) => Number(a.inPath ?? false) - Number(b.inPath ?? false));
   }
 
-  #add(field: Pick<ColumnProfile, 'name' | 'key' | 'inPath' | 'declared'>): { stored?: string } & ColumnProfile {
+  #add(field: Omit<ColumnProfile, 'evidence' | 'rule'>): Draft {
     if (this.#fields.size === MAX_COLUMNS) {
       throw new FanjoinError(
         'data',
@@ -118,19 +125,25 @@ export class ColumnSet {
       this.#names.has(candidate.toLowerCase()),
     );
     const added = { ...field, name, evidence: {}, rule: ruleFor({}) };
-    this.#names.add(name.toLowerCase());
+    this.#names.set(name.toLowerCase(), added);
     this.#fields.set(idOf(field), added);
     return added;
   }
 }
 
-export function isInferred({ declared, stored }: ColumnProfile): boolean {
-  return declared === undefined && stored === undefined;
+export function isInferred({ declared, stored, partlyInPath }: ColumnProfile): boolean {
+  return declared === undefined && stored === undefined && !partlyInPath;
+}
+
+/** The type that a query sees. */
+export function typeOf({ rule, declared, partlyInPath, folderType = rule.type }: ColumnProfile): string {
+  if (!partlyInPath || declared !== undefined) return rule.type;
+  return rule.kind === 'unseen' ? folderType : unifyTypes(rule.type, folderType);
 }
 
 export function columnsOf(fields: readonly ColumnProfile[]): TableColumn[] {
   return fields.map((field) => {
-    const { name, rule, width, distinct, evidence } = field;
-    return { name, type: rule.type, inferred: isInferred(field), width, distinct, spoiler: evidence.spoiler };
+    const { name, width, distinct, evidence } = field;
+    return { name, type: typeOf(field), inferred: isInferred(field), width, distinct, spoiler: evidence.spoiler };
   });
 }

@@ -9,7 +9,7 @@ import { suggest } from '../suggest.ts';
 import { sum } from '../units.ts';
 import { show } from '../wording.ts';
 import { ColumnSet, columnsOf } from './columns.ts';
-import { addFolders, typeFolder } from './folders.ts';
+import { checkFolders, folderColumns, folderType } from './folders.ts';
 import { nothingAt } from './paths.ts';
 import { type Found, pinTable } from './pin.ts';
 import type { Snapshot } from './providers/provider.ts';
@@ -53,8 +53,9 @@ export async function describeSnapshot(
     else fields.addNamed(column.name);
   }
   if (format !== 'parquet' && fixed.length === 0) for (const column of spec.columns ?? []) fields.addNamed(column);
+  const folders = folderColumns(files);
+  for (const { name, values } of folders.values()) fields.addFolder(name, folderType([...values.keys()]));
   for (const sample of samples) fields.addFile(sample.source.path, sample.fields);
-  const folders = addFolders(fields, files);
   const types = [...fixed, ...Object.entries(spec.types ?? {}).map(([column, type]) => ({ name: column, type }))];
   // A JSON key may be too rare for the sample, and a table with no rows has only its declared columns.
   await declare(fields, types, name, format.startsWith('json') || !(hasNames || spec.columns), context.session);
@@ -63,11 +64,11 @@ export async function describeSnapshot(
   const scale = bytes / (sum(samples, (sample) => sample.bytes) || 1);
   const estimatedRows = Math.round(scale * sum(samples, (sample) => sample.estimatedRows));
   const estimates = observeSamples(fields, samples, estimatedRows);
-  const settled = fields
-    .settle()
-    .map((field) =>
-      field.inPath ? typeFolder(field, folders.get(field.key), name) : { ...field, ...estimates.get(field.key) },
-    );
+  const settled = fields.settle().map((field) => {
+    const folder = field.inPath || field.partlyInPath ? folders.get(field.name.toLowerCase()) : undefined;
+    if (folder && field.declared !== undefined) checkFolders(field, folder, name);
+    return { ...field, ...(field.inPath ? { distinct: folder?.values.size } : estimates.get(field.key)) };
+  });
   if (settled.length === 0) throw noColumns(name, spec, files.length === 0 ? skipped : []);
   return {
     name,
@@ -91,14 +92,16 @@ async function declare(
   mayAdd: boolean,
   session: Session,
 ): Promise<void> {
+  const known = new Map<string, string>();
   for (const { name, type } of types) {
-    const checked = await checkType(type, `tables.${table}.types.${name}`, session);
+    const checked = known.get(type) ?? (await checkType(type, `tables.${table}.types.${name}`, session));
+    known.set(type, checked);
     if (fields.declare(name, checked)) continue;
     if (!mayAdd) {
-      const known = fields.settle().map((field) => field.name);
+      const names = fields.settle().map((field) => field.name);
       throw new FanjoinError(
         'job',
-        `tables.${table}.types names ${show(name)}, which is not a column. ${suggest(name, known)}`,
+        `tables.${table}.types names ${show(name)}, which is not a column. ${suggest(name, names)}`,
       );
     }
     fields.addNamed(name);

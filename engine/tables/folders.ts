@@ -1,10 +1,11 @@
+import { isUtf8 } from 'node:buffer';
 import { dirname } from 'node:path/posix';
 import { FanjoinError } from '../errors.ts';
 import { convert } from '../formats/values/convert.ts';
 import { parseType } from '../formats/values/rule.ts';
 import { NULL_FOLDER } from '../store/manifest.ts';
+import { isText } from '../store/native-paths.ts';
 import { aOrAn, show } from '../wording.ts';
-import type { ColumnSet } from './columns.ts';
 import type { DataFile, Partition } from './providers/provider.ts';
 import type { ColumnProfile } from './table.ts';
 
@@ -19,50 +20,58 @@ export function folderValues(path: string, root: string): Partition | undefined 
   while ((folders[first - 1]?.indexOf('=') ?? 0) > 0) first--;
   const pairs = folders.slice(first).flatMap((folder) => {
     const [, name, value = ''] = /^([^=]+)=(.*)/s.exec(folder) ?? [];
-    return name ? [[decode(name), value === NULL_FOLDER ? null : decode(value)]] : [];
+    if (name === undefined) return [];
+    if (!isText(folder)) {
+      throw new FanjoinError('data', `${path}: the name of the folder ${show(folder)} is not UTF-8. Rename it.`);
+    }
+    return [[decode(name), value === NULL_FOLDER ? null : decode(value)]];
   });
   return Object.fromEntries(pairs);
 }
 
+/** A `%` that does not begin UTF-8 is just that. */
 function decode(text: string): string {
-  return text.replace(/(%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll('%', ''), 'hex').toString());
+  return text.replace(/(%[\da-f]{2})+/gi, (escapes) => {
+    const bytes = Buffer.from(escapes.replaceAll('%', ''), 'hex');
+    return isUtf8(bytes) ? bytes.toString() : escapes;
+  });
 }
 
-/** Adds a column for each partition key, and returns each one's values with a folder that has them. */
-export function addFolders(columns: ColumnSet, files: readonly DataFile[]): Map<string, Map<string, string>> {
-  const folders = new Map<string, Map<string, string>>();
+export interface FolderColumn {
+  readonly name: string;
+  /** Each value, with a file that has it. */
+  readonly values: Map<string, string>;
+}
+
+/** The partition columns of some files, by lower-case name. */
+export function folderColumns(files: readonly DataFile[]): Map<string, FolderColumn> {
+  const columns = new Map<string, FolderColumn>();
   for (const { path, partition = {} } of files) {
     for (const [name, value] of Object.entries(partition)) {
-      const key = columns.addFolder(name)?.key;
-      if (key && value !== null) folders.set(key, (folders.get(key) ?? new Map()).set(value, dirname(path)));
+      const column = columns.get(name.toLowerCase()) ?? { name, values: new Map() };
+      columns.set(name.toLowerCase(), column);
+      if (value !== null) column.values.set(value, path);
     }
   }
-  return folders;
+  return columns;
 }
 
-/** A folder's values are all known, so its type is final: an integer or a date if each is written just so, or else text. */
-export function typeFolder(
-  field: ColumnProfile,
-  values: ReadonlyMap<string, string> = new Map(),
-  table: string,
-): ColumnProfile {
-  if (field.declared === undefined) {
-    const fits = (type: string): boolean =>
-      [...values.keys()].every(
-        (value) => value !== '-0' && !value.endsWith('infinity') && convert(parseType(type), value, {}) === value,
-      );
-    return {
-      ...field,
-      distinct: values.size,
-      rule: parseType((values.size > 0 && ['BIGINT', 'DATE', 'BOOLEAN'].find(fits)) || 'VARCHAR'),
-    };
-  }
-  for (const [value, folder] of values) {
-    if (convert(field.rule, value, {}) !== undefined) continue;
+/** An integer, a date or a boolean if each value is written just so, or else text. */
+export function folderType(values: readonly string[]): string {
+  const fits = (type: string): boolean => {
+    const rule = parseType(type);
+    return values.every((value) => value !== '-0' && !value.endsWith('infinity') && convert(rule, value, {}) === value);
+  };
+  return (values.length > 0 && ['BIGINT', 'DATE', 'BOOLEAN'].find(fits)) || 'VARCHAR';
+}
+
+/** Refuses a folder whose value its column's declared type cannot hold. */
+export function checkFolders({ name, rule }: ColumnProfile, { values }: FolderColumn, table: string): void {
+  for (const [value, path] of values) {
+    if (convert(rule, value, {}) !== undefined) continue;
     throw new FanjoinError(
       'data',
-      `${folder}, column ${field.name}: ${show(value)} is not ${aOrAn(field.rule.type)}.\nChange tables.${table}.types.`,
+      `${dirname(path)}, column ${name}: ${show(value)} is not ${aOrAn(rule.type)}.\nChange tables.${table}.types.`,
     );
   }
-  return field;
 }

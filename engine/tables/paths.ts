@@ -7,6 +7,7 @@ import type { Store } from '../store/store.ts';
 import { show } from '../wording.ts';
 
 const GLOB = /[*?[{]/;
+const OWN_PART = /\/part-\d{13}-[0-9a-f]{8}-[^/]*$/;
 
 /** The part of each path that comes before any glob. */
 export function tableFolders(spec: TableSpec): string[] {
@@ -26,12 +27,13 @@ export function tableReads(spec: TableSpec, path: string): boolean {
 
 export interface Selection {
   readonly root: string;
+  readonly isWholeFolder?: boolean;
   matches(relative: string): boolean;
 }
 
 /** A path as a folder, and then as a glob. A glob that matches a folder takes all that is in it. */
 export function selections(pattern: string): Selection[] {
-  const folder = { root: joinPath(pattern, ''), matches: (): boolean => true };
+  const folder = { root: joinPath(pattern, ''), isWholeFolder: true, matches: (): boolean => true };
   if (!GLOB.test(pattern)) return [folder];
   const root = fixedPart(pattern);
   const glob = pattern.slice(root.length).replace(/[()|]/g, '\\$&');
@@ -40,9 +42,10 @@ export function selections(pattern: string): Selection[] {
   return [folder, { root, matches: (relative) => isMatch(relative) }];
 }
 
-/** Markers, and names that start with `_` or `.` unless they are `key=value` folders. */
+/** Markers, and names that start with `_` or `.`. A `key=value` folder may start with `_`, and one of ours with `.` too. */
 export function isHidden(relative: string): boolean {
-  return /(^|\/)(\.|_(?![^/]*=[^/]*\/))|(^|\/|_\$folder\$)$/.test(relative);
+  const path = OWN_PART.test(relative) ? relative.replace(/(?<=^|\/)\.(?=[^/]*=)/g, '_') : relative;
+  return /(^|\/)(\.|_(?![^/]*=[^/]*\/))|(^|\/|_\$folder\$)$/.test(path);
 }
 
 /** The error for a path that matches nothing, with what the nearest folder does hold. */

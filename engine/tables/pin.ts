@@ -1,9 +1,12 @@
 import pMap from 'p-map';
 import type { ReadContext } from '../formats/format.ts';
 import type { TableSpec } from '../model/job.ts';
-import { folderOf } from '../store/paths.ts';
-import { checkCount, listPath } from './providers/loose-files.ts';
+import { folderOf, joinPath } from '../store/paths.ts';
+import { withoutLinks } from './links.ts';
+import { notLooseFiles } from './providers/logged-tables.ts';
+import { checkCount, listPath, wholeTable } from './providers/loose-files.ts';
 import type { Snapshot } from './providers/provider.ts';
+import { TABLE_KINDS } from './providers/registry.ts';
 
 export interface Found {
   readonly snapshot: Snapshot;
@@ -16,22 +19,31 @@ export interface Found {
 export async function pinTable(name: string, spec: TableSpec, context: ReadContext): Promise<Found> {
   const found = await pMap(spec.path, (pattern) => pinPath(name, spec, pattern, context), { concurrency: 16 });
   const snapshot = union(found.map((each) => each.snapshot));
-  checkCount(name, snapshot.files.length);
+  const { files, links } = withoutLinks(snapshot.files);
+  checkCount(name, files.length);
   return {
-    snapshot,
-    skipped: found.flatMap((each) => each.skipped),
+    snapshot: { ...snapshot, files },
+    skipped: [
+      ...found.flatMap((each) => each.skipped),
+      ...links.map((path) => ({ path, reason: 'a link to another of the files' })),
+    ],
     missing: found.find((each) => each.missing)?.missing,
   };
 }
 
 /** Each marked folder is its provider's to read. The rest are loose files, in the order of their names. */
 async function pinPath(name: string, spec: TableSpec, pattern: string, context: ReadContext): Promise<Found> {
-  const listing = await listPath(name, pattern, context.store);
+  const named = TABLE_KINDS.find(
+    ({ format, opensFrom }) => format && format === spec.format && !opensFrom?.test(pattern),
+  );
+  const listing = named ? wholeTable(joinPath(pattern, ''), named) : await listPath(name, pattern, context.store);
   if (!listing) return { snapshot: { files: [] }, skipped: [], missing: pattern };
   const pinned = await pMap(
     [...listing.marked].sort(([a], [b]) => (a < b ? -1 : 1)),
-    async ([folder, kind]) =>
-      [folder, await (await kind.load()).pin({ name, spec, folder, listing }, context)] as const,
+    async ([folder, kind]) => {
+      if (!kind.load || (kind.log && spec.path.length > 1)) throw notLooseFiles(name, folder, kind);
+      return [folder, await (await kind.load()).pin({ name, spec, folder, listing }, context)] as const;
+    },
     { concurrency: 16 },
   );
   const claimed = new Map(pinned.flatMap(([folder, snapshot]) => (snapshot ? [[folder, snapshot]] : [])));

@@ -7,7 +7,7 @@ import { parseType } from '../formats/values/rule.ts';
 import { COMPRESSED, COMPRESSION_RATIO, type Extent, evenRanges, type Scan } from '../model/scan.ts';
 import type { TableRead } from '../model/table.ts';
 import { GB, sum } from '../units.ts';
-import { isInferred } from './columns.ts';
+import { isInferred, typeOf } from './columns.ts';
 import type { DataFile, Snapshot } from './providers/provider.ts';
 import type { ColumnProfile, Table } from './table.ts';
 
@@ -27,22 +27,26 @@ export async function planScans(
   context: ReadContext,
 ): Promise<Scan[]> {
   const { settings } = table;
+  const fieldNamed = columnFinder(table);
   const fields = read.columns
-    .map((name) => fieldNamed(table, name))
+    .map(fieldNamed)
     .map((field) => (read.asWritten && isInferred(field) ? { ...field, rule: FILENAME.rule } : field));
   const columns = fields.filter((field) => !field.inPath).map(({ name, key, rule }) => ({ name, key, rule }));
-  const inPath = fields.filter((field) => field.inPath);
+  // Where keys are optional, any row may lack the one that its folder has.
+  const inPath = fields.filter(
+    (field) => field.inPath || field.partlyInPath || (table.hasRareKeys && field.folderType),
+  );
   const bounds = read.predicates.flatMap(({ comparison, columns: [name = ''] }) => {
-    const column = columns.findIndex(({ key }) => key === fieldNamed(table, name).key);
+    const { key, partlyInPath } = fieldNamed(name);
+    const column = partlyInPath ? -1 : columns.findIndex((each) => each.key === key);
     return comparison && column >= 0 && settings.format === 'parquet' ? { ...comparison, column } : [];
   });
-  const wantsAll =
-    settings.format.startsWith('json') &&
-    table.profiles.every(({ name }) => fields.some((field) => field.name === name));
+  const names = new Set(fields.map(({ name }) => name));
+  const wantsAll = settings.format.startsWith('json') && table.profiles.every(({ name }) => names.has(name));
   const scan = {
     settings,
     columns,
-    constants: inPath.map(({ name, rule }) => ({ name, type: rule.type })),
+    constants: inPath.map((field) => ({ name: field.name, type: typeOf(field) })),
     view: fields.map(({ name }) => name),
     ...(bounds.length > 0 && { bounds }),
     ...(wantsAll && !settings.verbatim && !settings.columns && { wantsAll }),
@@ -69,19 +73,17 @@ export async function planScans(
   return shares.map((extents) => ({ ...scan, extents, ...(extents.some(isUncut) && { uncut: true }) }));
 }
 
-function fieldNamed({ profiles: fields }: Table, name: string): ColumnProfile {
-  return (
-    fields.find((field) => field.name === name) ??
-    fields.find((field) => field.name.toLowerCase() === name.toLowerCase()) ??
-    FILENAME
-  );
+/** Finds a column in any letter case, since no two names differ only in that. */
+function columnFinder({ profiles }: Table): (name: string) => ColumnProfile {
+  const named = new Map(profiles.map((profile) => [profile.name.toLowerCase(), profile]));
+  return (name) => named.get(name.toLowerCase()) ?? FILENAME;
 }
 
 function constantsOf(fields: readonly ColumnProfile[], { path, partition = {} }: DataFile): (string | null)[] {
   const values = new Map(Object.entries(partition).map(([name, value]) => [name.toLowerCase(), value]));
   return fields.map((field) => {
-    const value = field.key === FILENAME.key ? path : (values.get(field.key) ?? null);
-    return convert(field.rule, value, {}) ?? value;
+    const value = field.inPath && field.key === FILENAME.key ? path : (values.get(field.name.toLowerCase()) ?? null);
+    return field.partlyInPath && field.declared === undefined ? value : (convert(field.rule, value, {}) ?? value);
   });
 }
 
@@ -92,11 +94,12 @@ async function prune(
   read: TableRead,
   { session }: ReadContext,
 ): Promise<readonly DataFile[]> {
+  const fieldNamed = columnFinder(table);
   const filters = read.predicates.filter(
-    ({ columns }) => columns.length > 0 && columns.every((name) => fieldNamed(table, name).inPath),
+    ({ columns }) => columns.length > 0 && columns.every((name) => fieldNamed(name).inPath),
   );
   if (filters.length === 0) return files;
-  const fields = [...new Set(filters.flatMap(({ columns }) => columns.map((name) => fieldNamed(table, name))))];
+  const fields = [...new Set(filters.flatMap(({ columns }) => columns.map((name) => fieldNamed(name))))];
   const keys = files.map((file) => JSON.stringify(constantsOf(fields, file)));
   const values = fields.map(
     ({ name, rule }, index) => `CAST((k::JSON ->> ${index}) AS ${rule.type}) AS ${identifier(name)}`,

@@ -23,6 +23,10 @@ export interface ColumnProfile extends Estimates {
   readonly key: string;
   /** Its values come from `key=value` folders. */
   readonly inPath?: boolean;
+  /** The type of the values that folders of its name have. */
+  readonly folderType?: string;
+  /** Some files have the column and some do not, so the folder's value stands in wherever a row has none. */
+  readonly partlyInPath?: boolean;
   readonly declared?: string;
   /** The type that holds each of those that the files give it. */
   readonly stored?: string;

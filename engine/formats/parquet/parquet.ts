@@ -91,8 +91,9 @@ async function loadExtent(
   const file = await ParquetFile.open(extent, context, inPlacePaths({ ...scan, extents: [extent] }).length > 0);
   const fields = await file.fields();
   const loaded = { path: extent.path, fields, parts: [] as LocalFile[], hasHoles: file.presentFrom > 0 };
+  const positions = new Map(fields.map(({ key }, index) => [key, index]));
   const matches = scan.columns.map((column): Match => {
-    const index = fields.findIndex(({ key }) => key === column.key);
+    const index = positions.get(column.key) ?? -1;
     const stored = fields[index]?.type ?? '"NULL"';
     return { ...column, cell: index < 0 ? 'NULL' : `f${index}`, stored };
   });
@@ -101,11 +102,12 @@ async function loadExtent(
     return loaded;
   }
 
-  const { runs, isAll } = await fetchRowGroups(file, extent, scan, fields);
+  const { runs, isAll, misleading } = await fetchRowGroups(file, extent, scan, fields);
   const aliases = fields.map((_, index) => `f${index}`);
-  const cells = matches.map(({ cell, stored, rule }) =>
-    stored === rule.type ? cell : `CAST(${cell} AS ${rule.type})`,
-  );
+  const cells = matches.map(({ key, cell, stored, rule }) => {
+    const value = misleading.has(key) ? withoutStatistics(cell) : cell;
+    return stored === rule.type ? value : `CAST(${value} AS ${rule.type})`;
+  });
   for (const { start, end } of runs) {
     const where = isAll ? 'true' : `file_row_number >= ${start} AND file_row_number < ${end}`;
     // With its schema, since DuckDB casts the files of one call to the first one's types.
@@ -118,6 +120,11 @@ async function loadExtent(
     loaded.parts.push(part);
   }
   return loaded;
+}
+
+/** The same value, but DuckDB can neither push a filter through it nor tell its range. */
+function withoutStatistics(cell: string): string {
+  return `CASE WHEN random() >= 0 THEN ${cell} ELSE error('') END`;
 }
 
 /** The rows with a value that its column's type would change, up to one more than may be set aside. */

@@ -11,6 +11,8 @@ interface Chunk {
   readonly bytes: number;
   /** Its statistics show that no row of the group is wanted. */
   readonly excludes: boolean | null;
+  /** It has statistics that the specification says to ignore, since writers order INT96 values in different ways. */
+  readonly misleads: boolean;
 }
 
 /** Row numbers from `start` up to `end`. */
@@ -28,11 +30,12 @@ export async function fetchRowGroups(
   extent: Extent,
   scan: Scan,
   fields: readonly StoredColumn[],
-): Promise<{ runs: Run[]; isAll: boolean }> {
+): Promise<{ runs: Run[]; isAll: boolean; misleading: Set<string> }> {
   const chunks = await file.query<Chunk>(
     (path) => `SELECT row_group_id::INTEGER AS "rowGroup", row_group_num_rows::DOUBLE AS rows, path_in_schema AS path,
       coalesce(least(nullif(dictionary_page_offset, 0), nullif(data_page_offset, 0)), 0)::DOUBLE AS start,
-      total_compressed_size::DOUBLE AS bytes, ${excludesSql(scan, fields)} AS excludes
+      total_compressed_size::DOUBLE AS bytes, ${excludesSql(scan, fields)} AS excludes,
+      type = 'INT96' AND coalesce(stats_min, stats_max, stats_min_value, stats_max_value) IS NOT NULL AS misleads
       FROM parquet_metadata(${path}) ORDER BY row_group_id, column_id`,
   );
   const groups: Chunk[][] = [];
@@ -45,21 +48,29 @@ export async function fetchRowGroups(
   const wanted = groups.flatMap((group) => {
     const { start, rows } = group[0] as Chunk;
     row += rows;
-    if (start < extent.start || start >= extent.end || group.some((chunk) => chunk.excludes)) return [];
+    if (start < extent.start || start >= extent.end || group.some((chunk) => chunk.excludes && !chunk.misleads))
+      return [];
     const last = runs.at(-1);
     if (last?.end === row - rows) last.end = row;
     else runs.push({ start: row - rows, end: row });
     return group;
   });
 
-  const used = fields.filter((field) => scan.columns.some(({ key }) => key === field.key));
-  const isOf = (path: string, some: readonly StoredColumn[]): boolean =>
-    some.some(({ name }) => path === name || path.startsWith(`${name}, `));
-  const unused = new Set(groups[0]?.map(({ path }) => path).filter((path) => isOf(path, fields) && !isOf(path, used)));
+  const keys = new Set(scan.columns.map(({ key }) => key));
+  const owners = new Map(fields.map((field) => [field.name, field]));
+  // A path is the names on the way to a leaf with ", " between them, which a name may hold too.
+  const ownersOf = (path: string): StoredColumn[] =>
+    path.split(', ').flatMap((_, index, names) => owners.get(names.slice(0, index + 1).join(', ')) ?? []);
+  const isUnused = (some: readonly StoredColumn[]): boolean =>
+    some.length > 0 && !some.some(({ key }) => keys.has(key));
+  const unused = new Set(groups[0]?.map(({ path }) => path).filter((path) => isUnused(ownersOf(path))));
   await file.fetch(
     wanted.flatMap(({ path, start, bytes }) => (unused.has(path) ? [] : { start, end: start + bytes + SLACK_BYTES })),
   );
-  return { runs, isAll: wanted.length === chunks.length };
+  const misleading = new Set(
+    chunks.flatMap(({ path, misleads }) => (misleads ? ownersOf(path).map(({ key }) => key) : [])),
+  );
+  return { runs, isAll: wanted.length === chunks.length, misleading };
 }
 
 /** Floating-point statistics leave out NaN, so they exclude nothing. */

@@ -15,6 +15,7 @@ export interface PinRequest {
   readonly spec: TableSpec;
   /** Where the provider's marker shows a table to be, with a trailing slash. */
   readonly folder: string;
+  /** Of the table's path. A table with a log is recognised before that is listed, so its listing is empty. */
   readonly listing: Listing;
 }
 
@@ -22,6 +23,8 @@ export interface PinRequest {
 export interface Snapshot {
   readonly files: readonly DataFile[];
   readonly schema?: Schema;
+  /** Which of its versions this is, for a table that has a log. */
+  readonly id?: string;
 }
 
 export interface DataFile extends Pinned {

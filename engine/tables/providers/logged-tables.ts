@@ -1,0 +1,72 @@
+// A table with a log keeps files that it has removed, so its folder must never be read as loose files.
+import { FanjoinError } from '../../errors.ts';
+import { folderOf } from '../../store/paths.ts';
+import type { Store } from '../../store/store.ts';
+import { markerAt, TABLE_KINDS, type TableKind } from './registry.ts';
+
+/** Folders that such tables make below their own: partitions, `data`, and the short prefixes that spread load. */
+const INNER_FOLDER = /\/([^/]+=[^/]*|[^/]{1,2}|\d+|data)\/$/;
+const PAGE_NAMES = 1000;
+
+export function isColumnar(path: string): boolean {
+  return /\.(parquet|orc|avro)$/.test(path);
+}
+
+/** Refuses loose files that lie in a table with a log, whether that is at or below `root`, and so `marked`, or above. */
+export async function refusePartsOfTables(
+  name: string,
+  root: string,
+  paths: readonly string[],
+  marked: ReadonlyMap<string, TableKind>,
+  store: Store,
+): Promise<void> {
+  const tables = new Map([...marked].filter(([, kind]) => kind.log));
+  const probe = async (folder: string): Promise<unknown> => {
+    const kind = await loggedKindAt(folder, store);
+    return kind && tables.set(folder, kind);
+  };
+  if (paths.some(isColumnar)) await Promise.all(possibleHomes(root).map(probe));
+  if (tables.size === 0) return;
+  for (const path of paths) {
+    for (let folder = folderOf(path); folder !== ''; folder = parentOf(folder)) {
+      const kind = tables.get(folder);
+      // The log's own files may be read as what they are.
+      if (kind && !root.startsWith(folder + kind.log)) throw notLooseFiles(name, folder, kind);
+    }
+  }
+}
+
+export function notLooseFiles(name: string, folder: string, { title, load }: TableKind): FanjoinError {
+  const advice = load
+    ? `To read the table, set tables.${name}.path to that folder alone.`
+    : 'fanjoin does not read such tables. Export it to Parquet first.';
+  return new FanjoinError(
+    'job',
+    `Table ${name}: ${folder} is ${title}, whose folder also holds rows that were changed or deleted.\n${advice}`,
+  );
+}
+
+/** Looks for a log in a folder, in one request if it has none and few names. */
+export async function loggedKindAt(folder: string, store: Store): Promise<TableKind | undefined> {
+  // Listing may be allowed only below the table's own prefix.
+  const namesIn = (path: string): Promise<string[]> => store.children(path).catch(() => []);
+  const names = await namesIn(folder);
+  for (const kind of TABLE_KINDS) {
+    if (!kind.log || (names.length < PAGE_NAMES && !names.includes(kind.log))) continue;
+    const log = folder + kind.log;
+    if ((await namesIn(log)).some((name) => markerAt(log + name)?.kind === kind)) return kind;
+  }
+}
+
+/** The folder above, and those that a table's own way of naming folders leads up to. */
+function possibleHomes(root: string): string[] {
+  const homes = new Set([parentOf(root)]);
+  for (let folder = root; INNER_FOLDER.test(folder); folder = parentOf(folder)) homes.add(parentOf(folder));
+  if (root.includes('/data/')) homes.add(root.slice(0, root.lastIndexOf('/data/') + 1));
+  return [...homes].filter((folder) => folder !== '');
+}
+
+/** Empty above the top. */
+function parentOf(folder: string): string {
+  return /^s3:\/\/[^/]*\/$/.test(folder) ? '' : folderOf(folder.slice(0, -1));
+}
