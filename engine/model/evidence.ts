@@ -21,7 +21,7 @@ export interface Evidence {
   items?: Evidence;
 }
 
-/** Each is the greatest over the values; a flag is 0 or 1. */
+/** Each but `shortest` is the greatest over the values; a flag is 0 or 1. */
 export interface Traits {
   /** Before the point. */
   digits?: number;
@@ -29,8 +29,8 @@ export interface Traits {
   scale?: number;
   /** The scale of a fraction that is not zero and ends in a zero. */
   padded?: number;
-  /** One over the scale of a fraction that is not zero. */
-  brevity?: number;
+  /** The least scale of a fraction that is not zero. */
+  shortest?: number;
   beyondBigint?: number;
   beyondDouble?: number;
   floating?: number;

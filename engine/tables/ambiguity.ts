@@ -1,6 +1,7 @@
 import { formatLike } from '../formats/values/date-formats.ts';
-import { MAX_SPELLINGS, notationsOf } from '../formats/values/evidence.ts';
-import { isDateNotation } from '../formats/values/notation.ts';
+import { notationsOf } from '../formats/values/evidence.ts';
+import { dates } from '../formats/values/types/date.ts';
+import { MAX_SPELLINGS } from '../formats/values/types/number.ts';
 import type { Example } from '../model/evidence.ts';
 import type { Notation } from '../model/rule.ts';
 import type { Settings } from '../model/scan.ts';
@@ -23,14 +24,13 @@ export function ambiguityOf(
   const { name, rule } = field;
   if (rule.kind === 'text' || rule.kind === 'unseen') return undefined;
   const { settings } = table;
-  const [notation] = notationsOf(field.evidence);
-  const doubt =
-    markerDoubt(field, settings) ??
-    (isDateNotation(notation)
-      ? dateDoubt(field, settings)
-      : (separatorDoubt(field, table.profiles, settings) ?? quantityDoubt(field, settings)));
-  if (!doubt) return undefined;
-  const { example, what, how } = doubt;
+  const ambiguity =
+    markerAmbiguity(field, settings) ??
+    (dates.kinds.includes(rule.kind)
+      ? dateAmbiguity(field, settings)
+      : (separatorAmbiguity(field, table.profiles, settings) ?? quantityAmbiguity(field, settings)));
+  if (!ambiguity) return undefined;
+  const { example, what, how } = ambiguity;
   const asText = rule.declared ? '' : ` To keep it as written, set ${keyOf(settings, 'types')}: { ${name}: VARCHAR }.`;
   return `${example?.path ?? place}, column ${name}: ${example ? `${show(example.value)} ` : ''}${what}.\n${how}.${asText}`;
 }
@@ -39,7 +39,7 @@ function keyOf({ table }: Settings, key: string): string {
   return `tables.${table}.${key}`;
 }
 
-function markerDoubt({ rule, evidence }: ColumnProfile, settings: Settings): Ambiguity | undefined {
+function markerAmbiguity({ rule, evidence }: ColumnProfile, settings: Settings): Ambiguity | undefined {
   const example = evidence.examples?.marker;
   if (!example) return undefined;
   const nulls = [...(settings.nulls ?? ['']), example.value].map(show).join(', ');
@@ -47,7 +47,7 @@ function markerDoubt({ rule, evidence }: ColumnProfile, settings: Settings): Amb
   return { example, what: `stands among ${rule.type} values`, how };
 }
 
-function dateDoubt({ rule, evidence }: ColumnProfile, settings: Settings): Ambiguity | undefined {
+function dateAmbiguity({ rule, evidence }: ColumnProfile, settings: Settings): Ambiguity | undefined {
   const { misformatted, shortYear, twoWays, dayFirst, monthFirst } = evidence.examples ?? {};
   const [notation, alternative] = notationsOf(evidence);
   const about = (example: Example | undefined, what: string): Ambiguity => {
@@ -64,7 +64,7 @@ function dateDoubt({ rule, evidence }: ColumnProfile, settings: Settings): Ambig
   return about(monthFirst, `has its month first, but ${show(dayFirst?.value ?? '')} has its day first`);
 }
 
-function separatorDoubt(
+function separatorAmbiguity(
   field: ColumnProfile,
   fields: readonly ColumnProfile[],
   settings: Settings,
@@ -94,7 +94,7 @@ function separatorDoubt(
 }
 
 /** Whether they are numbers at all, and not ids or versions. */
-function quantityDoubt({ name, rule, evidence }: ColumnProfile, settings: Settings): Ambiguity | undefined {
+function quantityAmbiguity({ name, rule, evidence }: ColumnProfile, settings: Settings): Ambiguity | undefined {
   if (rule.declared) return undefined;
   const [notation] = notationsOf(evidence);
   const how = `If they are quantities, set ${keyOf(settings, 'types')}: { ${name}: "${rule.type}" }`;

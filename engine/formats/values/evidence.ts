@@ -1,16 +1,16 @@
 import type { Evidence, Traits } from '../../model/evidence.ts';
 import type { Notation, Rule } from '../../model/rule.ts';
-import { DATE_NOTATIONS, NOTATIONS, NUMBER_NOTATIONS } from '../../model/rule.ts';
-import { printMoment } from './dates.ts';
-import { isBlank, isDateNotation, NULL_MARKER, readMoment, readNumeral, type Spelling } from './notation.ts';
-import { fitsInteger, isQuantity, NOT_FINITE, printNumeral, simplify, survivesDouble } from './numbers.ts';
+import { NOTATIONS } from '../../model/rule.ts';
+import { isBlank, NULL_MARKER, type Spelling } from './notation.ts';
+import { FAMILIES, familyOf } from './types/index.ts';
+import { addSpellings } from './types/number.ts';
+import type { Fits, Witness } from './types/value-type.ts';
 import { isObject, NUMBER, textOf, type Value } from './value.ts';
 
 export interface FileSpelling extends Spelling {
   readonly path: string;
 }
 
-export const MAX_SPELLINGS = 1000;
 /** An object with more keys than this is a map, not a record. */
 const MAX_MEMBERS = 200;
 const EXAMPLE_CHARACTERS = 100;
@@ -38,14 +38,16 @@ function observeValue(evidence: Evidence, value: NonNullable<Value>, source: Fil
     narrow(evidence, { boolean: {} });
   } else {
     const notation = value[0] === NUMBER ? 'point' : 'dayFirst';
-    const traits = traitsOf(textOf(value), notation, source);
+    const traits = familyOf(notation)?.traitsOf(textOf(value), notation, source);
     narrow(evidence, traits ? { [notation]: traits } : {});
   }
 }
 
 /** Whether a column's values are evidence. Those of a declared type can only show how it is spelled. */
 export function hasNotations({ kind, declared }: Rule, { json }: Spelling): boolean {
-  return declared ? !json && ['integer', 'decimal', 'double', 'date', 'timestamp'].includes(kind) : kind !== 'text';
+  return declared
+    ? !json && FAMILIES.some(({ kinds, notations }) => kinds.includes(kind) && notations.length > 1)
+    : kind !== 'text';
 }
 
 export function isText({ fits }: Evidence): boolean {
@@ -56,7 +58,7 @@ export function isText({ fits }: Evidence): boolean {
 function observeText(evidence: Evidence, cell: string, source: FileSpelling, rule?: Rule): void {
   if (isBlank(cell, source)) return;
   const text = cell.trim();
-  const note = (sort: keyof NonNullable<Evidence['examples']>): void => {
+  const note: Witness['note'] = (sort) => {
     evidence.examples ??= {};
     evidence.examples[sort] ??= { value: text, path: source.path };
   };
@@ -64,59 +66,18 @@ function observeText(evidence: Evidence, cell: string, source: FileSpelling, rul
     if (!rule?.declared) note('marker');
     return;
   }
-  const family = rule?.kind === 'date' || rule?.kind === 'timestamp' ? DATE_NOTATIONS : NUMBER_NOTATIONS;
-  const fits: Evidence['fits'] = {};
-  for (const notation of rule?.declared ? family : evidence.fits ? notationsOf(evidence) : NOTATIONS) {
-    const traits = traitsOf(text, notation, source, rule?.declared);
+  const declared = rule?.declared && FAMILIES.find(({ kinds }) => kinds.includes(rule.kind));
+  const fits: Fits = {};
+  for (const notation of declared ? declared.notations : evidence.fits ? notationsOf(evidence) : NOTATIONS) {
+    const traits = familyOf(notation)?.traitsOf(text, notation, source, rule?.declared);
     if (traits) fits[notation] = traits;
   }
   // What no notation reads is a bad row, and says nothing about the others.
   if (rule?.declared && isText({ fits })) return;
   narrow(evidence, fits);
-
-  if (fits.point && fits.comma) {
-    if (/[.,]/.test(text)) note('grouped');
-    if (text.includes(',') ? source.delimiter !== ',' : text.includes('.') && source.delimiter === ';') note('twoWays');
-  } else if (fits.comma) note('comma');
-  else if (fits.anyNumber && !fits.point) note('anyNumber');
-  if (fits.anyDate) {
-    if (!/^\d{4}-/.test(text)) evidence.oddDate ??= text;
-    const [dayFirst, monthFirst] = DATE_NOTATIONS.map((notation) => readMoment(text, notation, source));
-    if (dayFirst && monthFirst && printMoment(dayFirst) !== printMoment(monthFirst)) note('twoWays');
-    if (!dayFirst || !monthFirst) note(dayFirst ? 'dayFirst' : 'monthFirst');
-    if ((dayFirst ?? monthFirst)?.shortYear) note('shortYear');
-    if (dayFirst?.misformatted) note('misformatted');
+  for (const { notations, examine } of FAMILIES) {
+    if (notations.some((notation) => fits[notation])) examine?.(text, fits, { evidence, spelling: source, rule, note });
   }
-  const number = rule?.careful && rule.padded ? readNumeral(text, rule.notation, source) : undefined;
-  if (number) {
-    const { length } = simplify(number).fraction;
-    if (length > 0 && length < (rule?.padded ?? 0)) addSpellings(evidence, [printNumeral(number)]);
-  }
-}
-
-function traitsOf(text: string, notation: Notation, spelling: Spelling, declared = false): Traits | undefined {
-  if (notation === 'boolean') return /^(true|false)$/i.test(text) ? {} : undefined;
-  if (isDateNotation(notation)) {
-    const moment = readMoment(text, notation, spelling);
-    if (declared && moment?.misformatted) return undefined;
-    return moment && { time: moment.time ? 1 : 0, offset: moment.offset ? 1 : 0, scale: moment.fraction.length };
-  }
-  if (notation === 'struct' || notation === 'map' || notation === 'list') return undefined;
-  const number = readNumeral(text, notation, spelling);
-  if (!number) return NOT_FINITE.test(text) ? { floating: 1 } : undefined;
-  if (declared) return {};
-  if (!spelling.json && !isQuantity(text, number)) return undefined;
-  if (number.exponent !== undefined) return Number.isFinite(Number(printNumeral(number))) ? { floating: 1 } : undefined;
-  const scale = number.fraction.length;
-  const isWhole = !/[1-9]/.test(number.fraction);
-  return {
-    digits: number.whole === '0' ? 0 : number.whole.length,
-    scale,
-    padded: !isWhole && number.fraction.endsWith('0') ? scale : 0,
-    brevity: isWhole ? 0 : 1 / scale,
-    beyondBigint: fitsInteger(number, 'BIGINT') ? 0 : 1,
-    beyondDouble: survivesDouble(number) ? 0 : 1,
-  };
 }
 
 /** The notations that read every value, most likely first. */
@@ -124,7 +85,7 @@ export function notationsOf({ fits = {} }: Evidence): Notation[] {
   return NOTATIONS.filter((notation) => fits[notation]);
 }
 
-function narrow(evidence: Evidence, fits: NonNullable<Evidence['fits']>): void {
+function narrow(evidence: Evidence, fits: Fits): void {
   evidence.fits ??= structuredClone(fits);
   for (const notation of Object.keys(evidence.fits) as Notation[]) {
     const known = evidence.fits[notation] ?? {};
@@ -132,7 +93,8 @@ function narrow(evidence: Evidence, fits: NonNullable<Evidence['fits']>): void {
     if (!seen) delete evidence.fits[notation];
     for (const key in seen) {
       const trait = key as keyof Traits;
-      known[trait] = Math.max(known[trait] ?? 0, seen[trait] ?? 0);
+      const value = seen[trait] ?? 0;
+      known[trait] = (trait === 'shortest' ? Math.min : Math.max)(known[trait] ?? value, value);
     }
   }
 }
@@ -146,14 +108,6 @@ function memberOf(evidence: Evidence, key: string): Evidence {
   const member: Evidence = {};
   if (evidence.fits?.struct) evidence.members.push([key, member]);
   return member;
-}
-
-function addSpellings(evidence: Evidence, spellings: readonly string[]): void {
-  evidence.spellings ??= [];
-  for (const spelling of spellings) {
-    if (evidence.spellings.length > MAX_SPELLINGS) return;
-    if (!evidence.spellings.includes(spelling)) evidence.spellings.push(spelling);
-  }
 }
 
 /** Adds `more` to `evidence`, in place. */

@@ -1,6 +1,5 @@
 import type { TableSpec } from '../../model/job.ts';
 import type { Notation } from '../../model/rule.ts';
-import { DATE_NOTATIONS, NUMBER_NOTATIONS } from '../../model/rule.ts';
 import {
   DAY_FIRST_DATES,
   formatPattern,
@@ -19,14 +18,6 @@ export interface Spelling
   readonly json?: boolean;
   /** Numbers are quoted too, so `""` among them is a missing number and not a piece of text. */
   readonly quotesAll?: boolean;
-}
-
-export function isNumberNotation(notation: Notation | undefined): boolean {
-  return NUMBER_NOTATIONS.some((known) => known === notation);
-}
-
-export function isDateNotation(notation: Notation | undefined): boolean {
-  return DATE_NOTATIONS.some((known) => known === notation);
 }
 
 export function readNumeral(text: string, notation: Notation | undefined, spelling: Spelling): Numeral | undefined {

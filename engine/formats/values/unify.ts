@@ -1,6 +1,6 @@
 import type { Rule } from '../../model/rule.ts';
 import { integerRange } from './numbers.ts';
-import { parseType, structType, TIMESTAMP_SCALES, ZONED } from './rule.ts';
+import { parseType, structType, TIMESTAMP_SCALES, ZONED } from './type-names.ts';
 
 const INTEGERS = ['TINYINT', 'SMALLINT', 'INTEGER', 'BIGINT', 'HUGEINT'];
 
