@@ -4,6 +4,7 @@ export type { ColumnType, Emit, JobDefinition, MapTask, RowOf, Rows, Shape, Task
 export type { JobInput, TableInput } from './engine/job/job-input.ts';
 export type { Column } from './engine/model/column.ts';
 export type { JoinReceipt, Progress, Receipt, StageReceipt, TableReceipt } from './engine/model/receipt.ts';
+export { PreciseDate, PreciseNumber } from './engine/receipt/exact-values.ts';
 export { type Row, RunFailure, type RunResult } from './engine/receipt/run-result.ts';
 export type { Forecast } from './engine/schedule/forecast.ts';
 export { explain, run } from './statemachine/api.ts';

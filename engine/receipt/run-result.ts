@@ -12,11 +12,15 @@ import { copyOptions, encodeFor, uniqueNames } from '../sinks/index.ts';
 import { createStore, getJson, type Store } from '../store/index.ts';
 import { type RunRef, receiptPath, runPath } from '../store/work-area.ts';
 import { MB } from '../units.ts';
+import { exactConverter } from './exact-values.ts';
 
 /** How much of a result is fetched at a time, so that a large one streams. */
 const BATCH_BYTES = 64 * MB;
 
-/** BIGINT and wider are `bigint`, DATE and TIMESTAMP are `Date`, and DECIMAL is a `number`. */
+/**
+ * BIGINT and wider are `bigint`, DATE and TIMESTAMP are `Date`, and DECIMAL is a `number`. A value with more digits
+ * than those hold is a `PreciseDate` or a `PreciseNumber`.
+ */
 export type Row = Record<string, JS>;
 
 /** `result.json`: where the caller finds the rows of a job that has no output. */
@@ -101,7 +105,7 @@ export class RunResult implements AsyncIterable<Row> {
 
   async *#chunks(): AsyncIterable<Row[]> {
     for await (const { session, query } of this.#batches()) {
-      yield* (await session.stream(query)).yieldRowObjectJs();
+      yield* (await session.stream(query)).yieldConvertedRowObjects(exactConverter);
     }
   }
 
