@@ -70,6 +70,8 @@ export class Places {
       allow(ACTIONS[access], objects);
       const within = keys.includes('') ? undefined : { StringLike: { 's3:prefix': patterns } };
       if (access !== 'add') allow(['s3:ListBucket'], [bucket.bucketArn], within);
+      // It keeps an older run from replacing a newer file, and takes no condition on the prefix.
+      if (access === 'write') allow(['s3:ListBucketMultipartUploads'], [bucket.bucketArn]);
       bucket.encryptionKey?.grant(grantee, 'kms:Decrypt', ...(access === 'read' ? [] : ['kms:GenerateDataKey']));
     }
   }

@@ -17,7 +17,10 @@ export interface ReadOptions {
 export interface WriteOptions {
   /** Write only if the object is missing (`null`) or still has this version. */
   readonly ifVersion?: string | null;
-  /** A time in whole milliseconds, which `head` gives back: metadata on S3, the modification time in a folder. */
+  /**
+   * A time in whole milliseconds, which `head` gives back: metadata on S3, the modification time in a folder. With
+   * `ifVersion`, the write also loses to an object of the same bytes that has a later stamp.
+   */
   readonly stamp?: number;
   /** The write must survive a power cut. Work data need not. */
   readonly durable?: boolean;

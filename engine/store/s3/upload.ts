@@ -1,6 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
 import {
-  AbortMultipartUploadCommand,
   type CompletedPart,
   CompleteMultipartUploadCommand,
   CopyObjectCommand,
@@ -21,6 +20,7 @@ import { headObject } from './lookup.ts';
 import { type PlannedPart, planParts, type Source, sizeOf } from './part-plan.ts';
 import { type S3Error, statusOf } from './refusals.ts';
 import { type Attempt, type Connection, request, undefinedOn } from './request.ts';
+import { abortRivals, abortUpload, openUploads } from './rival-uploads.ts';
 
 const SINGLE_PUT_BYTES = 16 * MB;
 const SINGLE_COPY_BYTES = 256 * MB;
@@ -39,6 +39,8 @@ export class Upload {
   readonly #id = randomUUID();
   readonly #metadata: Record<string, string>;
   readonly #condition: { IfMatch?: string; IfNoneMatch?: string } | undefined;
+  /** Set if the write replaces an object, and must lose to one with a later stamp. */
+  readonly #stamp: number | undefined;
 
   constructor(s3: Connection, sources: Store, path: string, { ifVersion, stamp }: WriteOptions) {
     this.#s3 = s3;
@@ -47,6 +49,7 @@ export class Upload {
     this.#location = locate(path);
     this.#metadata = { 'fanjoin-write': this.#id, ...(stamp !== undefined && { 'fanjoin-stamp': String(stamp) }) };
     if (ifVersion !== undefined) this.#condition = ifVersion === null ? { IfNoneMatch: '*' } : { IfMatch: ifVersion };
+    if (ifVersion) this.#stamp = stamp;
   }
 
   async write(body: Body): Promise<boolean> {
@@ -54,6 +57,7 @@ export class Upload {
       concurrency: REQUESTS_AT_ONCE,
     });
     const bytes = sum(sources, sizeOf);
+    if (this.#stamp !== undefined) return this.#multipart(bytes > 0 ? planParts(sources) : [{ gather: [] }], bytes);
     const only = sources.length === 1 ? sources[0] : undefined;
     if (only instanceof Uint8Array) {
       if (bytes <= SINGLE_PUT_BYTES) return this.#put(only);
@@ -111,6 +115,7 @@ export class Upload {
       try {
         const send = (part: PlannedPart, i: number) => this.#part({ ...upload, ...crc, PartNumber: i + 1 }, part);
         const Parts = await pMap(parts, send, { concurrency: REQUESTS_AT_ONCE });
+        if (!(await this.#mayComplete(UploadId))) return false;
         const complete = { ...upload, ...this.#condition, MultipartUpload: { Parts } };
         status = await this.#request(bytes / BYTES_PER_MS.assemble, ({ client, options }) =>
           client.send(new CompleteMultipartUploadCommand(complete), options).then(
@@ -118,16 +123,25 @@ export class Upload {
             (error) => undefinedOn(404, 409, 412)(error) ?? statusOf(error),
           ),
         );
+      } catch (error) {
+        const wasAborted =
+          this.#stamp !== undefined && (await openUploads(this.#s3, this.#path))?.includes(UploadId) === false;
+        if (!wasAborted) throw error;
       } finally {
         // A failure to abort would only hide the reason for giving up.
-        const send = ({ client, options }: Attempt) => client.send(new AbortMultipartUploadCommand(upload), options);
-        if (status !== 200) await request(this.#s3, { action: 'delete', path: this.#path, send }).catch(() => {});
+        if (status !== 200) await abortUpload(this.#s3, this.#path, UploadId).catch(() => {});
       }
       if (status === 200 || (await this.#isOurs())) return true;
       // After a conflict S3 wants the upload begun again.
       if (status !== 409 && this.#condition) return false;
     }
     throw new Error(`Cannot write ${this.#path}: other writes to it kept getting in the way.`);
+  }
+
+  async #mayComplete(uploadId: string | undefined): Promise<boolean> {
+    if (this.#stamp === undefined) return true;
+    if (!(await abortRivals(this.#s3, this.#path, uploadId))) return false;
+    return ((await headObject(this.#s3, this.#path))?.stamp ?? 0) <= this.#stamp;
   }
 
   async #part(target: UploadPartRequest, part: PlannedPart): Promise<CompletedPart> {

@@ -72,6 +72,7 @@ const NEEDS = {
     const query = new URLSearchParams(search);
     const bucket = arn(path.split('/')[1]);
     if (query.has('list-type')) return [['s3:ListBucket', bucket, { 's3:prefix': query.get('prefix') ?? '' }]];
+    if (query.has('uploads') && method === 'GET') return [['s3:ListBucketMultipartUploads', bucket]];
     if (query.has('delete')) {
       return [...body.matchAll(/<Key>(.*?)<\/Key>/g)].map(([, key]) => ['s3:DeleteObject', `${bucket}/${key}`]);
     }
