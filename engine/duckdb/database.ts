@@ -74,6 +74,8 @@ function create(): Promise<DuckDBInstance> {
     // It reads only local files, and waiting for these threads costs more than they save.
     async_threads: '0',
     temp_directory: join(scratchRoot(), `spill-${randomUUID()}`),
+    // Well above the depth that a job may have, since the planner's own SQL wraps it.
+    max_expression_depth: '5000',
     autoinstall_known_extensions: 'false',
     autoload_known_extensions: 'false',
     allow_community_extensions: 'false',

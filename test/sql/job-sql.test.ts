@@ -146,3 +146,22 @@ test('an error leads with its cause, and lists few signatures', async () => {
   expect(written.message).toMatch(/^SQL, line 1, column 8: No function matches .*sum\(BIGINT\[\]\)/);
   expect(written.message.split('\n').length).toBeLessThan(10);
 });
+
+describe('deep SQL', () => {
+  const each = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+  const sumOf = (terms) => `SELECT ${each(terms, () => 'i').join(' + ')} AS n FROM range(1, 2) t(i)`;
+
+  test.each([
+    ['a sum', sumOf(1500)],
+    ['brackets', `SELECT ${'('.repeat(20_000)}1${')'.repeat(20_000)}`],
+    ['subqueries', `${'FROM ('.repeat(900)}SELECT 1${')'.repeat(900)}`],
+    ['CTEs', `WITH c0 AS (SELECT 1), ${each(2000, (n) => `c${n + 1} AS (FROM c${n})`)} FROM c2000`],
+    ['aliases', `SELECT 1 AS c0, ${each(2000, (n) => `c${n} + 1 AS c${n + 1}`)}`],
+  ])('of %s is refused with the limit', async (_, sql) => {
+    expect(await failure({ sql })).toMatchObject({ kind: 'job', message: expect.stringContaining('1,000 levels') });
+  });
+
+  test('within the limit is answered', async () => {
+    expect(await (await run({ sql: sumOf(990) })).rows()).toEqual([{ n: 990n }]);
+  });
+});

@@ -5,6 +5,7 @@ import { suggest } from '../../suggest.ts';
 import { formatCount, KB } from '../../units.ts';
 import { parse } from './codec.ts';
 import { paramValue, readsClock } from './constants.ts';
+import { isTooDeep, MAX_DEPTH } from './depth.ts';
 import { HARMLESS_TABLE_FUNCTIONS } from './functions.ts';
 import type { QueryNode } from './nodes.ts';
 import { withPivotValues } from './pivot.ts';
@@ -14,6 +15,7 @@ import { foldCase, isClass, isQueryNode, isType, type Node, nodesOf, sameName } 
 
 const MAX_SQL_BYTES = 100 * KB;
 const ONE_SELECT = 'a job is one SELECT over its tables. To write the result, set output.';
+const TOO_DEEP = `it nests deeper than the limit of ${formatCount(MAX_DEPTH)} levels. Divide it into steps.`;
 const QUERY_NODES = ['SELECT_NODE', 'SET_OPERATION_NODE', 'RECURSIVE_CTE_NODE'];
 const PLANNING_FUNCTION = 'json_serialize_plan';
 
@@ -57,6 +59,7 @@ async function parseSelect(text: string, session: Session): Promise<Checked> {
   if (text.includes('\0')) throw sqlError('it holds a NUL character.', text, Buffer.from(text).indexOf(0));
   let sql = text;
   let parsed = await parse(text, session);
+  if (parsed.error && parsed.error_message.startsWith('Max expression depth')) throw sqlError(TOO_DEEP, text);
   if (parsed.error && parsed.error_type === 'parser')
     throw sqlError(parsed.error_message, sql, Number(parsed.position));
   if (parsed.error) {
@@ -65,6 +68,7 @@ async function parseSelect(text: string, session: Session): Promise<Checked> {
   }
   const [statement, another] = parsed.error ? [] : parsed.statements;
   if (!statement || another) throw sqlError(ONE_SELECT, text);
+  if (isTooDeep(statement.node)) throw sqlError(TOO_DEEP, text);
   return { tree: statement.node, sql, pivotsOnData: sql !== text };
 }
 
