@@ -83,3 +83,19 @@ test('an error in a promise that was not awaited fails the run at once, and is p
   expect(stderr).toMatch(/^The job's code failed. SyntaxError.*job\.ts:2.*not awaited/s);
   expect(stderr.match(/secret/g)).toHaveLength(1);
 });
+
+test.each([
+  'setTimeout(() => emit({ k }), 300)',
+  "require('node:fs/promises').stat('.').then(() => new Promise((go) => setTimeout(go, 200))).then(() => emit({ k })).catch(() => {})",
+])('a row that comes after its task has ended fails the run: %s', async (late) => {
+  const error = await failureOf(withSteps(`map(t, { ${EMITS} }, ({ k }, emit) => { ${late} })`));
+  expect(error).toMatchObject({ kind: 'run', message: expect.stringMatching(/after its task had ended.*job\.ts:2/s) });
+});
+
+test('timers that emit nothing do no harm', async () => {
+  const job = withSteps(`map(t, { ${EMITS}, setup: () => setInterval(() => {}, 1000) }, ({ k }, emit) => {
+    setTimeout(() => {}, 50);
+    emit({ k });
+  })`);
+  expect(await (await job.run()).rows()).toEqual([{ k: 'a' }, { k: 'a' }]);
+});

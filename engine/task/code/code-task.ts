@@ -15,6 +15,7 @@ import { Counters } from './counters.ts';
 import { Emitter } from './emitter.ts';
 import { readGroups } from './groups.ts';
 import { loadLookups } from './lookups.ts';
+import { LooseEnds } from './loose-ends.ts';
 import { catchStrays } from './strays.ts';
 import { loadUserCode, settle, type UserCode } from './user-code.ts';
 
@@ -38,21 +39,26 @@ export class CodeTask implements AsyncDisposable {
   #row = 0;
   /** The first error that the code threw outside any call of ours. */
   #stray?: FanjoinError;
+  readonly #onStray = (thrown: unknown): void => {
+    this.#stray ??= this.#blame("job's code", thrown, 'It failed in a callback or a promise that was not awaited.');
+  };
+  #looseEnds: LooseEnds;
 
   constructor(spec: TaskSpec, work: CodeWork, context: CodeContext) {
     this.#spec = spec;
     this.#work = work;
     this.#context = context;
     this.#code = loadUserCode(work);
+    this.#looseEnds = new LooseEnds();
   }
 
   /** Runs the mapper or reducer, then the combiner and the partitioner, and gives a query for what comes out. */
   async run(): Promise<string> {
-    using _ = catchStrays((thrown) => {
-      this.#stray ??= this.#blame("job's code", thrown, 'It failed in a callback or a promise that was not awaited.');
-    });
+    using _ = catchStrays(this.#onStray);
     try {
-      return await this.#runAll();
+      const query = await this.#runAll();
+      await this.#looseEnds.settle(() => this.#throwStray());
+      return query;
     } finally {
       // Node reports a rejection that nobody handled on the next turn of its loop.
       await setImmediate();
@@ -105,6 +111,8 @@ export class CodeTask implements AsyncDisposable {
       },
     };
     task.state = await this.#hook(`setup of ${step.name}`, () => setup?.(task));
+    // What setup opens is meant to last, and has no emit.
+    this.#looseEnds = new LooseEnds();
     return this.#collect(step.emits, async (emit) => {
       if (step.kind === 'map') await this.#eachRow(rows, `mapper of ${step.name}`, (row) => call(row, emit, task));
       else await this.#eachGroup(rows, step, `reducer of ${step.name}`, (key, group) => call(key, group, emit, task));
@@ -133,7 +141,7 @@ export class CodeTask implements AsyncDisposable {
   }
 
   #collect(columns: readonly Column[], fill: (emit: Emit) => Promise<void>): Promise<Relation> {
-    const emitter = new Emitter(columns);
+    const emitter = new Emitter(columns, this.#onStray);
     this.#tables.push(emitter.table);
     return emitter.collect(this.#context.writer, () => fill(emitter.emit));
   }

@@ -25,12 +25,17 @@ export class Emitter {
   /** DuckDB's own error, kept because it passes through the user's code, which may catch it. */
   #fault: unknown;
 
-  constructor(columns: readonly Column[]) {
+  /** `onLate` is told of a row that comes too late, whatever the code does with the exception. */
+  constructor(columns: readonly Column[], onLate: (error: TypeError) => void) {
     this.#columns = columns;
     this.#buffers = columns.map(({ type }) => new VectorBuffer(vectorType(type)));
     const setRow = compileSetter(columns, this.#buffers);
     this.emit = (row) => {
-      if (!this.#open) throw new TypeError('emit was called after its task had ended. Is an await missing?');
+      if (!this.#open) {
+        const error = new TypeError('emit was called after its task had ended. Is an await missing?');
+        onLate(error);
+        throw error;
+      }
       if (!setRow(row, this.#size)) throw new TypeError(misfit(row, columns));
       this.#size++;
       if (this.#size === VECTOR_SIZE) this.#flush();
