@@ -1,17 +1,20 @@
 import type { Session } from '../duckdb/session.ts';
 import { identifier } from '../duckdb/sql-text.ts';
-import { castTo, type Expression, fieldsOf, sql, usesOnly } from './algebra/expression.ts';
+import { known } from '../errors.ts';
+import { type Condition, castTo, type Expression, fieldsOf, sql, usesOnly } from './algebra/expression.ts';
 import { optimize } from './algebra/optimize.ts';
-import { filter, join, keysBetween, nodesBelow, type Rel } from './algebra/relation.ts';
+import { implied } from './algebra/pushdown.ts';
+import { childrenOf, filter, join, keysBetween, nodesBelow, type Rel } from './algebra/relation.ts';
 import { newContext } from './bind/binder.ts';
 import type { JoinKind, JoinSeen } from './bind/join.ts';
 import { bindQuery } from './bind/query.ts';
+import { applyClauses, type Clause, clausesAbove } from './bind/where-above.ts';
 import { distribute } from './distribute/distribute.ts';
 import { from, namesOf, over, statementOf } from './distribute/fragment.ts';
 import { Stages } from './distribute/stages.ts';
 import { prepare } from './prepare.ts';
 import type { Query } from './query.ts';
-import { orUnsupported } from './unsupported.ts';
+import { orUnsupported, Unsupported } from './unsupported.ts';
 
 /** One of the user's joins, as SELECTs over the job's tables that `planQuery` accepts with no params. */
 export interface AuditedJoin {
@@ -26,7 +29,7 @@ export interface AuditedJoin {
     /** It is compared by IS NOT DISTINCT FROM. */
     readonly nullsMatch: boolean;
   }[];
-  /** The keys of each left row, as k0, k1…, in the type in which they are compared. WHERE has not been applied. */
+  /** The keys, as k0, k1… in the type in which they are compared, of each left row that WHERE would keep by itself. */
   readonly leftKeys: string;
   /** Likewise, of the right rows that meet those conditions of ON which use only the right side. */
   readonly rightKeys: string;
@@ -40,8 +43,30 @@ export interface AuditedJoin {
 export async function auditedJoins(query: Query, session: Session): Promise<AuditedJoin[]> {
   const prepared = await prepare(query, session);
   const context = newContext(prepared, session);
-  await orUnsupported(() => bindQuery(prepared.tree, context));
-  return [...context.binder.joins.values()].flatMap((seen) => audit(seen, query) ?? []);
+  const bound = await orUnsupported(() => bindQuery(prepared.tree, context));
+  const joins = [...context.binder.joins.values()];
+  const roots = [...(bound instanceof Unsupported ? [] : [bound.rel]), ...context.binder.filtered.toReversed()];
+  const clauses = clausesAbove(roots, joins);
+  return joins.flatMap((seen) => audit(narrowed(seen, clauses.get(seen) ?? []), query) ?? []);
+}
+
+/** The join of only the left rows that WHERE keeps, and of the right rows whose keys those can have. */
+function narrowed(seen: JoinSeen, clauses: readonly Clause[]): JoinSeen {
+  const left = applyClauses(clauses, seen.left);
+  const stated: Condition[] = [];
+  for (let node = left; node !== seen.left; node = known(childrenOf(node)[0])) {
+    if (node.kind === 'filter') stated.push(...node.conditions);
+  }
+  const onKeys = implied(stated, seen.conditions).filter((condition) => usesOnly(condition, seen.right.fields));
+  return { ...seen, left, right: filter(seen.right, onKeys), result: replacing(seen.result, seen.left, left) };
+}
+
+/** A join's result, which may have filters and subqueries over it, with one side exchanged. */
+function replacing(rel: Rel, side: Rel, other: Rel): Rel {
+  if (rel === side) return other;
+  if (rel.kind === 'join')
+    return { ...rel, left: replacing(rel.left, side, other), right: rel.right === side ? other : rel.right };
+  return 'input' in rel ? { ...rel, input: replacing(rel.input, side, other) } : rel;
 }
 
 function audit({ alias, kind, left, right, conditions, result }: JoinSeen, query: Query): AuditedJoin | undefined {

@@ -72,6 +72,40 @@ test('an audit agrees with counting by loops', async () => {
   await fc.assert(property, { seed: 3, numRuns: 20 });
 });
 
+describe('WHERE', () => {
+  const DAYS = {
+    'sales.csv': `day,user,code\n${'1,ann,7\n'.repeat(200)}2,eve,x\n2,dan,7\n3,ann,7\n3,eve,x\n`,
+    'users.csv': 'user,city,day\nann,Oslo,1\nbob,Rome,2\nbob,Bern,2\n',
+  };
+  const JOIN = 'sales s LEFT JOIN users u USING (user)';
+
+  test.each([
+    [`FROM ${JOIN} WHERE s.day = 1`, 200, 0],
+    [`FROM ${JOIN} WHERE s.day = 2`, 2, 2],
+    [`FROM ${JOIN} WHERE s.day = 3 AND u.city IS NULL`, 2, 1],
+    [`FROM ${JOIN} WHERE u.city = 'Rome'`, 204, 3],
+    [`FROM ${JOIN} WHERE s.day = 2 OR u.city = 'Rome'`, 204, 3],
+    [`FROM ${JOIN} WHERE s.day = (SELECT max(day) FROM sales)`, 2, 1],
+    [`FROM ${JOIN} WHERE s.day IN (SELECT day FROM users WHERE city = 'Rome')`, 2, 2],
+    [`WITH j AS (SELECT s.day + 1 AS next, city FROM ${JOIN}) FROM j WHERE next = 4 AND city IS NULL`, 2, 1],
+    [`FROM (SELECT s.day FROM ${JOIN} UNION ALL SELECT 1) WHERE day = 2`, 2, 2],
+    [`SELECT s.user FROM ${JOIN} JOIN users v ON v.day = s.day WHERE s.day = 2`, 2, 2],
+    ['FROM sales s JOIN users u USING (user) WHERE s.day = 3 AND code::INTEGER = 7', 2, 1],
+  ])('%s has %i left rows, and %i unmatched', async (sql, leftRows, unmatched) => {
+    const { receipt } = await run(jobOf(DAYS, { sql }), { audit: true });
+    expect(receipt.joins.u).toMatchObject({ leftRows, unmatched });
+  });
+
+  test("a day is judged by its own rows, and its own keys' duplicates", async () => {
+    const sql = 'SELECT count(*) AS n FROM sales LEFT JOIN users u USING (user, day) WHERE day = $day';
+    const expectation = { u: { maxUnmatched: '2%', relationship: 'many-to-one' } };
+    const runDay = (day) => run(jobOf(DAYS, { sql, params: { day }, expect: expectation }));
+
+    expect(await (await runDay(1)).rows()).toEqual([{ n: 200n }]);
+    await expect(runDay(3)).rejects.toThrow('2 of 2 left rows (100%) found no match');
+  });
+});
+
 describe('expect', () => {
   test.each([
     [{ relationship: 'many-to-one' }, '1 key occurs more than once in u: "bob" (2 rows)'],

@@ -54,7 +54,7 @@ function isFixed(condition: Condition, input: Rel): boolean {
 }
 
 /** What can go down in a fallible condition's place. It drops the same rows, and keeps those on which that fails. */
-function lenient(condition: Condition): Condition[] {
+export function lenient(condition: Condition): Condition[] {
   return condition.fallible === 'catchable' ? [sql`(TRY(${condition} IS TRUE) IS NOT FALSE)`] : [];
 }
 
@@ -115,7 +115,7 @@ function guards({ conditions, fields }: Filter | Join, above: readonly Condition
 }
 
 /** `a = b AND a > 5` implies `b > 5`, by which the other table can skip data too. */
-function implied(conditions: readonly Condition[], equalities: readonly Condition[]): Condition[] {
+export function implied(conditions: readonly Condition[], equalities: readonly Condition[]): Condition[] {
   const stated = new Set(conditions.map((condition) => textOf(condition)));
   return equalities.flatMap(({ equality }) => {
     const [a, b] = equality ? [asField(equality.left), asField(equality.right)] : [];

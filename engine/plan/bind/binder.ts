@@ -57,6 +57,8 @@ export class Binder {
   /** The mention of a table that each of its fields comes from. */
   readonly origins = new Map<Field, Rel>();
   readonly joins = new Map<object, JoinSeen>();
+  /** Each SELECT's rows after its WHERE, also if the rest of it could not be taken apart. */
+  readonly filtered: Rel[] = [];
   /** Queries that could not be taken apart. Trying each again for every query around it would take exponential time. */
   readonly failures = new Map<QueryNode, Unsupported>();
   /** A number was compared as text, so DuckDB's own reading of the query does not apply. */

@@ -33,6 +33,7 @@ export async function bindSelect(node: SelectNode, context: Context, correlated:
   const own = new Set(rel.fields.map(({ id }) => id));
   const outer = where.filter((tree) => nodesOf(tree).some((part) => isClass(part, 'FIELD') && !own.has(part.id)));
   await block.where(where.filter((tree) => !outer.includes(tree)));
+  context.binder.filtered.push(block.rel);
   const correlation = new Correlation(await toConditions(outer, context.binder), block);
 
   const keys = groupKeys(node, items, names);
