@@ -26,7 +26,7 @@ export class RowCounts {
     this.#file = join(scratch, 'profile.txt');
   }
 
-  /** From now on, counts the rows of any SELECT whose only column has this name. */
+  /** From now on, counts the rows of any SELECT whose first column has this name, and whose others start with it. */
   async watch(column: string): Promise<void> {
     if (this.#rows.size === 0) {
       // Until it has a file, a profile would be printed.
@@ -51,8 +51,9 @@ export class RowCounts {
     const { operator = [] }: { operator?: Operator[] } = JSON.parse(readFileSync(this.#file, 'utf8'));
     rmSync(this.#file);
     for (const { extra_info, intermediate_rows: rows = 0, children = [] } of operator) {
-      const column = String(extra_info?.Projections);
-      if (rows > (this.#rows.get(column) ?? Infinity)) this.#rows.set(column, rows);
+      const [column = '', ...others] = [extra_info?.Projections].flat().map(String);
+      const isWatched = this.#rows.has(column) && others.every((other) => other.startsWith(column));
+      if (isWatched && rows > (this.#rows.get(column) ?? 0)) this.#rows.set(column, rows);
       operator.push(...children);
     }
   }

@@ -5,6 +5,8 @@ import { partsSql } from './local-files.ts';
 
 /** DuckDB takes any text file for about this many rows. */
 const ASSUMED_ROWS = 100;
+/** DuckDB copies a struct's type for each member that is read, so one struct of all the columns costs their square. */
+const GUARDED_TOGETHER = 32;
 
 /** The query behind a scan's view. If there is a check, each row meets it where the column `checkpoint` is computed. */
 export function viewSql({ columns, constants, view }: Scan, loaded: Loaded, checkpoint: string): string {
@@ -31,10 +33,17 @@ export function viewSql({ columns, constants, view }: Scan, loaded: Loaded, chec
   const passed = passedSql(loaded, checkpoint);
   if (!passed) return `SELECT ${select} FROM (${typed})`;
 
-  // No filter moves below a volatile column, and this one holds all the others.
-  const members = values.map((_, index) => `v${index}: v${index}`).join(', ');
-  const guarded = `SELECT {passed: ${passed}, ${members}} AS ${checkpoint} FROM (${typed})`;
-  return `SELECT ${select} FROM (SELECT ${checkpoint}.* FROM (${guarded})) WHERE passed`;
+  // No filter moves below a volatile column, and these hold all the others.
+  const names = Array.from({ length: Math.ceil(values.length / GUARDED_TOGETHER) || 1 }, (_, group) =>
+    group === 0 ? checkpoint : `${checkpoint}_${group}`,
+  );
+  const guards = names.map((name, group) => {
+    const first = group * GUARDED_TOGETHER;
+    const members = values.slice(first, first + GUARDED_TOGETHER).map((_, at) => `v${first + at}: v${first + at}`);
+    return `{${[group === 0 ? `passed: ${passed}` : `kept${group}: random()`, ...members].join(', ')}} AS ${name}`;
+  });
+  const guarded = `SELECT ${guards.join(', ')} FROM (${typed})`;
+  return `SELECT ${select} FROM (SELECT ${names.map((name) => `${name}.*`).join(', ')} FROM (${guarded})) WHERE passed`;
 }
 
 /** A volatile condition that holds for every row or fails the query, if the query's filters must stay above it. */

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import type { JS } from '@duckdb/node-api';
-import { openSession, type Session } from '../duckdb/session.ts';
+import { openSession, type Session, SMALL_SESSION } from '../duckdb/session.ts';
 import { literal } from '../duckdb/sql-text.ts';
 import { type Failure, FanjoinError } from '../errors.ts';
 import type { Column } from '../model/column.ts';
@@ -14,6 +14,8 @@ import { type RunRef, receiptPath, runPath } from '../store/work-area.ts';
 import { MB } from '../units.ts';
 import { exactConverter } from './exact-values.ts';
 
+/** What DuckDB's buffers take for each column, however few the rows. */
+const COLUMN_BYTES = MB / 4;
 /** How much of a result is fetched at a time, so that a large one streams. */
 const BATCH_BYTES = 64 * MB;
 
@@ -115,7 +117,8 @@ export class RunResult implements AsyncIterable<Row> {
     const store = createStore();
     const batches = sharePieces(this.#pieces, Math.ceil(bytesOf(this.#pieces) / BATCH_BYTES));
     for (const batch of batches.length > 0 ? batches : [[]]) {
-      using session = await openSession();
+      const memoryBytes = SMALL_SESSION.memoryBytes + this.columns.length * COLUMN_BYTES;
+      using session = await openSession({ ...SMALL_SESSION, memoryBytes });
       yield {
         session,
         query: await readShuffle(batch, uniqueNames(this.columns), { store, session, work: this.#work }),

@@ -76,8 +76,9 @@ function separatorAmbiguity(
   if (twoWays && alternative === 'comma') {
     return { example: twoWays, what: 'may have a thousands separator or a decimal one, and no other value tells', how };
   }
-  const european = fields.find((other) => notationsOf(other.evidence)[0] === 'comma');
-  if (grouped && alternative === 'comma' && european) {
+  const european =
+    grouped && alternative === 'comma' && fields.find((other) => notationsOf(other.evidence)[0] === 'comma');
+  if (european) {
     const what = `may have a thousands separator or a decimal one, since ${european.name} has decimal commas`;
     return { example: grouped, what, how };
   }
