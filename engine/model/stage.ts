@@ -32,6 +32,16 @@ export interface Stage {
   readonly after?: readonly string[];
   /** Bytes of output before compression, erring high. */
   readonly estimatedBytes: number;
+  /** The best guess at its output, with bytes before compression. */
+  readonly likely?: StageSize;
+  /** What could be planned otherwise if its tasks run out of memory. */
+  readonly choices?: readonly Choice[];
+}
+
+/** Revoked, a broadcast join is shuffled, and a shuffle gets more buckets. The id is the same in every plan of a run. */
+export interface Choice {
+  readonly id: string;
+  readonly kind: 'broadcast' | 'buckets';
 }
 
 export const BUCKET = '__bucket';

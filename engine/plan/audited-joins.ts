@@ -99,7 +99,7 @@ function audit({ alias, kind, left, right, conditions, result }: JoinSeen, query
 function selectFrom(rel: Rel, list: readonly Expression[], query: Query): string {
   const rows = distribute(optimize(rel, fieldsOf(...list)), 'any', new Stages(query, true));
   const text = statementOf(over([rows], sql`SELECT ${list} FROM ${from(rows)}`, []));
-  const scans = [...nodesBelow(rel)].filter((node) => node.kind === 'scan');
-  const tables = new Map(scans.map(({ view, source }) => [identifier(view), `main.${identifier(source.name)}`]));
+  const mentions = [...nodesBelow(rel)].filter((node) => node.kind === 'table');
+  const tables = new Map(mentions.map(({ view, source }) => [identifier(view), `main.${identifier(source.name)}`]));
   return text.replace(/(?<= FROM )"\w*#\d+"(?=\))/g, (view) => tables.get(view) ?? view);
 }

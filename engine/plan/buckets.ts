@@ -1,3 +1,5 @@
+import { digest } from '../digest.ts';
+import type { Choice } from '../model/stage.ts';
 import { GB, MB } from '../units.ts';
 import type { PlanSettings } from './query.ts';
 
@@ -14,8 +16,18 @@ const BUCKET_STEPS = [
   { buckets: 4096, upTo: 512 * GB },
 ];
 const MAX_BUCKETS = 16_384;
+const FINER = { factor: 16, most: 200_000 };
 
-/** For a shuffle of this size before compression. */
-export function bucketsFor(bytes: number, { partitions }: PlanSettings): number {
-  return partitions ?? BUCKET_STEPS.find(({ upTo }) => bytes <= upTo)?.buckets ?? MAX_BUCKETS;
+export interface Bucketing {
+  readonly buckets: number;
+  /** For the stages that read them by partition, until it is revoked. */
+  readonly choices: readonly Choice[];
+}
+
+/** For a shuffle of this size before compression. `keys` tells it from the job's other shuffles. */
+export function bucketsFor(bytes: number, keys: unknown, { partitions, revoked }: PlanSettings): Bucketing {
+  const buckets = partitions ?? BUCKET_STEPS.find(({ upTo }) => bytes <= upTo)?.buckets ?? MAX_BUCKETS;
+  const id = digest(['buckets', keys]);
+  if (revoked?.includes(id)) return { buckets: Math.min(buckets * FINER.factor, FINER.most), choices: [] };
+  return { buckets, choices: [{ id, kind: 'buckets' }] };
 }

@@ -1,12 +1,18 @@
 import { identifier } from '../duckdb/sql-text.ts';
 import type { Column } from '../model/column.ts';
-import { estimate } from './algebra/estimate.ts';
+import { estimate, exactly } from './algebra/estimate.ts';
 import { sql } from './algebra/expression.ts';
 import type { Bound } from './algebra/relation.ts';
 import { distribute } from './distribute/distribute.ts';
-import { from, over } from './distribute/fragment.ts';
+import { from, isSpread, over } from './distribute/fragment.ts';
 import { type Output, Stages } from './distribute/stages.ts';
 import type { Query } from './query.ts';
+
+/** Whether a query runs in one task, and why or why not. */
+export interface Verdict {
+  readonly oneTask: boolean;
+  readonly reason: string;
+}
 
 export interface Built {
   /** Each after those it reads. The last is the result. */
@@ -15,15 +21,19 @@ export interface Built {
   readonly broadcasts: ReadonlySet<string>;
 }
 
-/** The stages of an optimised query whose result is to have these columns. With `whyOneTask` there is only one. */
-export function buildStages(bound: Bound, columns: readonly Column[], query: Query, whyOneTask?: string): Built {
-  const stages = new Stages(query, whyOneTask !== undefined);
+/** The stages of an optimised query whose result is to have these columns. */
+export function buildStages(
+  bound: Bound,
+  columns: readonly Column[],
+  query: Query,
+  { oneTask, reason }: Verdict,
+): Built {
+  const stages = new Stages(query, oneTask);
   const rows = distribute(bound.rel, 'parts', stages);
   const fields = bound.columns.map(({ field }) => field);
   const list = fields.map((field, index) => sql`${field} AS ${identifier(columns[index]?.name ?? '')}`);
-  const result = over([rows], sql`SELECT ${list} FROM ${from(rows)}`, fields, {
-    reasons: whyOneTask ? [whyOneTask] : [],
-  });
-  stages.finish(result, columns, estimate(bound.rel).likely);
+  const reasons = oneTask || stages.outputs.size > 0 || isSpread(rows) ? [reason] : [];
+  const result = over([rows], sql`SELECT ${list} FROM ${from(rows)}`, fields, { reasons });
+  stages.finish(result, columns, exactly(estimate(bound.rel).likely));
   return { outputs: [...stages.outputs.values()], awaits: stages.awaits, broadcasts: stages.broadcasts };
 }

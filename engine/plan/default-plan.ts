@@ -2,7 +2,7 @@ import { formatBytes, MB, sum } from '../units.ts';
 import { bytesOf } from './algebra/estimate.ts';
 import { unique } from './algebra/expression.ts';
 import { nodesBelow, type Rel } from './algebra/relation.ts';
-import type { Built } from './build.ts';
+import type { Built, Verdict } from './build.ts';
 import type { PlanSettings } from './query.ts';
 
 /** Starting tasks for less than this takes longer than doing the work. */
@@ -18,19 +18,20 @@ const MEMORY_PER_BYTE = 2;
  * Unless the user asks for it, a job fans out only where that gains something. Counts and sums do, even on one machine,
  * since the next run can reuse the mappers' results. `spread` gives the stages that it would have.
  */
-export function whyNotFanOut(
-  rel: Rel,
-  { fanOut, machineBytes }: PlanSettings,
-  spread: () => Built,
-): string | undefined {
-  if (fanOut) return undefined;
-  const scans = [...nodesBelow(rel)].filter((node) => node.kind === 'scan');
-  const inputBytes = sum(unique(scans.map(({ source }) => source)), ({ bytes }) => bytes);
-  if (inputBytes <= TINY_BYTES) return `It runs in one task because the input is tiny (${formatBytes(inputBytes)}).`;
-  const needed = sum(scans, ({ source, fields }) => bytesOf(source.rows, fields)) * MEMORY_PER_BYTE;
-  if (machineBytes === undefined || needed > machineBytes) return undefined;
-  if (inputBytes > QUICK_BYTES && leavesLittle(spread(), inputBytes)) return undefined;
-  return 'It runs in one task, on all cores, because it fits this machine and a shuffle would only cost time.';
+export function judgeFanOut(rel: Rel, { fanOut, machineBytes }: PlanSettings, spread: () => Built): Verdict {
+  const fansOut = (why: string): Verdict => ({ oneTask: false, reason: `It fans out because ${why}.` });
+  const staysWhole = (why: string): Verdict => ({ oneTask: true, reason: `It runs in one task${why}.` });
+  if (fanOut) return fansOut('the job sets strategy, splitSize or partitions, or has TypeScript steps');
+  const mentions = [...nodesBelow(rel)].filter((node) => node.kind === 'table');
+  const inputBytes = sum(unique(mentions.map(({ source }) => source)), ({ bytes }) => bytes);
+  if (inputBytes <= TINY_BYTES) return staysWhole(` because the input is tiny (${formatBytes(inputBytes)})`);
+  if (machineBytes === undefined) return fansOut('its work area is in S3, where tasks are made to fit Lambda');
+  const needed = sum(mentions, ({ source, fields }) => bytesOf(source.rows, fields)) * MEMORY_PER_BYTE;
+  if (needed > machineBytes) return fansOut(`one task would need about ${formatBytes(needed)} of memory`);
+  if (inputBytes > QUICK_BYTES && leavesLittle(spread(), inputBytes)) {
+    return fansOut('its mappers leave little, so the next run can redo only the files that have changed');
+  }
+  return staysWhole(', on all cores, because it fits this machine and a shuffle would only cost time');
 }
 
 function leavesLittle({ outputs, broadcasts }: Built, inputBytes: number): boolean {

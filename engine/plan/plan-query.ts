@@ -6,8 +6,8 @@ import { type Bound, fieldsIn } from './algebra/relation.ts';
 import { newContext } from './bind/binder.ts';
 import { bindOpaque } from './bind/opaque.ts';
 import { bindQuery } from './bind/query.ts';
-import { type Built, buildStages } from './build.ts';
-import { whyNotFanOut } from './default-plan.ts';
+import { type Built, buildStages, type Verdict } from './build.ts';
+import { judgeFanOut } from './default-plan.ts';
 import { mistakeIn } from './mistake.ts';
 import { planPivot } from './pivot-plan.ts';
 import { type Prepared, prepare } from './prepare.ts';
@@ -42,8 +42,12 @@ export async function planQuery(query: Query, session: Session): Promise<QueryPl
   if (asWritten instanceof FanjoinError) throw asWritten;
   if (asWritten instanceof Unsupported) throw await mistakeIn(query.sql, prepared, asWritten, session);
   const columns = columnsOf(asWritten);
-  const built = buildStages(optimized(asWritten), columns, query, oneTaskBecause(planned.message));
+  const built = buildStages(optimized(asWritten), columns, query, inOneTask(planned));
   return toPlan(built, columns, query, prepared);
+}
+
+function inOneTask({ message }: Unsupported): Verdict {
+  return { oneTask: true, reason: oneTaskBecause(message) };
 }
 
 function columnsOf({ columns }: Bound): Column[] {
@@ -55,15 +59,15 @@ function optimized({ rel, columns }: Bound): Bound {
 }
 
 async function chooseStages(bound: Bound, columns: readonly Column[], query: Query, session: Session): Promise<Built> {
-  const confirmed = async (whyOneTask?: string): Promise<Built> => {
-    const built = buildStages(bound, columns, query, whyOneTask);
+  const confirmed = async (verdict: Verdict): Promise<Built> => {
+    const built = buildStages(bound, columns, query, verdict);
     for (const output of built.outputs) if (!query.sizes[output.stage.id]) await verify(output, session);
     return built;
   };
   // Judged as if no stage had finished, or the choice could change halfway through a run.
-  const spread = (): Built => buildStages(bound, columns, { ...query, sizes: {} });
-  const built = await orUnsupported(async () => confirmed(whyNotFanOut(bound.rel, query.settings, spread)));
-  return built instanceof Unsupported ? confirmed(oneTaskBecause(built.message)) : built;
+  const spread = (): Built => buildStages(bound, columns, { ...query, sizes: {} }, { oneTask: false, reason: '' });
+  const built = await orUnsupported(async () => confirmed(judgeFanOut(bound.rel, query.settings, spread)));
+  return built instanceof Unsupported ? confirmed(inOneTask(built)) : built;
 }
 
 function toPlan(

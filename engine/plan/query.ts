@@ -26,6 +26,8 @@ export interface PlanSettings {
   readonly machineBytes?: number;
   /** Memory of a task among many. */
   readonly taskBytes: number;
+  /** Ids of the choices that have made a task run out of memory. */
+  readonly revoked?: readonly string[];
   /** When the run started, in ISO 8601: the time that every task sees. */
   readonly clock: string;
 }

@@ -99,19 +99,33 @@ test.each([
   expect(stages.some(({ work }) => work.joinsAsWritten)).toBe(isKept);
 });
 
+test('revoking a choice changes only the stages that stand on it', async () => {
+  const sql = 'SELECT id, age FROM sales JOIN buyers USING (buyer) LEFT JOIN sellers USING (seller)';
+  const before = await plan(sql);
+  const choiceOf = (kind) => before.stages.at(-1).choices.find((choice) => choice.kind === kind).id;
+  const shuffled = await plan(sql, { revoked: [choiceOf('broadcast')] });
+  expect(ids(shuffled).slice(0, 2)).toEqual(ids(before).slice(0, 2));
+  expect(shuffled.stages.flatMap(({ choices }) => choices).map(({ kind }) => kind)).not.toContain('broadcast');
+  const finer = await plan(sql, { revoked: [choiceOf('buckets')] });
+  expect(finer.stages[0].buckets).toBe(before.stages[0].buckets * 16);
+  expect(finer.stages.at(-1).choices.map(({ kind }) => kind)).toEqual(['broadcast']);
+});
+
 describe('the default plan', () => {
   const laptop = { machineBytes: 16 * GB };
   const COUNT = 'SELECT product, count(country) FROM sales LEFT JOIN sellers USING (seller) GROUP BY 1';
   const JOIN = 'SELECT id, age FROM sales JOIN buyers USING (buyer)';
   test.each([
-    [COUNT, laptop, true],
-    [JOIN, laptop, false],
-    [JOIN, { machineBytes: GB }, true],
-    [JOIN, {}, true],
-    [JOIN, { ...laptop, fanOut: true }, true],
-    ['SELECT count(*) FROM countries', {}, false],
-  ])('%s with %o fans out: %s', async (sql, settings, fansOut) => {
-    expect((await plan(sql, settings)).stages.length > 1).toBe(fansOut);
+    [COUNT, laptop, true, 'its mappers leave little'],
+    [JOIN, laptop, false, 'it fits this machine'],
+    [JOIN, { machineBytes: GB }, true, 'one task would need about'],
+    [JOIN, {}, true, 'its work area is in S3'],
+    [JOIN, { ...laptop, fanOut: true }, true, 'the job sets strategy'],
+    ['SELECT count(*) FROM countries', {}, false, 'the input is tiny'],
+  ])('%s with %o fans out: %s, because %s', async (sql, settings, fansOut, why) => {
+    const { stages } = await plan(sql, settings);
+    expect(stages.length > 1).toBe(fansOut);
+    expect(stages.at(-1).reasons.join()).toContain(`${fansOut ? 'It fans out ' : ''}because ${why}`);
   });
 
   test.each([COUNT, JOIN])('keeps its stages when a table grows and time passes: %s', async (sql) => {

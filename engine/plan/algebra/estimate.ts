@@ -21,6 +21,15 @@ export function estimate(rel: Rel): Estimate {
   return rows;
 }
 
+export function exactly(rows: number): Estimate {
+  return { likely: rows, most: rows };
+}
+
+/** What a step that turns so many rows into so many leaves. */
+export function through({ likely, most }: Estimate, step: (rows: number) => number): Estimate {
+  return { likely: step(likely), most: step(most) };
+}
+
 export function bytesOf(rows: number, fields: readonly Field[]): number {
   return Math.round(
     rows *
@@ -42,7 +51,7 @@ export function countGroups(keys: readonly Field[], rows: number): number {
 }
 
 function compute(rel: Rel): Estimate {
-  if (rel.kind === 'scan') return { likely: rel.source.rows, most: rel.source.rows };
+  if (rel.kind === 'table') return { likely: rel.source.rows, most: rel.source.rows };
   if (rel.kind === 'join') return joined(rel);
   const children = childrenOf(rel).map(estimate);
   const [likely, most] = [sum(children, (child) => child.likely), sum(children, (child) => child.most)];

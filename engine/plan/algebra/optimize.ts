@@ -27,7 +27,7 @@ function prune(rel: Rel, wanted: readonly Field[], copies: Copies): Rel {
     definitions.filter(({ field }) => fields.includes(field) || always.includes(field));
   const expressions = (definitions: readonly Definition[]): Expression[] => definitions.map((one) => one.expression);
   switch (rel.kind) {
-    case 'scan':
+    case 'table':
       return { ...rel, fields };
     case 'filter':
       return { ...rel, fields, input: below(rel.input, rel.conditions) };

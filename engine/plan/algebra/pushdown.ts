@@ -12,7 +12,7 @@ export function pushDown(rel: Rel, conditions: readonly Condition[] = []): Rel {
     case 'filter': {
       const { input } = rel;
       const [fixed, movable] = partition(rel.conditions, (condition) => isFixed(condition, input));
-      if (input.kind === 'scan') return filter(input, [...movable, ...conditions, ...fixed]);
+      if (input.kind === 'table') return filter(input, [...movable, ...conditions, ...fixed]);
       return filter(pushDown(input, [...movable, ...conditions, ...fixed.flatMap(lenient)]), fixed);
     }
     case 'extend':

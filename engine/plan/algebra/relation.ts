@@ -32,7 +32,7 @@ export interface Bound {
 
 /** One mention of a table, or of an earlier step's result. Each field is named after its column. */
 export interface TableMention extends Node {
-  readonly kind: 'scan';
+  readonly kind: 'table';
   readonly source: Readable;
   /** Unique in the query. */
   readonly view: string;

@@ -57,7 +57,7 @@ export async function bindTable(ref: BaseTable, context: Context): Promise<Bound
   const hasVirtual = !source.stage && !columns.some(({ name }) => sameName(name, FILENAME));
   const file = hasVirtual ? [binder.field(FILENAME, 'VARCHAR', { width: 64 })] : [];
   const fields = [...columns.map(({ field }) => field), ...file];
-  const rel: TableMention = { kind: 'scan', source, view: binder.uniqueName(source.name), fields };
+  const rel: TableMention = { kind: 'table', source, view: binder.uniqueName(source.name), fields };
   for (const [index, field] of fields.entries()) {
     binder.origins.set(field, rel);
     if (source.columns[index]?.inferred) binder.inferred.add(field);

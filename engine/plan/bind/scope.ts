@@ -53,7 +53,7 @@ export function findColumn(scope: Scope, name: string, table?: string): ScopeCol
   return found;
 }
 
-/** Replaces names by fields, as DuckDB would, and gives up on any doubt. Subqueries are left for later. */
+/** Replaces names by fields, as DuckDB would, and gives up on any ambiguity. Subqueries are left for later. */
 export function resolve(tree: Expr, names: Names, parameters: readonly string[] = []): Expr {
   const replace = (node: Node): object | undefined => {
     if (isQueryNode(node)) return node;

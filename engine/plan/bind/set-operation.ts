@@ -36,10 +36,10 @@ export async function bindSetOperation(node: SetOperationNode, context: Context)
   });
   const united = (parts: readonly Branch[]): Branch => {
     const fields = result.map(({ name, type }, index) => {
-      const sources = parts.flatMap((part) => part.fields[index] ?? []);
-      const distinct = sum(sources, (source) => source.distinct ?? Number.NaN) || undefined;
-      const field = binder.field(name, type, { width: Math.max(...sources.map(({ width }) => width)), distinct });
-      if (sources.every((source) => binder.inferred.has(source))) binder.inferred.add(field);
+      const origins = parts.flatMap((part) => part.fields[index] ?? []);
+      const distinct = sum(origins, (origin) => origin.distinct ?? Number.NaN) || undefined;
+      const field = binder.field(name, type, { width: Math.max(...origins.map(({ width }) => width)), distinct });
+      if (origins.every((origin) => binder.inferred.has(origin))) binder.inferred.add(field);
       return field;
     });
     return { rel: { kind: 'union', branches: parts, fields }, fields };

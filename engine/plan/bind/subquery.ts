@@ -82,7 +82,7 @@ function mark(block: Block, right: Rel, conditions: readonly Condition[]): Field
   return flag;
 }
 
-/** `x IN (…)` is true if a row matches, else NULL if a NULL on either side leaves one in doubt, else false. */
+/** `x IN (…)` is true if a row matches, else NULL if a NULL on either side leaves one unknown, else false. */
 async function joinAny(node: Subquery, block: Block): Promise<Field> {
   const { binder } = block;
   const [operand, another] = await operandsOf(node, block);
@@ -100,13 +100,13 @@ async function joinAny(node: Subquery, block: Block): Promise<Field> {
       ),
     );
 
-  const [forMatch, forDoubt] = [use(), use()];
+  const [forMatch, forNulls] = [use(), use()];
   const matches = await matching(node, [operand], { ...forMatch, columns: forMatch.columns.slice(0, 1) }, block);
   const found = mark(block, forMatch.rel, [...correlate(forMatch), ...matches]);
-  const doubts = new Block(forDoubt.rel, [], block.context);
-  const isNull = doubts.add('is null', sql`(${forDoubt.rel.fields.slice(0, 1)} IS NULL)`, 'BOOLEAN');
+  const nulls = new Block(forNulls.rel, [], block.context);
+  const isNull = nulls.add('is null', sql`(${forNulls.rel.fields.slice(0, 1)} IS NULL)`, 'BOOLEAN');
   const value = await binder.expression(operand);
-  const unsure = mark(block, doubts.rel, [...correlate(forDoubt), sql`(${isNull} OR ${value} IS NULL)`]);
+  const unsure = mark(block, nulls.rel, [...correlate(forNulls), sql`(${isNull} OR ${value} IS NULL)`]);
   return block.add('in', sql`(CASE WHEN ${found} THEN true WHEN ${unsure} THEN NULL ELSE false END)`, 'BOOLEAN');
 }
 

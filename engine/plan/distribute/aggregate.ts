@@ -1,5 +1,5 @@
 import { known } from '../../errors.ts';
-import { countGroups, countTasks, estimate } from '../algebra/estimate.ts';
+import { countGroups, countTasks, type Estimate, estimate, through } from '../algebra/estimate.ts';
 import {
   type Definition,
   derivedField,
@@ -56,7 +56,7 @@ function withoutCombiner(rel: Aggregate, input: Fragment, obstacle: string, stag
   const common = commonKeys(rel);
   const reason =
     common.length > 0 ? `Rows are shuffled with no combiner because of ${obstacle}.` : oneTaskBecause(obstacle);
-  const placed = stages.shuffle(input, estimate(rel.input).most, common.map(ref));
+  const placed = stages.shuffle(input, estimate(rel.input), common.map(ref));
   return finished(rel, grouped(noting(placed, { reasons: [reason] }), rel, rel.calls));
 }
 
@@ -67,7 +67,7 @@ function withCombiner(rel: Aggregate, input: Fragment, { measures, finish }: Com
     keys[0] && { field: derivedField(keys[0], 'set', 'BIGINT'), expression: sql`GROUPING(${keys})` };
   const labels = [...(setNumber ? [setNumber] : []), ...groupingCalls(rel)];
   const partial = noting(grouped(input, rel, [...labels, ...measures]), { steps: ['combine'] });
-  const placed = stages.shuffle(partial, combinedRows(estimate(rel.input).most, keys), keys.map(ref));
+  const placed = stages.shuffle(partial, combinedRows(rel, keys), keys.map(ref));
   return finished(rel, grouped(placed, { keys: [...keys, ...fieldsIn(labels)] }, merging(measures)), finish);
 }
 
@@ -82,7 +82,7 @@ function withDistinct(
   const { most } = estimate(rel.input);
   const common = commonKeys(rel);
   const pairs = withoutRepeats(input, rel.keys, distinct, others.measures);
-  const count = combinedRows(most, [...rel.keys, ...fieldsOf(...distinct.flatMap((call) => call.args))]);
+  const count = combinedRows(rel, [...rel.keys, ...fieldsOf(...distinct.flatMap((call) => call.args))]);
   const carried = merging(others.measures);
   const inGroups = (placed: Fragment): Fragment =>
     finished(rel, grouped(placed, rel, [...groupingCalls(rel), ...pairs.calls, ...carried]), others.finish);
@@ -176,9 +176,11 @@ function withoutRepeats(
 }
 
 /** How many rows the combiners leave. */
-function combinedRows(rows: number, keys: readonly Field[]): number {
-  const tasks = countTasks(rows);
-  return Math.max(countGroups(keys, rows / tasks) * tasks, keys.length > 0 ? rows / MOST_ROWS_PER_GROUP : 0);
+function combinedRows({ input }: Aggregate, keys: readonly Field[]): Estimate {
+  return through(estimate(input), (rows) => {
+    const tasks = countTasks(rows);
+    return Math.max(countGroups(keys, rows / tasks) * tasks, keys.length > 0 ? rows / MOST_ROWS_PER_GROUP : 0);
+  });
 }
 
 function grouped(

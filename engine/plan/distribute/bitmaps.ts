@@ -1,4 +1,4 @@
-import { countGroups, countTasks, estimate } from '../algebra/estimate.ts';
+import { countGroups, countTasks, estimate, exactly } from '../algebra/estimate.ts';
 import { asField, derivedField, type Field, isNested, ref, sql } from '../algebra/expression.ts';
 import { type Aggregate, type AggregateCall, nodesBelow, type Rel } from '../algebra/relation.ts';
 import { BITMAP_COUNT } from './combiner.ts';
@@ -10,7 +10,7 @@ import type { Stages } from './stages.ts';
 const MOST_VALUES = 2048;
 /** The dictionary costs a second reading of its table and a turn, which only a much larger input repays. */
 const LEAST_ROWS = 1_000_000;
-const LEAST_ROWS_PER_SOURCE_ROW = 4;
+const LEAST_ROWS_PER_DIMENSION_ROW = 4;
 /** Rows that a task should have for each bitmap that it writes. */
 const LEAST_ROWS_PER_GROUP = 32;
 
@@ -29,17 +29,18 @@ export function withBitmaps(
   const [call] = distinct;
   if (!call) return unchanged;
   const value = call.name === 'count' && call.args.length === 1 && asField(call.args[0] ?? sql``);
-  const source = distinct.length === 1 && value && suits(rel, value, stages) && sourceOf(value, rel.input);
-  if (!source) return unchanged;
+  const dimension = distinct.length === 1 && value && suits(rel, value, stages) && dimensionOf(value, rel.input);
+  if (!dimension) return unchanged;
 
   const code = derivedField(value, 'code', 'INTEGER');
-  const seen = project(distribute(source, 'any', stages), [value], [], sql``, {
+  const seen = project(distribute(dimension, 'any', stages), [value], [], sql``, {
     steps: [`find the values of ${value.name}`],
   });
-  const values = distinctRows(stages.gather(distinctRows(seen), value.distinct ?? MOST_VALUES));
+  const rows = exactly(value.distinct ?? MOST_VALUES);
+  const values = distinctRows(stages.gather(distinctRows(seen), rows));
   const number = { field: code, expression: sql`CAST(row_number() OVER (ORDER BY ${value}) AS INTEGER)` };
   const numbered = project(values, [value, code], [number], sql``, { steps: [`number the values of ${value.name}`] });
-  const dictionary = stages.add(numbered, value.distinct ?? MOST_VALUES);
+  const dictionary = stages.add(numbered, rows);
   const count = stages.sizeOf(dictionary)?.rows ?? MOST_VALUES;
   if (count > MOST_VALUES) return unchanged;
 
@@ -76,11 +77,11 @@ function suits({ input, keys }: Aggregate, value: Field, { settings }: Stages): 
 }
 
 /** The rows of a small table that hold every value that the field can have, with the filter that may skip its files. */
-function sourceOf(value: Field, input: Rel): Rel | undefined {
+function dimensionOf(value: Field, input: Rel): Rel | undefined {
   const nodes = [...nodesBelow(input)];
-  const scan = nodes.find((node) => node.kind === 'scan' && node.fields.includes(value));
-  if (!scan || estimate(scan).most * LEAST_ROWS_PER_SOURCE_ROW > estimate(input).most) return undefined;
-  const filter = nodes.find((node) => node.kind === 'filter' && node.input === scan);
-  if (filter?.kind !== 'filter') return { ...scan, fields: [value] };
+  const table = nodes.find((node) => node.kind === 'table' && node.fields.includes(value));
+  if (!table || estimate(table).most * LEAST_ROWS_PER_DIMENSION_ROW > estimate(input).most) return undefined;
+  const filter = nodes.find((node) => node.kind === 'filter' && node.input === table);
+  if (filter?.kind !== 'filter') return { ...table, fields: [value] };
   return filter.conditions.some(({ volatile }) => volatile) ? undefined : filter;
 }

@@ -1,5 +1,5 @@
 import { identifier } from '../../duckdb/sql-text.ts';
-import { estimate } from '../algebra/estimate.ts';
+import { type Estimate, estimate } from '../algebra/estimate.ts';
 import { allOf, fieldsOf, sql } from '../algebra/expression.ts';
 import type { Opaque, Rel, Shared, Union, Window } from '../algebra/relation.ts';
 import { oneTaskBecause, Unsupported } from '../unsupported.ts';
@@ -7,9 +7,9 @@ import { distributeAggregate } from './aggregate.ts';
 import { type Fragment, fenced, from, isSpread, namesOf, over, project, renaming, selectList } from './fragment.ts';
 import { distributeJoin } from './join.ts';
 import { ifSorted, inOrder, type OrderNeed, orderOf } from './order.ts';
-import { readScan } from './scan.ts';
 import { distributeSort } from './sort.ts';
 import type { Stages } from './stages.ts';
+import { readTable } from './table.ts';
 
 /**
  * The fragment that gives a relation's rows. Each operator asks how its input must be spread for it to be right on each
@@ -18,12 +18,13 @@ import type { Stages } from './stages.ts';
  */
 export function distribute(rel: Rel, need: OrderNeed, stages: Stages): Fragment {
   switch (rel.kind) {
-    case 'scan':
-      return readScan(rel, [], need, stages);
+    case 'table':
+      return readTable(rel, [], need, stages);
     case 'filter': {
       const { input, conditions } = rel;
-      const rows = input.kind === 'scan' ? readScan(input, conditions, need, stages) : distribute(input, need, stages);
-      const isGuarded = input.kind !== 'scan' && conditions.some(({ fallible }) => fallible);
+      const rows =
+        input.kind === 'table' ? readTable(input, conditions, need, stages) : distribute(input, need, stages);
+      const isGuarded = input.kind !== 'table' && conditions.some(({ fallible }) => fallible);
       return project(isGuarded ? fenced(rows) : rows, rel.fields, [], sql` WHERE ${allOf(conditions)}`);
     }
     case 'extend': {
@@ -54,7 +55,7 @@ function distributeWindow(rel: Window, need: OrderNeed, stages: Stages): Fragmen
   const rows = distribute(input, windowNeed(rel, need), stages);
   const steps = [isGlobal ? 'compute windows' : `compute windows by ${namesOf(fieldsOf(...partition))}`];
   const reasons = isGlobal && !stages.oneTask ? [oneTaskBecause('a window with no PARTITION BY')] : [];
-  const placed = stages.shuffle(rows, estimate(input).most, partition);
+  const placed = stages.shuffle(rows, estimate(input), partition);
   return project(placed, rel.fields, rel.definitions, sql``, { steps, reasons, ordered: needsOrder });
 }
 
@@ -71,7 +72,7 @@ function windowNeed({ input, partition, needsOrder }: Window, need: OrderNeed): 
 function distributeUnion(rel: Union, need: OrderNeed, stages: Stages): Fragment {
   const own = need === 'parts' && orderOf(rel) === 'sorted' ? 'exact' : need;
   const branches = rel.branches.map((branch) => {
-    const rows = estimate(branch.rel).most;
+    const rows = estimate(branch.rel);
     const fragment = renaming(distribute(branch.rel, own, stages), branch.fields, rel.fields);
     return { rows, fragment: own === 'exact' ? stages.gather(fragment, rows) : fragment };
   });
@@ -79,7 +80,7 @@ function distributeUnion(rel: Union, need: OrderNeed, stages: Stages): Fragment 
 }
 
 /** UNION ALL of fragments with the same fields. A task that reads a split of one finds the others empty. */
-export function concatenate(branches: readonly { fragment: Fragment; rows: number }[], stages: Stages): Fragment {
+export function concatenate(branches: readonly { fragment: Fragment; rows: Estimate }[], stages: Stages): Fragment {
   const isSplit = ({ inputs }: Fragment): boolean => inputs.some(({ spread }) => spread === 'split');
   const anySpread = branches.some(({ fragment }) => isSpread(fragment));
   const parts = branches.map(({ fragment, rows }) =>
@@ -96,7 +97,7 @@ function distributeShared({ common, originals, fields }: Shared, need: OrderNeed
     rows = { ...own, sql: `FROM ${name}`, ctes: [...own.ctes, `${name} AS MATERIALIZED ${from(own)}`], steps: [] };
   } else if (!rows) {
     const own = distribute(common.rel, ifSorted(common.rel), stages);
-    const output = stages.add(own, estimate(common.rel).most);
+    const output = stages.add(own, estimate(common.rel));
     rows = { ...stages.read(output, isSpread(own) ? 'split' : 'whole'), ordered: own.ordered };
   }
   stages.commons.set(common, rows);
@@ -108,7 +109,7 @@ function distributeShared({ common, originals, fields }: Shared, need: OrderNeed
 
 function distributeOpaque(rel: Opaque, stages: Stages): Fragment {
   const inputs = rel.inputs.map(({ rel: input, columns }) => {
-    const rows = stages.gather(distribute(input, inOrder(input), stages), estimate(input).most);
+    const rows = stages.gather(distribute(input, inOrder(input), stages), estimate(input));
     const named = columns.map(({ name, field }) => sql`${field} AS ${identifier(name)}`);
     return over([rows], sql`SELECT ${named} FROM ${from(rows)}`, []);
   });

@@ -1,6 +1,6 @@
 import { identifier } from '../../duckdb/sql-text.ts';
 import type { Column } from '../../model/column.ts';
-import type { StageInput } from '../../model/stage.ts';
+import type { Choice, StageInput } from '../../model/stage.ts';
 import {
   type Definition,
   type Expression,
@@ -23,6 +23,7 @@ export interface Fragment {
   /** What it does so far, for the title. */
   readonly steps: readonly string[];
   readonly reasons: readonly string[];
+  readonly choices: readonly Choice[];
   readonly ordered: boolean;
   readonly volatile: boolean;
   /** It may have a join that multiplies rows, where a poor order of joins could cost without bound. */
@@ -41,7 +42,7 @@ export interface Input extends StageInput {
 }
 
 export type Notes = Partial<
-  Pick<Fragment, 'steps' | 'reasons' | 'ordered' | 'repeatable' | 'volatile' | 'mayMultiply'>
+  Pick<Fragment, 'steps' | 'reasons' | 'choices' | 'ordered' | 'repeatable' | 'volatile' | 'mayMultiply'>
 >;
 
 /** A fragment that runs `query` over the `parts`, which `query` includes by `from`. */
@@ -60,6 +61,7 @@ export function over(
     ctes: all((part) => part.ctes),
     steps: [...parts.flatMap((part) => part.steps), ...(notes.steps ?? [])],
     reasons: unique([...all((part) => part.reasons), ...(notes.reasons ?? [])]),
+    choices: unique([...all((part) => part.choices), ...(notes.choices ?? [])]),
     ordered: !!notes.ordered || parts.some((part) => part.ordered),
     volatile,
     mayMultiply: !!notes.mayMultiply || parts.some((part) => part.mayMultiply),

@@ -35,7 +35,7 @@ function describeJoin({ type, asof, left, right, conditions }: Join): string {
 
 /** What to call a relation: by the table that most of its rows come from. */
 export function labelOf(rel: Rel): string {
-  if (rel.kind === 'scan') return rel.source.name;
+  if (rel.kind === 'table') return rel.source.name;
   const [first] = childrenOf(rel);
   if (!first) return 'constants';
   return rel.kind === 'aggregate' ? `grouped ${labelOf(first).replace(/^grouped /, '')}` : labelOf(first);

@@ -21,7 +21,7 @@ export function orderOf(rel: Rel): Order {
 
 function findOrder(rel: Rel): Order {
   switch (rel.kind) {
-    case 'scan':
+    case 'table':
       return 'file';
     case 'opaque':
       return rel.inputs.length > 0 ? 'sorted' : 'file';

@@ -1,6 +1,8 @@
+import { known } from '../../errors.ts';
 import { estimate } from '../algebra/estimate.ts';
 import { allOf, castTo, type Equality, fieldsOf, sql } from '../algebra/expression.ts';
 import { type Join, keysBetween } from '../algebra/relation.ts';
+import type { Bucketing } from '../buckets.ts';
 import { concatenate } from './distribute.ts';
 import { distinctRows, type Fragment, project } from './fragment.ts';
 import type { Side } from './join.ts';
@@ -12,25 +14,26 @@ export function bucketSide(
   { type }: Join,
   { which, fragment, rows }: Pick<Side, 'which' | 'fragment' | 'rows'>,
   keys: readonly Equality[],
-  buckets: number,
+  bucketing: Bucketing,
   stages: Stages,
   after?: readonly string[],
 ): Output {
+  const { buckets } = bucketing;
   // hash() depends on the type, so both sides hash the one in which they are compared.
   const hashed = hashBucket(
     keys.map((key) => castTo(key[which], key.type, 'TRY_CAST')),
     buckets,
   );
   const present = keys.filter((key) => !key.nullsMatch).map((key) => sql`${key[which]} IS NOT NULL`);
-  if (present.length === 0) return stages.add(fragment, rows, { buckets, after, expression: hashed });
+  if (present.length === 0) return stages.add(fragment, rows, { ...bucketing, after, expression: hashed });
   // A row with a NULL key matches nothing: it can go to any bucket, or nowhere if only matches are kept.
   if (type === 'full' || (which === 'left' && type !== 'inner' && type !== 'semi')) {
     const anywhere = hashBucket([sql`random()`], buckets);
     const expression = sql`CASE WHEN ${allOf(present)} THEN ${hashed} ELSE ${anywhere} END`;
-    return stages.add(fragment, rows, { buckets, after, expression });
+    return stages.add(fragment, rows, { ...bucketing, after, expression });
   }
   const matchable = project(fragment, fragment.fields, [], sql` WHERE ${allOf(present)}`);
-  return stages.add(matchable, rows, { buckets, after, expression: hashed });
+  return stages.add(matchable, rows, { ...bucketing, after, expression: hashed });
 }
 
 /** A side's hot bucket may be divided if the other side's rows appear only with a match. */
@@ -69,15 +72,15 @@ function inTwoHalves(rel: Join, hot: Output, other: Output, stages: Stages): Fra
   const compared = fieldsOf(...rel.conditions).filter((field) => hot.fields.includes(field));
   const fragment = distinctRows(project(stages.read(hot, 'split'), compared));
   const keys = keysBetween(other.fields, hot.fields, rel.conditions);
-  const side = { which: 'right', fragment, rows: estimate(rel.left).most } as const;
-  const values = bucketSide(anti, side, keys, hot.stage.buckets ?? 1, stages);
+  const side = { which: 'right', fragment, rows: estimate(rel.left) } as const;
+  const values = bucketSide(anti, side, keys, known(hot.bucketing), stages);
   const unmatched = joinFragments(anti, stages.read(other, 'divisible'), stages.read(values, 'partition'), reason);
   const nulls = rel.fields
     .filter((field) => !fields.includes(field))
     .map((field) => ({ field, expression: sql`CAST(NULL AS ${field.type})` }));
   const halves = [
-    { fragment: kept, rows: estimate(rel).most },
-    { fragment: project(unmatched, rel.fields, nulls), rows: estimate(rel.right).most },
+    { fragment: kept, rows: estimate(rel) },
+    { fragment: project(unmatched, rel.fields, nulls), rows: estimate(rel.right) },
   ];
   return concatenate(halves, stages);
 }

@@ -1,9 +1,9 @@
 import { containsType } from '../../duckdb/sql-text.ts';
 import { GB, MB } from '../../units.ts';
-import { bytesOf, countTasks, estimate } from '../algebra/estimate.ts';
+import { bytesOf, countTasks, estimate, exactly, through } from '../algebra/estimate.ts';
 import { derivedField, type Expression, type Field, sql } from '../algebra/expression.ts';
 import { nodesBelow, type Sort } from '../algebra/relation.ts';
-import { bucketsFor } from '../buckets.ts';
+import { type Bucketing, bucketsFor } from '../buckets.ts';
 import { oneTaskBecause } from '../unsupported.ts';
 import { distribute } from './distribute.ts';
 import { type Fragment, from, isSpread, namesOf, noting, over, project } from './fragment.ts';
@@ -26,7 +26,7 @@ export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Frag
   const { input, keys, limit, offset } = rel;
   if (limit === undefined && offset === 0 && need === 'any')
     return project(distribute(input, 'any', stages), rel.fields);
-  const { most } = estimate(input);
+  const given = estimate(input);
   const orderBy =
     keys.length > 0 ? sql` ORDER BY ${keys.map(({ field, direction }) => sql`${field} ${direction}`)}` : '';
   const by = keys.length > 0 ? ` by ${namesOf(keys.map(({ field }) => field))}` : '';
@@ -40,32 +40,32 @@ export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Frag
   const rows = distribute(input, inputNeed(rel, stages), stages);
   if (!isSpread(rows)) return sorted(rows);
   if (limit !== undefined) {
-    return sorted(
-      stages.gather(take(rows, rows.fields, limit + offset, 0), Math.min(most, (limit + offset) * countTasks(most))),
-    );
+    const tops = through(given, (count) => Math.min(count, (limit + offset) * countTasks(count)));
+    return sorted(stages.gather(take(rows, rows.fields, limit + offset, 0), tops));
   }
-  if (need === 'exact' || offset > 0 || !keys[0]) return sorted(stages.gather(rows, most));
+  if (need === 'exact' || offset > 0 || !keys[0]) return sorted(stages.gather(rows, given));
 
   const odd = keys.find(({ field }) => !comparable(field))?.field;
   if (odd) {
     const reasons = [oneTaskBecause(`the type of ${odd.name}, ${odd.type}, which cannot be cut into ranges`)];
-    return sorted(noting(stages.gather(rows, most), { reasons }));
+    return sorted(noting(stages.gather(rows, given), { reasons }));
   }
 
-  const stored = stages.add(rows, most);
-  const count = stages.sizeOf(stored)?.rows ?? estimate(input).likely;
+  const stored = stages.add(rows, given);
+  const count = stages.sizeOf(stored)?.rows ?? given.likely;
   const bytes = bytesOf(count, rows.fields);
-  const buckets = bucketsFor(bytes, stages.settings);
+  const bucketing = bucketsFor(bytes, stored.stage.id, stages.settings);
+  const { buckets } = bucketing;
   const isLarge = stages.settings.partitions ? buckets > 1 && count > buckets : bytes > ONE_SORT_BYTES;
   if (!isLarge) return sorted(stages.read(stored, 'whole'));
   const reasons = ['Each task sorts a range of the rows, chosen from a sample, and the parts are in order.'];
-  const ranges = byRange(rel, derivedField(keys[0].field, 'key', 'BLOB'), stored, { count, buckets }, stages);
+  const ranges = byRange(rel, derivedField(keys[0].field, 'key', 'BLOB'), stored, { count, ...bucketing }, stages);
   return sorted(noting(stages.read(ranges, 'partition'), { reasons }));
 }
 
 function inputNeed({ input, keys, offset }: Sort, stages: Stages): OrderNeed {
   if (keys.length > 0) return 'any';
-  const isHuge = [...nodesBelow(input)].some((node) => node.kind === 'scan' && node.source.bytes > FIRST_ROWS_BYTES);
+  const isHuge = [...nodesBelow(input)].some((node) => node.kind === 'table' && node.source.bytes > FIRST_ROWS_BYTES);
   return isHuge && offset === 0 && !stages.oneTask ? ifSorted(input) : inOrder(input);
 }
 
@@ -81,7 +81,7 @@ function byRange(
   { keys }: Sort,
   key: Field,
   stored: Output,
-  size: { count: number; buckets: number },
+  size: Bucketing & { count: number },
   stages: Stages,
 ): Output {
   const { count, buckets } = size;
@@ -92,7 +92,10 @@ function byRange(
 
   const wanted = buckets * SAMPLES_PER_BUCKET;
   const chosen = sql` WHERE random() * ${Math.ceil(count)} < ${wanted}`;
-  const sample = stages.broadcast(project(rows, [key], keyed, chosen, { steps: ['sample the sort keys'] }), wanted);
+  const sample = stages.broadcast(
+    project(rows, [key], keyed, chosen, { steps: ['sample the sort keys'] }),
+    exactly(wanted),
+  );
   const cuts = sql`list_transform(range(1, ${buckets}), lambda i: sorted[1 + i * len(sorted) // ${buckets}])`;
   const bounds = sql`(SELECT ${cuts} AS bounds FROM (SELECT list(${key} ORDER BY ${key}) AS sorted FROM ${from(sample)}))`;
 
@@ -104,5 +107,5 @@ function byRange(
     search = sql`SELECT * REPLACE (${next} AS bucket) FROM (${search})`;
   }
   const routed = over([withKey, sample], search, rows.fields, { steps: ['divide the rows into ranges'] });
-  return stages.add(routed, count, { buckets, expression: sql`bucket` });
+  return stages.add(routed, exactly(count), { ...size, expression: sql`bucket` });
 }

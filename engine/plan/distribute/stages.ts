@@ -2,10 +2,10 @@ import { digest } from '../../digest.ts';
 import type { Column } from '../../model/column.ts';
 import { BUCKET, type Spread, type Stage, type StageSize } from '../../model/stage.ts';
 import { MB, sum } from '../../units.ts';
-import { bytesOf } from '../algebra/estimate.ts';
-import { columnsOf, type Expression, type Field, sql, unique } from '../algebra/expression.ts';
+import { bytesOf, type Estimate } from '../algebra/estimate.ts';
+import { columnsOf, type Expression, type Field, sql, textOf, unique } from '../algebra/expression.ts';
 import type { Common } from '../algebra/relation.ts';
-import { bucketsFor } from '../buckets.ts';
+import { type Bucketing, bucketsFor } from '../buckets.ts';
 import type { PlanSettings, Query } from '../query.ts';
 import { Unsupported } from '../unsupported.ts';
 import { type Fragment, from, type Input, isSpread, over, reading, selectList, statementOf } from './fragment.ts';
@@ -21,10 +21,10 @@ export interface Output {
   readonly stage: Stage;
   readonly inputs: readonly Input[];
   readonly fields: readonly Field[];
+  readonly bucketing?: Bucketing;
 }
 
-export interface Routing {
-  readonly buckets: number;
+export interface Routing extends Bucketing {
   /** Gives each row's bucket. */
   readonly expression: Expression;
   readonly after?: readonly string[];
@@ -50,7 +50,7 @@ export class Stages {
   }
 
   /** Ends a fragment in a stage that others read. */
-  add(fragment: Fragment, rows: number, routing?: Routing): Output {
+  add(fragment: Fragment, rows: Estimate, routing?: Routing): Output {
     const { fields } = fragment;
     const odd = fields.find(({ type }) => CANNOT_BE_SHUFFLED.test(type));
     if (odd) throw new Unsupported(`the type of ${odd.name}, ${odd.type}, which cannot pass between tasks`);
@@ -59,33 +59,35 @@ export class Stages {
     return this.finish(over([fragment], routed, fields), columnsOf(fields), rows, routing);
   }
 
-  finish(fragment: Fragment, columns: readonly Column[], rows: number, routing?: Routing): Output {
-    const { reasons, fields, ordered, volatile, mayMultiply } = fragment;
+  finish(fragment: Fragment, columns: readonly Column[], rows: Estimate, routing?: Routing): Output {
+    const { reasons, choices, fields, ordered, volatile, mayMultiply } = fragment;
     const inputs = fragment.inputs.map(({ name, from, spread }) => ({ name, from, spread }));
     const joinsAsWritten = inputs.length > 2 && !mayMultiply;
     const work = { kind: 'sql', sql: statementOf(fragment), ordered, volatile, joinsAsWritten } as const;
     const { buckets, after } = routing ?? {};
     const id = digest([inputs, work, columns, buckets]);
-    const estimatedBytes = bytesOf(rows, fields);
-    const stage = { id, title: titleOf(fragment), reasons, inputs, work, columns, buckets, after, estimatedBytes };
-    const output = { stage, inputs: fragment.inputs, fields };
+    const likely = { rows: Math.ceil(rows.likely), bytes: bytesOf(rows.likely, fields) };
+    const sizes = { estimatedBytes: bytesOf(rows.most, fields), likely };
+    const stage = { id, title: titleOf(fragment), reasons, choices, inputs, work, columns, buckets, after, ...sizes };
+    const output = { stage, inputs: fragment.inputs, fields, bucketing: routing };
     this.outputs.set(id, output);
     return output;
   }
 
-  read({ stage, fields }: Output, spread: Spread): Fragment {
+  read({ stage, fields, bucketing }: Output, spread: Spread): Fragment {
     const name = `${spread}#${stage.id.slice(0, 12)}`;
     const input = { name, from: { stage: stage.id }, spread, columns: stage.columns, bytes: stage.estimatedBytes };
-    return reading(input, fields, ({ id }) => id);
+    const choices = spread === 'partition' || spread === 'divisible' ? bucketing?.choices : [];
+    return reading(input, fields, ({ id }) => id, { choices });
   }
 
   /** All the rows in one task. */
-  gather(fragment: Fragment, rows: number): Fragment {
+  gather(fragment: Fragment, rows: Estimate): Fragment {
     return isSpread(fragment) ? this.read(this.add(fragment, rows), 'whole') : fragment;
   }
 
   /** All the rows in every task. */
-  broadcast(fragment: Fragment, rows: number): Fragment {
+  broadcast(fragment: Fragment, rows: Estimate): Fragment {
     const tables = fragment.inputs.filter((input) => 'table' in input.from);
     const isCheap = sum(tables, ({ bytes }) => bytes) <= READ_DIRECTLY_BYTES;
     const isFree = fragment.inputs.every((input) => tables.includes(input) || input.spread === 'whole');
@@ -98,14 +100,14 @@ export class Stages {
   }
 
   /** The rows that agree on `keys` in the same task. */
-  shuffle(fragment: Fragment, rows: number, keys: readonly Expression[]): Fragment {
+  shuffle(fragment: Fragment, rows: Estimate, keys: readonly Expression[]): Fragment {
     if (!isSpread(fragment) || keys.length === 0) return this.gather(fragment, rows);
     return this.read(this.bucket(fragment, rows, keys), 'partition');
   }
 
-  bucket(fragment: Fragment, rows: number, keys: readonly Expression[]): Output {
-    const buckets = bucketsFor(bytesOf(rows, fragment.fields), this.settings);
-    return this.add(fragment, rows, { buckets, expression: hashBucket(keys, buckets) });
+  bucket(fragment: Fragment, rows: Estimate, keys: readonly Expression[]): Output {
+    const bucketing = bucketsFor(bytesOf(rows.most, fragment.fields), textOf(sql`${keys}`), this.settings);
+    return this.add(fragment, rows, { ...bucketing, expression: hashBucket(keys, bucketing.buckets) });
   }
 
   /** A stage's real size. Until it is known, the plan awaits it. */

@@ -17,6 +17,7 @@ export interface Feed {
   readonly sql: string;
   readonly columns: readonly Column[];
   readonly hasPath: boolean;
+  readonly choices?: Stage['choices'];
   /** The types of the columns that hold numbers or times, yet come as text because no type is declared. */
   readonly undeclared: ReadonlyMap<string, string>;
 }

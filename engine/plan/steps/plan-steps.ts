@@ -97,11 +97,15 @@ class StepPlanner {
     });
     const work = { ...this.#codeWork(feed, shuffle), step: position, volatile: step.volatile };
     const title = `${step.name}: ${step.kind} ${feed.label}`;
-    return this.#add(title, [...feed.inputs, ...lookups], work, step.emits, shuffle?.buckets);
+    return this.#add(title, [...feed.inputs, ...lookups], work, step.emits, {
+      buckets: shuffle?.buckets,
+      choices: feed.choices,
+    });
   }
 
   #shuffleTo(step: ReduceStep, position: number): Feed {
-    const shuffle = { step: position, buckets: bucketsFor(this.#upstreamBytes(position), this.#inputs.settings) };
+    const { buckets, choices } = bucketsFor(this.#upstreamBytes(position), position, this.#inputs.settings);
+    const shuffle = { step: position, buckets };
     const stages = step.inputs.map((origin) =>
       this.#onlyShuffles(origin)
         ? this.#codeStage(origin, shuffle)
@@ -115,7 +119,8 @@ class StepPlanner {
     }
     for (const name of [...step.groupBy, ...step.orderBy.map(({ column }) => column)])
       columnNamed(columns, name, `the input of ${step.name}`);
-    return partitionFeed(step.groupBy.length > 0 ? `by ${step.groupBy.join(', ')}` : 'all rows', stages, columns);
+    const label = step.groupBy.length > 0 ? `by ${step.groupBy.join(', ')}` : 'all rows';
+    return { ...partitionFeed(label, stages, columns), choices };
   }
 
   /** Shuffles rows that no mapper or reducer of ours is producing. */
@@ -131,7 +136,7 @@ class StepPlanner {
       step.hasCombiner || step.hasPartitioner
         ? this.#codeWork(feed, shuffle)
         : { kind: 'sql', sql: bucketSql(feed.sql, keys, shuffle.buckets) };
-    return this.#add(`shuffle ${feed.label} to ${step.name}`, feed.inputs, work, feed.columns, shuffle.buckets);
+    return this.#add(`shuffle ${feed.label} to ${step.name}`, feed.inputs, work, feed.columns, shuffle);
   }
 
   #feedOf(origin: Origin, wanted: Wanted = {}): Feed {
@@ -151,12 +156,22 @@ class StepPlanner {
     inputs: Stage['inputs'],
     work: Stage['work'],
     columns: readonly Column[],
-    buckets?: number,
+    { buckets, choices }: Pick<Stage, 'buckets' | 'choices'> = {},
   ): Stage {
     const id = digest([inputs, work, columns, buckets]);
     const own = inputs.filter(({ spread }) => spread !== 'whole');
     const estimatedBytes = this.#textBytes(own) * SHUFFLED_SHARE;
-    const stage = this.#stages.get(id) ?? { id, title, reasons: [], inputs, work, columns, buckets, estimatedBytes };
+    const stage = this.#stages.get(id) ?? {
+      id,
+      title,
+      reasons: [],
+      inputs,
+      work,
+      columns,
+      buckets,
+      choices,
+      estimatedBytes,
+    };
     this.#stages.set(id, stage);
     return stage;
   }

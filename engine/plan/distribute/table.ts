@@ -6,7 +6,7 @@ import type { OrderNeed } from './order.ts';
 import type { Stages } from './stages.ts';
 
 /** `conditions` are those that the caller will apply straight away. */
-export function readScan(
+export function readTable(
   rel: TableMention,
   conditions: readonly Condition[],
   need: OrderNeed,
@@ -18,7 +18,7 @@ export function readScan(
   const read = {
     table: source.name,
     columns: columns.map(({ name }) => name),
-    predicates: conditions.flatMap(toFilter),
+    predicates: conditions.flatMap(toPredicate),
   };
   const input: Input = {
     name: view,
@@ -32,7 +32,7 @@ export function readScan(
   return reading(input, fields, ({ name }) => name, { reasons, ordered: need !== 'any' });
 }
 
-function toFilter(condition: Condition): Predicate[] {
+function toPredicate(condition: Condition): Predicate[] {
   const text = textOf(condition, ({ name }) => name);
   const columns = fieldsOf(condition).map(({ name }) => name);
   // Under its own name a column could be mistaken for a lambda's parameter.
