@@ -3,6 +3,7 @@ import { CommanderError } from 'commander';
 import { FanjoinError, messageOf } from '../engine/errors.ts';
 import { stopIdleWorkers } from '../statemachine/worker-pool.ts';
 import { program } from './commands.ts';
+import { leaveIfInterrupted } from './interrupt.ts';
 import { say } from './terminal.ts';
 
 function exitStatusOf(error: unknown): number {
@@ -21,3 +22,4 @@ try {
   process.exitCode = exitStatusOf(error);
 }
 await stopIdleWorkers();
+leaveIfInterrupted();

@@ -1,5 +1,7 @@
-import { setMaxListeners } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { StateMachine, type StateMachineDefinition } from 'aws-local-stepfunctions';
+import { stoppable } from '../engine/stopping.ts';
 import { type ExecutionInput, FINAL_ERROR, type Invocation } from '../functions/events.ts';
 import { type Environment, handle, StepError } from '../functions/handlers.ts';
 import { definition } from './definition.ts';
@@ -9,6 +11,7 @@ import { invokeInWorker, warmWorker } from './worker-pool.ts';
 const DEFAULT_TIMEOUT_SECONDS = 24 * 60 * 60;
 /** Nothing here is throttled, so a retry need not wait as it does on AWS. */
 const RETRY_WAIT_MS = 20;
+const STOP_PATIENCE_MS = 500;
 
 export interface RunnerOptions {
   readonly signal?: AbortSignal;
@@ -39,7 +42,7 @@ export async function executeLocally(
     const call =
       invocation.handler === 'task'
         ? invokeInWorker({ invocation, environment }, timeoutSeconds * 1000, ended.signal)
-        : handle(invocation, environment);
+        : handleHere(invocation, environment, signal);
     running.add(call);
     return call.finally(() => running.delete(call));
   };
@@ -57,6 +60,19 @@ export async function executeLocally(
     ended.abort();
     await Promise.allSettled(running);
   }
+}
+
+/** Planning can be stopped. Publishing, once begun, is seen through. */
+async function handleHere(invocation: Invocation, environment: Environment, signal?: AbortSignal): Promise<unknown> {
+  if (!signal || invocation.handler === 'publish') return handle(invocation, environment);
+  const settled = new AbortController();
+  // A listing, or a query that DuckDB is still binding, cannot be interrupted, and is left to end by itself.
+  const givenUp = once(signal, 'abort', { signal: settled.signal })
+    .then(() => sleep(STOP_PATIENCE_MS, undefined, { signal: settled.signal }))
+    .then(() => signal.throwIfAborted());
+  return Promise.race([stoppable(signal, () => handle(invocation, environment)), givenUp]).finally(() =>
+    settled.abort(),
+  );
 }
 
 function start(

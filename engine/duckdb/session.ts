@@ -3,6 +3,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DuckDBConnection, DuckDBResult, DuckDBValue, JS } from '@duckdb/node-api';
 import type { Column } from '../model/column.ts';
+import { stopSignal } from '../stopping.ts';
 import { GB } from '../units.ts';
 import { type DatabaseLimits, leaseDatabase } from './database.ts';
 import { RowCounts } from './row-counts.ts';
@@ -39,9 +40,12 @@ export async function openSession(limits: SessionLimits = SMALL_SESSION): Promis
   const connection = await (await lease.instance).connect();
   const scratch = join(scratchRoot(), randomUUID());
   mkdirSync(scratch, { recursive: true });
-  const watchdog = setInterval(() => Date.now() > deadline && connection.interrupt(), WATCHDOG_MS).unref();
+  const signal = stopSignal();
+  const isOver = (): boolean => signal?.aborted || Date.now() > deadline;
+  const watchdog = setInterval(() => isOver() && connection.interrupt(), WATCHDOG_MS).unref();
   const rowCounts = new RowCounts(connection, scratch);
   const ready = (): DuckDBConnection => {
+    signal?.throwIfAborted();
     rowCounts.collect();
     return connection;
   };

@@ -95,6 +95,24 @@ test.each([
   }
 });
 
+test.each(['SIGINT', 'SIGTERM'])('%s is obeyed during planning', async (signal) => {
+  // DuckDB works a constant out while it binds the query, and this one would take hours.
+  const sql = "FROM range(levenshtein(repeat('a', 3000000), repeat('b', 3000000)))";
+  const [folder, scratch] = [folderWith(), folderWith()];
+  const command = start(folder, { sql, output: `${folder}/out/` }, scratch);
+  try {
+    const planning = () => everythingIn(scratch).some((name) => name.match(`-${command.pid}-\\w+/`));
+    await vi.waitUntil(planning, { timeout: 60_000 });
+    await sleep(500);
+    command.signal(signal, command.pid);
+    expect((await command.ended)[0]).not.toBe(0);
+    expect(command.anyAlive()).toBe(false);
+    expect(everythingIn(scratch)).toEqual([]);
+  } finally {
+    command.signal('SIGKILL');
+  }
+});
+
 const workers = [];
 subscribe('child_process', ({ process: child }) => workers.push(child));
 
