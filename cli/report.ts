@@ -56,6 +56,12 @@ function summaryOf({ status, rows, output, seconds, stages, tables }: Receipt): 
   const rejects = Object.entries(tables).flatMap(([name, { badRows, rejects }]) =>
     badRows ? `${plural(badRows, 'bad row')} of ${name} set aside in ${rejects}` : [],
   );
+  const skipped = Object.entries(tables).flatMap(([name, { skippedLines, emptyRows }]) => [
+    ...(skippedLines
+      ? [`${plural(skippedLines, 'line')} of ${name} skipped: titles, comments, footers or headers`]
+      : []),
+    ...(emptyRows ? [`${plural(emptyRows, 'empty row')} of ${name} skipped`] : []),
+  ]);
   const madeText = Object.entries(tables).flatMap(([name, { madeText = {} }]) =>
     Object.entries(madeText).map(
       ([column, { value, path }]) => `${name}.${column} was read as text, because of ${show(value)} in ${path}`,
@@ -63,6 +69,7 @@ function summaryOf({ status, rows, output, seconds, stages, tables }: Receipt): 
   );
   const written = output === undefined ? '' : ` written to ${output}`;
   return [
+    ...skipped,
     ...rejects,
     ...madeText,
     `${plural(rows, 'row')}${written} in ${formatSeconds(seconds)}: ${work}${reuse}`,

@@ -3,24 +3,29 @@ import type { TextRecord } from './text/text-format.ts';
 
 /** Each line, without its line end, is a row of one column. */
 export const lines = textFormat({
-  layout: (_, { skipRows = 0 }) => ({
+  layout: (_, { skipRows = 0, comment }) => ({
     skipLines: skipRows,
     newline: '\n',
     fields: [{ name: 'line', key: 'line' }],
     spelling: {},
-    records: (text) => eachLine(text, (line) => ({ cells: [line] })),
+    records: (text) => eachLine(text, comment, (line) => [{ cells: [line] }]),
   }),
 });
 
-/** The records of a format that has one to a line. */
+/** The records of a format in which none spans lines. */
 export function* eachLine(
   text: string,
-  parse: (line: string) => Pick<TextRecord, 'cells' | 'fault'>,
+  comment: string | undefined,
+  parse: (line: string) => readonly Pick<TextRecord, 'cells' | 'fault'>[],
 ): Generator<TextRecord> {
-  for (let start = 0; start < text.length; ) {
-    const end = text.indexOf('\n', start) + 1;
-    const { cells, fault } = parse(text.slice(start, text[end - 2] === '\r' ? end - 2 : end - 1));
-    yield { start, end, lines: 1, cells, fault };
-    start = end;
+  for (let start = 0, end = 0; start < text.length; start = end) {
+    end = text.indexOf('\n', start) + 1;
+    if (comment && text.startsWith(comment, start)) {
+      yield { start, end, lines: 1, skipped: 'lines' };
+      continue;
+    }
+    const records = parse(text.slice(start, text[end - 2] === '\r' ? end - 2 : end - 1));
+    let left = records.length;
+    for (const { cells, fault } of records) yield { start, end, lines: --left === 0 ? 1 : 0, cells, fault };
   }
 }

@@ -42,6 +42,8 @@ export const orPath = <Shape extends z.ZodMiniType>(shape: Shape) =>
     shape,
   );
 
+const COMMENT = 'the text that starts a comment line, such as "#" in quotes';
+
 export const tableSchema = z.strictObject(
   {
     path: words('a file, folder or glob, or a list of them').check(
@@ -65,6 +67,10 @@ export const tableSchema = z.strictObject(
     timestampFormat: z.optional(text('a strftime format, such as "%d/%m/%Y %H:%M"')),
     decimalSeparator: z.optional(z.enum(['.', ','], '"." or ","')),
     skipRows: z.optional(integer(0)),
+    skipFooter: z.optional(integer(0)),
+    comment: z.optional(z.string(COMMENT).check(z.regex(/^[^\r\n]*$/, COMMENT))),
+    keepEmptyRows: z.optional(z.boolean('true or false')),
+    padShortRows: z.optional(z.boolean('true or false')),
     maxBadRows: z.optional(integer(0)),
   },
   'a path, or a mapping with a path',

@@ -47,6 +47,10 @@ export interface TableSpec {
   readonly timestampFormat?: string;
   readonly decimalSeparator?: '.' | ',';
   readonly skipRows?: number;
+  readonly skipFooter?: number;
+  readonly comment?: string;
+  readonly keepEmptyRows?: boolean;
+  readonly padShortRows?: boolean;
   readonly maxBadRows?: number;
 }
 

@@ -26,6 +26,10 @@ export interface TableReceipt {
   readonly bytes: number;
   /** The version that was read, by path. */
   readonly versions: Readonly<Record<string, string>>;
+  /** Titles, comments, footers and repeated headers. */
+  readonly skippedLines?: number;
+  /** Rows of bare delimiters, which were skipped. */
+  readonly emptyRows?: number;
   readonly badRows?: number;
   /** The file that holds the bad rows and their reasons. */
   readonly rejects?: string;

@@ -20,6 +20,8 @@ export interface Findings {
   /** By field key, from the values that had to be looked at one by one. */
   evidence: [key: string, evidence: Evidence][];
   badRows: BadRow[];
+  /** For each extent that has any. */
+  skipped: (Skipped & { readonly path: string })[];
   boundary?: Boundary;
   /** Why a file cannot be read at all. */
   failure?: string;
@@ -28,6 +30,15 @@ export interface Findings {
 export interface StoredColumn extends ColumnName {
   /** Set if the file has types of its own. */
   readonly type?: string;
+  /** One record has both this key and the same in another case, so the two are different columns. */
+  readonly exact?: boolean;
+}
+
+/** What a file has besides its header, its rows and blank lines. */
+export interface Skipped {
+  /** Titles, comments, footers and repeated headers. */
+  readonly lines: number;
+  readonly emptyRows: number;
 }
 
 export interface Boundary {
@@ -52,7 +63,7 @@ export interface BadRow extends RowFault {
 }
 
 export function noFindings(): Findings {
-  return { rows: 0, usable: true, schemas: [], evidence: [], badRows: [] };
+  return { rows: 0, usable: true, schemas: [], evidence: [], badRows: [], skipped: [] };
 }
 
 export function noteFields({ schemas }: Findings, path: string, fields: readonly StoredColumn[]): void {
@@ -72,4 +83,6 @@ export interface Fault {
   readonly hint?: string;
   /** It may hide other rows, so it cannot be set aside. */
   readonly fatal?: boolean;
+  /** The hint names a cause that makes it more than a stray row, so setting it aside is not advised. */
+  readonly systematic?: boolean;
 }

@@ -12,6 +12,8 @@ export interface Settings extends Omit<TableSpec, 'path' | 'types'> {
   readonly declared?: readonly string[];
   /** fanjoin wrote the files, so nothing in them is untidiness. */
   readonly verbatim?: boolean;
+  /** The first file has a title above its header, so the like in another needs no proof. */
+  readonly titled?: boolean;
 }
 
 /** One mapper's share of a table: whole files, or one range of one file. It holds nothing of any other file. */
@@ -35,6 +37,8 @@ export interface Scan {
 export interface ScanColumn {
   readonly name: string;
   readonly key: string;
+  /** The key matches in its own case only. */
+  readonly exact?: boolean;
   readonly rule: Rule;
 }
 

@@ -1,6 +1,7 @@
 import { identifier, literal, replaceTypes } from '../duckdb/sql-text.ts';
 import type { Column } from '../model/column.ts';
 import type { OutputFormat } from '../model/job.ts';
+import { delimitedFields } from './delimited.ts';
 
 /** DuckDB's Parquet writer would round these, or drop their microseconds or their offset. */
 const PARQUET_STAND_INS: Readonly<Record<string, string>> = {
@@ -25,10 +26,21 @@ export function uniqueNames(columns: readonly Column[]): Column[] {
   });
 }
 
-/** The rows of a query, whose columns are these by position, in the form that keeps their values in this format. */
-export function encodeFor(format: OutputFormat, query: string, columns: readonly Column[]): string {
+/**
+ * The rows of a query, whose columns are these by position, in the form that keeps their values in this format. A file
+ * that `standsAlone` has no manifest.
+ */
+export function encodeFor(
+  format: OutputFormat,
+  query: string,
+  columns: readonly Column[],
+  standsAlone = false,
+): string {
   const named = uniqueNames(columns);
-  const values = named.map((column) => `${encodeValue(format, column)} AS ${identifier(column.name)}`);
+  const values =
+    format === 'csv' || format === 'tsv'
+      ? delimitedFields(named, format === 'csv' ? ',' : '\t', standsAlone)
+      : named.map((column) => `${encodeValue(format, column)} AS ${identifier(column.name)}`);
   return `SELECT ${values.join(', ')} FROM (${query}) AS result(${named.map(({ name }) => identifier(name)).join(', ')})`;
 }
 
@@ -52,8 +64,8 @@ function quotingNonFinite(value: string): string {
 /** What goes between the brackets of `COPY … TO file (…)`. Only delimited text has a header. */
 export function copyOptions(format: OutputFormat, header: boolean): string {
   return {
-    csv: `FORMAT csv, HEADER ${header}`,
-    tsv: `FORMAT csv, DELIMITER '\t', HEADER ${header}`,
+    csv: `FORMAT csv, QUOTE '', ESCAPE '', HEADER ${header}`,
+    tsv: `FORMAT csv, QUOTE '', ESCAPE '', DELIMITER '\t', HEADER ${header}`,
     jsonl: 'FORMAT json',
     json: 'FORMAT json, ARRAY true',
     parquet: 'FORMAT parquet',

@@ -54,7 +54,7 @@ async function writeFile(
   { format, single, gzip }: PartLayout,
 ): Promise<LocalPart> {
   const file = join(session.scratch, randomUUID());
-  let rows = encodeFor(format, query, columns);
+  let rows = encodeFor(format, query, columns, single);
   let options = copyOptions(format, !single);
   if (single && format === 'json') {
     const fields = uniqueNames(columns).map(({ name }) => `${identifier(name)} := item.${identifier(name)}`);

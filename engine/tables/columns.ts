@@ -39,7 +39,8 @@ export class ColumnSet {
   }
 
   get(key: string): ColumnProfile | undefined {
-    return this.#fields.get(idOf({ key }));
+    const namesake = this.#namesake(key);
+    return this.#fields.get(idOf({ key })) ?? (namesake?.exact ? undefined : namesake);
   }
 
   /** Adds a column that no file has shown. */
@@ -63,8 +64,9 @@ export class ColumnSet {
       );
     }
     if (known.length === 0) this.#origin = path;
-    const named = format.startsWith('json') && columns && new Set(columns);
-    this.#addFields(named ? fields.filter(({ key }) => named.has(key)) : fields, known.length > 0);
+    const named = format.startsWith('json') && columns;
+    for (const { key, exact } of fields) if (exact) Object.assign(this.#namesake(key) ?? {}, { exact });
+    this.#addFields(named ? fields.filter(({ key }) => this.get(key)) : fields, known.length > 0);
     for (const field of known) {
       if (field.folderType && fields.length > 0 && !fields.some(({ key }) => key === field.key))
         field.partlyInPath = true;
@@ -72,13 +74,13 @@ export class ColumnSet {
   }
 
   #addFields(fields: readonly StoredColumn[], followsOthers: boolean): void {
-    for (const { name, key, type } of fields) {
+    for (const { name, key, type, exact = this.#namesake(key)?.exact } of fields) {
       // A file's own column wins over a folder of the same name, which still serves the files before it.
       const folder = this.#fields.get(idOf({ key: name.toLowerCase(), inPath: true }));
       if (folder && this.#fields.delete(idOf(folder))) this.#names.delete(folder.key);
       const { declared, folderType } = folder ?? {};
       const partlyInPath = (folderType && followsOthers) || undefined;
-      const field: Draft = this.get(key) ?? this.#add({ name, key, declared, folderType, partlyInPath });
+      const field: Draft = this.get(key) ?? this.#add({ name, key, exact, declared, folderType, partlyInPath });
       if (type !== undefined) field.stored = unifyTypes(field.stored ?? type, type);
     }
   }
@@ -112,6 +114,12 @@ export class ColumnSet {
     return this.#settings.verbatim
       ? fields
       : fields.sort((a, b) => Number(a.inPath ?? false) - Number(b.inPath ?? false));
+  }
+
+  /** The files' first column that has this key in any case. */
+  #namesake(key: string): Draft | undefined {
+    const field = this.#names.get(key.toLowerCase());
+    return field && !field.inPath && field.key.toLowerCase() === key.toLowerCase() ? field : undefined;
   }
 
   #add(field: Omit<ColumnProfile, 'evidence' | 'rule'>): Draft {

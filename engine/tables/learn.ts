@@ -122,11 +122,15 @@ function badRows({ profiles: fields }: Table, proven: readonly Proven[]): BadRow
   return [...rows.values()].sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
 }
 
-function badRowError({ name, settings }: Table, { path, line, column, reason, hint, fatal }: BadRow): FanjoinError {
+function badRowError({ name, settings }: Table, row: BadRow): FanjoinError {
+  const { path, line, column, reason, hint, fatal, systematic } = row;
   const { format, maxBadRows } = settings;
   const place = `${path}, ${format === 'parquet' ? 'row' : 'line'} ${formatCount(line)}${column === undefined ? '' : `, column ${column}`}`;
   const limit = maxBadRows
     ? `There are more bad rows than the ${plural(maxBadRows, 'row')} that tables.${name}.maxBadRows allows.`
     : `To set bad rows aside, set tables.${name}.maxBadRows.`;
-  return new FanjoinError('data', [`${place}: ${reason}.`, hint, fatal ? '' : limit].filter(Boolean).join('\n'));
+  return new FanjoinError(
+    'data',
+    [`${place}: ${reason}.`, hint, fatal || (systematic && !maxBadRows) ? '' : limit].filter(Boolean).join('\n'),
+  );
 }

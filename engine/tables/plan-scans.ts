@@ -31,7 +31,9 @@ export async function planScans(
   const fields = read.columns
     .map(fieldNamed)
     .map((field) => (read.asWritten && isInferred(field) ? { ...field, rule: FILENAME.rule } : field));
-  const columns = fields.filter((field) => !field.inPath).map(({ name, key, rule }) => ({ name, key, rule }));
+  const columns = fields
+    .filter((field) => !field.inPath)
+    .map(({ name, key, exact, rule }) => ({ name, key, exact, rule }));
   // Where keys are optional, any row may lack the one that its folder has.
   const inPath = fields.filter(
     (field) => field.inPath || field.partlyInPath || (table.hasRareKeys && field.folderType),

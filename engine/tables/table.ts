@@ -21,6 +21,8 @@ export interface ColumnProfile extends Estimates {
   readonly name: string;
   /** What matches it in each file. */
   readonly key: string;
+  /** The key matches in its own case only, since some record has it in two. */
+  readonly exact?: boolean;
   /** Its values come from `key=value` folders. */
   readonly inPath?: boolean;
   /** The type of the values that folders of its name have. */

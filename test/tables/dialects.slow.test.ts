@@ -67,7 +67,8 @@ function write(
     const escaped = [...value].map((character) =>
       character === quote || character === escaper ? escaper + character : character,
     );
-    return quotesAll || mustQuote ? quote + escaped.join('') + quote : value;
+    if (quotesAll || mustQuote) return quote + escaped.join('') + quote;
+    return escaper === quote ? value : value.replaceAll(escaper, escaper + escaper);
   };
   const lines = [...(header ? [names] : []), ...rows].map((row) => row.map(field).join(delimiter));
   const ended = lines.map((line, index) =>
@@ -88,6 +89,7 @@ test('a random table in a random dialect reads back the same at any split size',
       quote,
       escape: escaper,
       header,
+      keepEmptyRows: true,
       columns: header ? undefined : names,
       types: asText(names),
       splitSize,

@@ -1,40 +1,46 @@
-import { literal, literalList } from '../../duckdb/sql-text.ts';
 import { FanjoinError } from '../../errors.ts';
 import type { Scan, Settings } from '../../model/scan.ts';
 import type { ColumnName, Fault } from '../../model/scan-report.ts';
-import { MB, plural } from '../../units.ts';
+import { plural } from '../../units.ts';
 import { show } from '../../wording.ts';
 import { columnNames } from '../column-names.ts';
-import { countReturns } from '../text/count.ts';
 import { isUndecodable } from '../text/decode.ts';
 import { undecodable } from '../text/faults.ts';
 import { textFormat } from '../text/load.ts';
-import { WHITESPACE } from '../text/quotes.ts';
+import { escapesAnywhere } from '../text/quotes.ts';
 import type { DirectReader, Layout, TextRecord } from '../text/text-format.ts';
+import { directReader } from './direct.ts';
 import {
   dialectOf,
-  findHeader,
   type HeadRow,
   hasNames,
   hasWidth,
   headerNames,
   headRows,
+  leadingComments,
   looksLikeData,
 } from './head.ts';
-import { isPadded, sniffDelimiter } from './sniff.ts';
+import { isPadded } from './padding.ts';
+import { findTop } from './preamble.ts';
+import { sniff } from './sniff.ts';
 import { type Dialect, type Tokens, tokenize } from './tokenizer.ts';
 
-export const csv = textFormat({
-  sniff: (head, settings) => ({ ...settings, delimiter: settings.delimiter ?? sniffDelimiter(head, settings) }),
-  layout: (head, settings, path) => new CsvLayout(head, settings, path),
-});
+export const csv = textFormat({ sniff, layout: (head, settings, path) => new CsvLayout(head, settings, path) });
+
+const BROKEN = {
+  unclosed: 'a quote is never closed',
+  overrun: 'a field goes on after its closing quote',
+  dangling: 'the file ends with an escape',
+};
 
 class CsvLayout implements Layout {
   readonly skipLines: number;
+  readonly headerLines: number;
   readonly newline: string;
   readonly fields: readonly ColumnName[];
   readonly spelling: Layout['spelling'];
   readonly grammar: Layout['grammar'];
+  readonly lineEscape: string | undefined;
   readonly hasEmptyRows: boolean;
   /** The first rows, if the first of them is only assumed to be a header. */
   readonly #rows: readonly HeadRow[];
@@ -42,22 +48,28 @@ class CsvLayout implements Layout {
   readonly #dialect: Dialect;
   /** The header's cells, which come again where files have been concatenated. */
   readonly #header: readonly string[] | undefined;
+  readonly #headerQuotes: number;
   /** Tab-separated files often have no quoting at all, and this one has shown none. */
   readonly #doubtsQuotes: boolean;
+  /** It starts with comments, so a later line that starts as they do may be another. */
+  readonly #doubtsComments: boolean;
+  readonly #skipsEmptyRows: boolean;
 
   constructor(head: string, settings: Settings, path: string) {
     const { columns, table, verbatim } = settings;
     const all = headRows(head, settings);
-    const at = findHeader(all, settings);
-    const header = all[at];
-    const rows = all.slice(Math.max(0, at)).filter((row) => row === header || row.filled > 0);
+    const { at, hasHeader } = findTop(all, settings);
+    const header = hasHeader ? all[at] : undefined;
+    const rows = all.slice(at).filter((row) => row === header || row.filled > 0);
     const body = rows.slice(header ? 1 : 0);
     const written = headerNames(rows);
     if (header && written.some(isUndecodable)) {
       const { reason, hint } = undecodable(settings);
       throw new FanjoinError('data', `${path}, line ${header.lastLine}: ${reason}.\n${hint}`);
     }
-    if (!header && !columns && settings.header !== false && all.length === 0 && head.trim() && !settings.skipRows) {
+    const comments = leadingComments(head, settings);
+    const wantsHeader = !columns && settings.header !== false && !settings.skipRows && !settings.comment;
+    if (wantsHeader && all.length === 0 && comments === 0 && head.trim()) {
       throw new FanjoinError(
         'data',
         `${path}, line 1: a quote in the header is never closed.\nIf quotes are ordinary characters, set tables.${table}.quote: "".`,
@@ -68,15 +80,20 @@ class CsvLayout implements Layout {
     this.#dialect = { ...dialect, padded: !verbatim && isPadded(head, rows, header !== undefined, dialect) };
     const [asWritten] = header && !verbatim ? tokenize(head.slice(header.start, header.end), this.#dialect, true) : [];
     this.#header = asWritten?.cells.slice(0, written.length).map((cell) => cell ?? '');
-    this.skipLines = header?.lastLine ?? settings.skipRows ?? 0;
+    this.#headerQuotes = header?.quotedCells ?? 0;
+    this.skipLines = (header ?? all[at - 1])?.lastLine ?? settings.skipRows ?? comments;
+    this.headerLines = header?.lines ?? 0;
+    this.#doubtsComments = comments > 0;
     this.newline = head[((body[0] ?? all[0])?.end ?? 0) - 2] === '\r' ? '\r\n' : '\n';
     this.fields = columnNames(
       columns && !hasNames(header, columns) ? columns : header ? written : written.map(() => ''),
     );
     this.hasEmptyRows = this.fields.length === 1;
+    this.#skipsEmptyRows = !this.hasEmptyRows && !verbatim && !settings.keepEmptyRows;
     const showsQuoting = (row: HeadRow): boolean => row.quotedCells > 0 && !this.#mayBeRows(head, row);
     this.#doubtsQuotes = dialect.delimiter === '\t' && settings.quote === undefined && !rows.some(showsQuoting);
     this.grammar = dialect.quote ? dialect : undefined;
+    this.lineEscape = escapesAnywhere(dialect) ? dialect.escape : undefined;
     const { nulls, delimiter, decimalSeparator, dateFormat, timestampFormat } = settings;
     const quotesAll = body.length > 0 && body.every((row) => row.quotedCells >= this.fields.length);
     this.spelling = { nulls, delimiter, decimalSeparator, dateFormat, timestampFormat, quotesAll };
@@ -96,8 +113,13 @@ class CsvLayout implements Layout {
     const width = this.fields.length;
     for (const tokens of tokenize(text, this.#dialect, isLast)) {
       const { start, end, lines, cells } = tokens;
-      const isBlank = width !== 1 && !hasWidth(cells, width) && text.slice(start, end).trim() === '';
-      if (isBlank || (width > 1 && this.#isHeader(cells))) yield { start, end, lines };
+      if (tokens.broken) yield { start, end, lines, cells, fault: this.#faultOf(tokens, text) };
+      else if (cells.length === 0)
+        yield { start, end, lines, skipped: 'lines', fault: this.#commentFault(tokens, text) };
+      else if (width !== 1 && !hasWidth(cells, width) && text.slice(start, end).trim() === '')
+        yield { start, end, lines };
+      else if (this.#isEmptyRow(tokens, text)) yield { start, end, lines, skipped: 'emptyRows' };
+      else if (width > 1 && this.#isHeader(tokens)) yield { start, end, lines, skipped: 'lines' };
       else yield { start, end, lines, cells, fault: this.#faultOf(tokens, text) };
     }
   }
@@ -112,43 +134,38 @@ class CsvLayout implements Layout {
     if (amounts.length === 0 || amounts.some((cell) => /\p{L}/u.test(cell))) return undefined;
     return {
       reason: `the last row, ${show(label ?? '')}, looks like a sum of the others`,
-      hint: `If it is data, set tables.${table}.types: { ${field.name}: VARCHAR }.`,
+      hint: `To leave it out, set tables.${table}.skipFooter to the number of lines from it to the end. If it is data, set tables.${table}.types: { ${field.name}: VARCHAR }.`,
+      systematic: true,
     };
   }
 
-  direct({ columns }: Scan, skipLines: number): DirectReader | undefined {
-    const { quote, escape: escaper, nulls, padded } = this.#dialect;
-    const isWhitespace = this.#dialect.delimiter === WHITESPACE;
-    const delimiter = isWhitespace ? ' ' : this.#dialect.delimiter;
-    if (padded || Buffer.byteLength(delimiter) > 4 || escaper !== quote) return undefined;
-    const positions = columns.map(({ key }) => this.fields.findIndex((field) => field.key === key));
-    const probe = positions.find((position) => position >= 0) ?? 0;
-    const name = this.#header?.[probe];
-    const types = (this.fields.length > 0 ? this.fields : ['']).map((_, index) => `f${index}: 'VARCHAR'`).join(', ');
-    let returns = 0;
-    return {
-      call: 'read_csv',
-      options: `auto_detect = false, header = false, skip = ${skipLines}, delim = ${literal(delimiter)}, quote = ${literal(quote)},
-        escape = ${literal(quote)}, comment = '', new_line = '${this.newline === '\n' ? '\\n' : '\\r\\n'}', nullstr = ${literalList(nulls)},
-        allow_quoted_nulls = false, compression = 'none', buffer_size = ${8 * MB}, columns = {${types}}`,
-      cells: [
-        ...positions.map((position) => (position < 0 ? 'NULL::VARCHAR' : `f${position}`)),
-        name === undefined ? 'false' : `coalesce(f${probe}, '') = ${literal(name)}`,
-      ],
-      distrusts: (block, quotes) => {
-        const { irregular = 0, breaks = 0, returns: quotedReturns = 0 } = quotes ?? {};
-        if (isWhitespace && /^ |\t| [ \r\n]/m.test(block.toString('latin1'))) return true;
-        // DuckDB may drop a carriage return that ends no line.
-        if (this.newline === '\n') returns += countReturns(block);
-        const hasBareReturn =
-          this.newline === '\n' ? returns > quotedReturns : /\r[^\n]/.test(block.toString('latin1'));
-        return irregular > 0 || hasBareReturn || (this.#doubtsQuotes && breaks > 0);
-      },
-    };
+  direct(scan: Scan, skipLines: number): DirectReader | undefined {
+    return directReader(scan, skipLines, {
+      dialect: this.#dialect,
+      fields: this.fields,
+      header: this.#header,
+      newline: this.newline,
+      doubtsQuotes: this.#doubtsQuotes,
+      skipsEmptyRows: this.#skipsEmptyRows,
+      comment: this.#doubtsComments ? '# ' : this.#dialect.comment,
+    });
   }
 
-  #isHeader(cells: Tokens['cells']): boolean {
+  /** Below a header with no quotes, one quoted field marks a row as data, as in fanjoin's own files. */
+  #isHeader({ cells, quotedCells }: Tokens): boolean {
+    if (quotedCells === 1 && this.#headerQuotes === 0) return false;
     return this.#header?.every((name, index) => (cells[index] ?? '') === name) ?? false;
+  }
+
+  /** Whether it is nothing but delimiters, which is how a spreadsheet saves an empty row. */
+  #isEmptyRow({ start, end, cells, quotedCells }: Tokens, text: string): boolean {
+    if (!this.#skipsEmptyRows || cells[0] || quotedCells > 0 || cells.some(Boolean)) return false;
+    return text.slice(start, end).replaceAll(this.#dialect.delimiter, '').trim() === '';
+  }
+
+  #commentFault({ end }: Tokens, text: string): Fault | undefined {
+    if (text[end - 2] !== this.lineEscape) return undefined;
+    return { reason: 'the comment ends with an escape, so it may go on in the next line', fatal: true };
   }
 
   /** Whether a record's lines would each be a whole row if its quotes were ordinary characters. */
@@ -163,15 +180,22 @@ class CsvLayout implements Layout {
     );
   }
 
-  #faultOf(tokens: Tokens, text: string): Fault | undefined {
-    const { lines, cells, badQuote } = tokens;
+  #faultOf(tokens: Tokens, text: string): TextRecord['fault'] {
+    const { start, end, lines, cells, broken } = tokens;
     const width = this.fields.length;
     const key = `tables.${this.#settings.table}`;
-    if (badQuote) {
+    if (broken) {
       return {
-        reason: badQuote === 'unclosed' ? 'a quote is never closed' : 'a field goes on after its closing quote',
+        reason: BROKEN[broken],
         hint: `If quotes are ordinary characters, set ${key}.quote: "". If a backslash escapes them, set ${key}.escape: "\\\\".`,
         fatal: lines > 1,
+      };
+    }
+    if (this.#doubtsComments && text.startsWith('# ', start)) {
+      return {
+        reason: 'it may be a comment, like those at the top, or a row',
+        hint: `Set ${key}.comment to "#" if it is a comment, or to "" with skipRows if it is a row.`,
+        systematic: true,
       };
     }
     if (this.#doubtsQuotes && this.#mayBeRows(text, tokens)) {
@@ -181,13 +205,22 @@ class CsvLayout implements Layout {
         fatal: true,
       };
     }
-    if (width === 1 && this.#settings.header === undefined && this.#isHeader(cells)) {
-      return { reason: 'it may be the header again, or a value', hint: `If it is a value, set ${key}.header: true.` };
+    if (width === 1 && this.#settings.header === undefined && this.#isHeader(tokens)) {
+      return {
+        reason: 'it may be the header again, or a value',
+        hint: `If it is a value, set ${key}.header: true.`,
+        systematic: true,
+      };
     }
-    if (hasWidth(cells, width)) return undefined;
-    return {
-      reason: `it has ${plural(cells.length, 'field')} where the table has ${plural(width, 'column')}`,
-      hint: `Check ${key}.delimiter (${show(this.#dialect.delimiter)}), columns and skipRows.`,
-    };
+    const isShort = cells.length < width;
+    if (hasWidth(cells, width) || (isShort && this.#settings.padShortRows)) return undefined;
+    const reason = `it has ${plural(cells.length, 'field')} where the table has ${plural(width, 'column')}`;
+    const line = text.slice(start, end);
+    if (!this.lineEscape && (line.includes(`\\${this.#dialect.delimiter}`) || line.endsWith('\\\n'))) {
+      return { reason, hint: `If a backslash escapes what follows it, set ${key}.escape: "\\\\".`, systematic: true };
+    }
+    const check = `Check ${key}.delimiter (${show(this.#dialect.delimiter)}), columns and skipRows.`;
+    if (!isShort) return { reason, hint: check };
+    return { reason, hint: `If the missing fields are NULL, set ${key}.padShortRows: true. ${check}`, isShort };
   }
 }

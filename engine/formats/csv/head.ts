@@ -13,38 +13,38 @@ export interface HeadRow extends Tokens {
   readonly filled: number;
 }
 
-const HEAD_ROWS = 60;
-const MAX_TITLE_ROWS = 20;
+const HEAD_ROWS = 100;
+/** Lines that start `# ` or are just `#`, and blank lines among them. */
+const LEADING_COMMENTS = /^(?:(?:\r?\n)*#(?: [^\n]*|\r?)\n)*/;
 
-export function dialectOf({ delimiter = ',', quote = '"', escape: escaper = quote, nulls = [''] }: Settings): Dialect {
-  return { delimiter, quote, escape: escaper, nulls };
+export function dialectOf(settings: Settings): Dialect {
+  const { delimiter = ',', quote = '"', escape: escaper = quote, comment, verbatim } = settings;
+  return { delimiter, quote, escape: escaper, comment, nulls: settings.nulls ?? (verbatim ? [''] : ['', '\\N']) };
 }
 
+/** The lines at the top that are comments although the job names no `comment`. */
+export function leadingComments(head: string, { skipRows, comment, verbatim }: Settings): number {
+  if (skipRows !== undefined || comment !== undefined || verbatim) return 0;
+  const [comments = ''] = LEADING_COMMENTS.exec(head) ?? [];
+  return comments.split('\n').length - 1;
+}
+
+/** The first records below `skipRows`, less comments. */
 export function headRows(head: string, settings: Settings): HeadRow[] {
-  const { skipRows = 0 } = settings;
+  let lastLine = settings.skipRows ?? leadingComments(head, settings);
   let offset = 0;
-  for (let line = 0; line < skipRows; line++) offset = head.indexOf('\n', offset) + 1 || head.length;
+  for (let line = 0; line < lastLine; line++) offset = head.indexOf('\n', offset) + 1 || head.length;
   const rows: HeadRow[] = [];
   for (const tokens of tokenize(head.slice(offset), { ...dialectOf(settings), nulls: [] }, false)) {
-    const { start, end, lines, quotedCells, badQuote } = tokens;
+    lastLine += tokens.lines;
+    if (tokens.cells.length === 0) continue;
+    const { start, end, lines, quotedCells, broken } = tokens;
     const cells = tokens.cells.map((cell) => cell?.trim() ?? '');
-    const lastLine = (rows.at(-1)?.lastLine ?? skipRows) + lines;
     const filled = cells.filter(Boolean).length;
-    rows.push({ start: offset + start, end: offset + end, lines, cells, quotedCells, badQuote, lastLine, filled });
+    rows.push({ start: offset + start, end: offset + end, lines, cells, quotedCells, broken, lastLine, filled });
     if (rows.length === HEAD_ROWS) break;
   }
   return rows;
-}
-
-/** The index of the header among the rows, below any title, or -1. */
-export function findHeader(rows: readonly HeadRow[], settings: Settings): number {
-  const { columns, header, skipRows, verbatim, delimiter = '' } = settings;
-  const first = verbatim ? 0 : rows.findIndex((row) => row.filled > 0);
-  if (header === false || first < 0 || rows.length === 0) return -1;
-  const below = skipRows !== undefined || verbatim ? first : belowTitle(rows, first, isSpaces(delimiter));
-  if (!columns && below === first) return first;
-  if (!columns) return looksLikeData(rows.slice(below)) ? first : below;
-  return [below, first].find((index) => hasNames(rows[index], columns)) ?? (header ? first : -1);
 }
 
 export function hasNames(row: HeadRow | undefined, names: readonly string[]): boolean {
@@ -52,44 +52,42 @@ export function hasNames(row: HeadRow | undefined, names: readonly string[]): bo
   return row !== undefined && keys(row.cells) === keys(names);
 }
 
-/** Passes over rows that are emptier than a later one, if their form or that one's shows them to be a title. */
-function belowTitle(rows: readonly HeadRow[], first: number, isSpaced: boolean): number {
-  for (let index = first + 1; index < Math.min(rows.length, first + MAX_TITLE_ROWS); index++) {
-    const { filled, cells } = rows[index] as HeadRow;
-    const above = rows.slice(first, index);
-    const isApart = above.at(-1)?.filled === 0;
-    // Where spaces delimit, a title has as many fields as it has words.
-    const isTitle = (row: HeadRow): boolean =>
-      isSpaced
-        ? isApart && row.cells.length !== cells.length
-        : row.filled < filled &&
-          (isApart ||
-            row.filled === 0 ||
-            (row.filled === 1 && row.cells[0] !== '') ||
-            (row.filled <= filled / 2 && namesTypedColumn(rows.slice(index))));
-    const next = rows.slice(index + 1).find((row) => row.filled > 0);
-    const isAboveGap = rows[index + 1]?.filled === 0 && filled < (next?.filled ?? 0);
-    if (filled > 1 && !isAboveGap && above.every(isTitle)) return index;
-  }
-  return first;
+interface HeadColumn {
+  readonly name: string;
+  readonly below: readonly string[];
+  /** It is one of a run of years, above values that are not years. */
+  readonly isYear: boolean;
 }
 
 /** Each cell of the first row with the cells below it, leaving out blanks and repeats of that row. */
-function columnsOf([first, ...rest]: readonly HeadRow[]): { name: string; below: string[] }[] {
-  const others = rest.filter((row) => row.cells.join() !== first?.cells.join());
-  return (first?.cells ?? []).map((name, index) => ({ name, below: others.flatMap((row) => row.cells[index] || []) }));
+function columnsOf([first, ...rest]: readonly HeadRow[]): HeadColumn[] {
+  const names = first?.cells ?? [];
+  const others = rest.filter(({ cells }) => cells.some((cell, index) => cell !== names[index]));
+  const isYear = (cell = ''): boolean => /^(19|20)\d\d$/.test(cell);
+  const ascends = (index: number): boolean =>
+    isYear(names[index]) && `${Number(names[index]) + 1}` === names[index + 1];
+  return names.map((name, index) => {
+    const below = others.flatMap((row) => row.cells[index] || []);
+    const isInRun = ascends(index - 1) || ascends(index);
+    return { name, below, isYear: isInRun && !below.some(isYear) };
+  });
 }
 
-function areTyped(cells: readonly string[]): boolean {
+/** Whether they are all numbers, or all dates, or the like. */
+export function areTyped(cells: readonly string[]): boolean {
   const evidence: Evidence = {};
-  for (const cell of cells) observe(evidence, cell || null, { path: '' });
-  return evidence.fits !== undefined && !isText(evidence);
+  for (const cell of cells) {
+    observe(evidence, cell || null, { path: '' });
+    if (isText(evidence)) return false;
+  }
+  return evidence.fits !== undefined;
 }
 
-/** Whether the first row has a word above a column of numbers or dates. */
-function namesTypedColumn(rows: readonly HeadRow[]): boolean {
+/** Whether the first row has a word, or a run of years, above a column of numbers or dates. */
+export function namesTypedColumn(rows: readonly HeadRow[]): boolean {
   return columnsOf(rows).some(
-    ({ name, below }) => /^\P{N}*\p{L}/u.test(name) && areTyped(below) && !areTyped([name, ...below]),
+    ({ name, below, isYear }) =>
+      (isYear || /^\P{N}*\p{L}/u.test(name)) && areTyped(below) && (isYear || !areTyped([name, ...below])),
   );
 }
 
@@ -98,7 +96,7 @@ export function looksLikeData(rows: readonly HeadRow[]): boolean {
   const columns = columnsOf(rows);
   const shape = (cell: string): string => cell.replace(/\d+/g, '0');
   const isCode = (cell: string, length: number): boolean => cell.length === length && /^[A-Z]{2,}$/.test(cell);
-  const isValue = ({ name, below }: (typeof columns)[number]): boolean =>
+  const isValue = ({ name, below }: HeadColumn): boolean =>
     areTyped([name]) ||
     /^\S+@\S+\.\w+$|^https?:\/\//.test(name) ||
     (below.length > 1 && [name, ...below].every((cell) => isCode(cell, name.length))) ||
@@ -106,13 +104,19 @@ export function looksLikeData(rows: readonly HeadRow[]): boolean {
   return columns.some(isValue) && !namesTypedColumn(rows);
 }
 
-export function isSpaces(delimiter: string): boolean {
+export function isSpaces(delimiter = ''): boolean {
   return delimiter === WHITESPACE || /^ +$/.test(delimiter);
 }
 
 /** Whether a row has a field for each column, and after them at most empty ones. */
 export function hasWidth(cells: readonly (string | null)[], width: number): boolean {
   return cells.length === width || (cells.length > width && cells.slice(width).every((cell) => !cell));
+}
+
+/** The share of the rows that are not blank which have this width. */
+export function shareWithWidth(rows: readonly HeadRow[], width: number): number {
+  const filled = rows.filter((row) => row.filled > 0);
+  return filled.filter(({ cells, broken }) => !broken && hasWidth(cells, width)).length / (filled.length || 1);
 }
 
 /** The names in a header, less those that only a trailing delimiter made. */

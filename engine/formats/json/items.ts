@@ -38,5 +38,8 @@ export async function* oneToALine(chunks: AsyncIterable<Buffer>, path: string): 
     }
     yield output.subarray(0, length);
   }
-  if (inArray) throw new FanjoinError('data', `${path} is cut short or is not JSON: its array is never closed.`);
+  if (inArray || depth !== 0) {
+    const what = inArray ? 'its array' : 'an object';
+    throw new FanjoinError('data', `${path} is cut short or is not JSON: ${what} is never closed.`);
+  }
 }

@@ -1,32 +1,67 @@
-import { literal } from '../../duckdb/sql-text.ts';
 import { messageOf } from '../../errors.ts';
 import type { Scan, Settings } from '../../model/scan.ts';
-import type { ColumnName } from '../../model/scan-report.ts';
+import type { StoredColumn } from '../../model/scan-report.ts';
 import { eachLine } from '../lines.ts';
 import { textFormat } from '../text/load.ts';
 import type { DirectReader, Layout, TextRecord } from '../text/text-format.ts';
-import { isNested } from '../values/convert.ts';
-import { parseNumeral, survivesDouble } from '../values/numbers.ts';
-import { isObject, NUMBER, type Value } from '../values/value.ts';
+import type { Spelling } from '../values/notation.ts';
+import { isObject, type Value } from '../values/value.ts';
+import { directReader } from './direct.ts';
+import { needsFraming, objectsIn } from './framing.ts';
 import { oneToALine } from './items.ts';
+import { parseExactly } from './numbers.ts';
 
-/** JSON Lines, an array of objects, or objects printed over several lines. */
+type Parsed = Pick<TextRecord, 'cells' | 'fault'>;
+
+/** JSON Lines, an array of objects, or objects that run on or are printed over several lines. */
 export const json = textFormat({
-  reframe: (head, path) => (/^\s*(\[|\{\s*\n)/.test(head) ? (chunks) => oneToALine(chunks, path) : undefined),
-  layout,
+  reframe: async (stream) => ((await needsFraming(stream)) ? (chunks) => oneToALine(chunks, stream.path) : undefined),
+  layout: (head, settings) => new JsonLayout(head, settings),
 });
 
-/** Strings are matched so as to be passed over. Trailing commas and NaN are let through, as DuckDB lets them. */
-const TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?(?:(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|Infinity|NaN))|,(?=\s*[}\]])/g;
+class JsonLayout implements Layout {
+  readonly skipLines: number;
+  readonly newline = '\n';
+  /** One for each spelling of a key. */
+  readonly fields: StoredColumn[] = [];
+  readonly spelling: Spelling;
+  readonly #head: string;
+  readonly #comment: string | undefined;
+  readonly #positions = new Map<string, number>();
+  /** The positions of each key's spellings, by the key in lower case, and those lists that have several. */
+  readonly #spellings = new Map<string, number[]>();
+  readonly #varied: number[][] = [];
 
-function layout(_: string, { skipRows = 0, dateFormat, timestampFormat }: Settings): Layout {
-  const fields: ColumnName[] = [];
-  const positions = new Map<string, number>();
-  const parse = (line: string): Pick<TextRecord, 'cells' | 'fault'> => {
-    if (line.trim() === '') return {};
+  constructor(head: string, { skipRows = 0, comment, dateFormat, timestampFormat }: Settings) {
+    this.skipLines = skipRows;
+    this.spelling = { json: true, dateFormat, timestampFormat };
+    this.#head = head;
+    this.#comment = comment;
+  }
+
+  records(text: string): Iterable<TextRecord> {
+    return eachLine(text, this.#comment, (line) => this.#parseLine(line.trim()));
+  }
+
+  direct(scan: Scan, skipLines: number): DirectReader | undefined {
+    return skipLines > 0 ? undefined : directReader(scan, this.#head, this.#comment);
+  }
+
+  #parseLine(line: string): Parsed[] {
+    if (line === '') return [{}];
+    const whole = this.#parse(line);
+    if (!whole.fault) return [whole];
+    const several = objectsIn(line).map((object) => this.#parse(object));
+    if (several.length < 2) return [whole];
+    if (several.every(({ fault }) => !fault)) return several;
+    // To set the line aside as one row would hide the good objects in it.
+    return [{ fault: { ...whole.fault, fatal: several.filter(({ fault }) => !fault).length > 1 } }];
+  }
+
+  #parse(text: string): Parsed {
     let record: Value;
     try {
-      record = JSON.parse(line.trim().replace(TOKENS, markNumber)) ?? {};
+      record = parseExactly(text) ?? {};
     } catch (error) {
       return {
         fault: { reason: `it is not JSON (${messageOf(error).replace(/( in JSON)? at position.*|, .*/s, '')})` },
@@ -34,70 +69,20 @@ function layout(_: string, { skipRows = 0, dateFormat, timestampFormat }: Settin
     }
     if (!isObject(record)) return { fault: { reason: 'it is not a JSON object' } };
     const cells: Value[] = [];
-    for (const key in record) {
-      if (!positions.has(key)) positions.set(key, fields.push({ name: key, key }) - 1);
-      cells[positions.get(key) as number] = record[key] ?? null;
+    for (const key in record) cells[this.#positions.get(key) ?? this.#add(key)] = record[key] ?? null;
+    for (const positions of this.#varied) {
+      if (positions.filter((position) => position in cells).length < 2) continue;
+      for (const position of positions) Object.assign(this.fields[position] as StoredColumn, { exact: true });
     }
     return { cells };
-  };
-  const spelling = { json: true, dateFormat, timestampFormat };
-  return { skipLines: skipRows, newline: '\n', fields, spelling, records: (text) => eachLine(text, parse), direct };
-}
-
-/** A fraction is spelled as DuckDB spells it, so that both ways of reading agree, unless that would lose digits. */
-function markNumber(token: string, number: string | undefined): string {
-  if (number === undefined) return token === ',' ? '' : token;
-  if (!/[.eE]/.test(number) || losesDigits(number)) return `"${NUMBER}${number}"`;
-  const shortest = String(Number(number)).replace('+', '');
-  return `"${NUMBER}${/^-?\d+$/.test(shortest) ? `${shortest}.0` : shortest}"`;
-}
-
-function losesDigits(text: string): boolean {
-  const number = text.length > 15 ? parseNumeral(text, '.') : undefined;
-  return number !== undefined && number.fraction !== '' && !survivesDouble(number);
-}
-
-function direct({ columns, wantsAll }: Scan, skipLines: number): DirectReader | undefined {
-  if (skipLines > 0 || columns.some(({ key }) => key === '')) return undefined;
-  // Read as JSON, a string keeps its quotes and so cannot pass for a number.
-  const types = columns.map(({ key, rule }) => {
-    const isText = (rule.declared && !isNested(rule)) || ['text', 'date', 'timestamp'].includes(rule.kind);
-    return [key, isText ? 'VARCHAR' : 'JSON'] as const;
-  });
-  const options = `format = 'newline_delimited', compression = 'uncompressed'`;
-  if (wantsAll) {
-    // Only from the whole object can DuckDB tell that it has another key.
-    const record = `json_transform(json, ${literal(JSON.stringify(Object.fromEntries(types)))})`;
-    const keys = types.map(([key]) => key);
-    const known = keys.map((key) => `list_contains(json_keys(json), ${literal(key)})::INTEGER`).join(' + ');
-    const isOdd = `prefix(json, '{')::INTEGER + ${known} <= len(json_keys(json))`;
-    const cells = keys.map((key) => `struct_extract(${record}, ${literal(key)})::VARCHAR`);
-    return { call: 'read_json_objects', options, cells: [...cells, isOdd], distrusts: hasLongFraction };
   }
-  const aliases = columns.map((_, index) => `f${index}`);
-  const struct = types.map(([key, type]) => `${literal(key)}: '${type}'`).join(', ') || `'_': 'JSON'`;
-  return {
-    call: 'read_json',
-    options: `${options}, records = true, columns = {${struct}}`,
-    aliases,
-    cells: [...aliases.map((alias) => `${alias}::VARCHAR`), 'false'],
-    distrusts: hasLongFraction,
-  };
-}
 
-/** DuckDB reads a fraction through a DOUBLE. One too long for that spans 16 bytes, so most bytes can be passed over. */
-function hasLongFraction(block: Buffer): boolean {
-  const isNumeric = (byte = 0): boolean => (byte >= 48 && byte <= 57) || byte === 46;
-  for (let at = 15; at < block.length; ) {
-    if (!isNumeric(block[at])) at += 16;
-    else if (!isNumeric(block[at - 8])) at += 8;
-    else {
-      let start = at;
-      while (isNumeric(block[start - 1])) start--;
-      while (isNumeric(block[at])) at++;
-      if (at - start >= 16 && losesDigits(block.toString('latin1', start, at))) return true;
-      at += 16;
-    }
+  #add(key: string): number {
+    const position = this.fields.push({ name: key, key }) - 1;
+    const positions = this.#spellings.get(key.toLowerCase()) ?? [];
+    this.#positions.set(key, position);
+    this.#spellings.set(key.toLowerCase(), positions);
+    if (positions.push(position) === 2) this.#varied.push(positions);
+    return position;
   }
-  return false;
 }

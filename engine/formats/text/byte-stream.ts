@@ -8,6 +8,8 @@ export const LF = 10;
 export const CR = 13;
 export const MAX_RECORD_BYTES = 64 * MB;
 
+export type Transform = (chunks: AsyncIterable<Buffer>) => AsyncGenerator<Buffer>;
+
 /** An object's bytes from `start`: up to `end` in one request, and beyond it in growing ones, only if they are wanted. */
 export async function* readOnward(object: Pinned, start: number, end: number, store: Store): AsyncGenerator<Buffer> {
   for (let step = 256 * KB; start < object.bytes; step *= 4) {
@@ -105,7 +107,7 @@ export class ByteStream {
   }
 
   /** A stream of what `transform` makes of the rest of this one. */
-  through(transform: (chunks: AsyncIterable<Buffer>) => AsyncGenerator<Buffer>): ByteStream {
+  through(transform: Transform): ByteStream {
     return new ByteStream(this.path, transform(this.#rest()));
   }
 

@@ -1,7 +1,7 @@
 import type { Session } from '../../duckdb/session.ts';
 import type { Evidence } from '../../model/evidence.ts';
 import type { ScanColumn } from '../../model/scan.ts';
-import type { Findings } from '../../model/scan-report.ts';
+import type { ColumnName, Findings } from '../../model/scan-report.ts';
 import { castsExactlySql, convert, isNested } from '../values/convert.ts';
 import { type FileSpelling, hasNotations, observe } from '../values/evidence.ts';
 import { plainReader } from '../values/plain.ts';
@@ -12,6 +12,20 @@ export type Cell = string | null | undefined;
 
 /** Dates and amounts repeat, so a column remembers this many conversions. */
 const MAX_REMEMBERED = 20_000;
+
+/** Gives, for a column, what finds its value in a record, under whichever case of its key the record has. */
+export function cellPickers(fields: readonly ColumnName[]): (column: ScanColumn) => (cells: readonly Value[]) => Value {
+  const spellings = new Map<string, number[]>();
+  for (const [position, { key }] of fields.entries()) {
+    spellings.set(key.toLowerCase(), [...(spellings.get(key.toLowerCase()) ?? []), position]);
+  }
+  return ({ key, exact }) => {
+    const positions = spellings.get(key.toLowerCase())?.filter((at) => !exact || fields[at]?.key === key) ?? [];
+    const [first = -1] = positions;
+    if (positions.length < 2) return (cells) => cells[first] ?? null;
+    return (cells) => cells[positions.find((position) => position in cells) ?? first] ?? null;
+  };
+}
 
 /** Converts a column's values, and adds those that are not plain to the findings' evidence. */
 export function cellReader(

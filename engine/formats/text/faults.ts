@@ -9,6 +9,7 @@ export function undecodable({ table }: Settings): Fault {
   return {
     reason: 'it has bytes that are not UTF-8',
     hint: `Set tables.${table}.encoding to the file's, such as windows-1252.`,
+    systematic: true,
   };
 }
 
@@ -23,7 +24,13 @@ export function tooLong({ table }: Settings): Fault {
 /** A value that is not of its column's declared type. */
 export function misfit(column: ScanColumn, value: string, settings: Settings): RowFault {
   const reason = `${show(value)} is not ${aOrAn(column.rule.type)}`;
-  return { column: column.name, value, reason, hint: misfitHint(column, value, settings) };
+  return {
+    column: column.name,
+    value,
+    reason,
+    hint: misfitHint(column, value, settings),
+    systematic: NULL_MARKER.test(value.trim()),
+  };
 }
 
 function misfitHint({ name, rule }: ScanColumn, value: string, { table, nulls = [''] }: Settings): string {

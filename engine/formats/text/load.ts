@@ -43,9 +43,10 @@ async function sample(
   store: Store,
   isFirst: boolean,
 ): Promise<Sample> {
-  const { stream, head, splittable } = await openText(await fetchBytes({ ...extent, end: 0 }, store), format, given);
+  const top = { ...extent, end: 0 };
+  const { stream, head, splittable } = await openText(await fetchBytes(top, store), top, format, given, store);
   await stream.close();
-  const settings = (isFirst && format.sniff?.(head, given)) || given;
+  const settings = (isFirst && format.sniff?.(head, given, extent.path)) || given;
   const layout = format.layout(head, settings, extent.path);
   const doubt = isFirst && layout.doubt?.();
   if (doubt) throw new AmbiguousHeader('data', `${extent.path}: ${doubt.reason}.\n${doubt.hint}`);

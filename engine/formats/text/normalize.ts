@@ -6,7 +6,8 @@ import type { Reader } from '../local-files.ts';
 import type { FileSpelling } from '../values/evidence.ts';
 import { textOf, type Value } from '../values/value.ts';
 import { MAX_RECORD_BYTES } from './byte-stream.ts';
-import { type Cell, cellReader, refusedCells } from './cell-readers.ts';
+import { withCause } from './cause.ts';
+import { type Cell, cellPickers, cellReader, refusedCells } from './cell-readers.ts';
 import { isUndecodable, textOfLines } from './decode.ts';
 import { misfit, tooLong, undecodable } from './faults.ts';
 import type { Split } from './split.ts';
@@ -27,7 +28,7 @@ export interface Normalizing {
 /** How to get one column out of a batch of records. */
 interface BatchColumn {
   readonly column: ScanColumn;
-  readonly position: number;
+  readonly pick: (cells: readonly Value[]) => Value;
   readonly read: (value: Value) => Cell;
   readonly refused: ReadonlySet<string> | undefined;
 }
@@ -86,7 +87,7 @@ export class Normalizer {
       const line = linesSkipped + this.#linesParsed + 1;
       this.#linesParsed += record.lines;
       let fault: RowFault | undefined = record.fault;
-      if (hasBadBytes && isUndecodable(text.slice(start, end))) fault = undecodable(scan.settings);
+      if (hasBadBytes && !record.skipped && isUndecodable(text.slice(start, end))) fault = undecodable(scan.settings);
       if (end - start > MAX_RECORD_BYTES) fault = tooLong(scan.settings);
       const row = fault ?? (cells && this.#rowOf(cells, columns));
       if (typeof row === 'string') {
@@ -95,8 +96,13 @@ export class Normalizer {
         findings.rows++;
         onRow?.(extent, line);
       } else if (row) {
-        findings.badRows.push({ path: extent.path, line, ...row, row: rejectedText(text, record) });
+        // Only the first is ever shown with its advice.
+        const isShown = findings.badRows.length === 0 && record.fault && row === record.fault;
+        const cause = isShown ? await withCause(record.fault, text.slice(start), this.#split, scan.settings) : row;
+        findings.badRows.push({ path: extent.path, line, ...cause, row: rejectedText(text, record) });
         if (hasFailed(this.#tidying)) return '';
+      } else if (record.skipped) {
+        this.#split.skipped[record.skipped]++;
       }
     }
     spool.begin(tidyReader(scan.columns, longest), extent.constants ?? []);
@@ -118,11 +124,12 @@ export class Normalizer {
 
   async #columnsOf(records: readonly TextRecord[]): Promise<BatchColumn[]> {
     const columns: BatchColumn[] = [];
+    const pickerOf = cellPickers(this.#split.layout.fields);
     for (const { column, read } of this.#readers) {
-      const position = this.#split.layout.fields.findIndex(({ key }) => key === column.key);
-      const values = (): Value[] => records.map(({ cells }) => cells?.[position] ?? null);
+      const pick = pickerOf(column);
+      const values = (): Value[] => records.map(({ cells = [] }) => pick(cells));
       const refused = await refusedCells(column, values, this.#source, this.#tidying.session);
-      columns.push({ column, position, read, refused });
+      columns.push({ column, pick, read, refused });
     }
     return columns;
   }
@@ -131,8 +138,8 @@ export class Normalizer {
   #rowOf(cells: readonly Value[], columns: readonly BatchColumn[]): string | RowFault {
     let row = '';
     let fault: RowFault | undefined;
-    for (const { column, position, read, refused } of columns) {
-      const value = cells[position] ?? null;
+    for (const { column, pick, read, refused } of columns) {
+      const value = pick(cells);
       const cell = value === null ? null : read(value);
       if (cell === null) row += ',';
       else if (cell !== undefined && !refused?.has(cell))

@@ -4,6 +4,7 @@ import type { Store } from '../../store/store.ts';
 import { KB, MB } from '../../units.ts';
 import { ByteStream, LF, readOnward } from './byte-stream.ts';
 import { BOM, HEAD_BYTES, textOfLines, transcoder, unwrap } from './decode.ts';
+import { footerStart, withoutFooter } from './footer.ts';
 import type { TextFormat } from './text-format.ts';
 
 /** Read past a range's end in the same request, since its last record usually ends there. */
@@ -18,6 +19,9 @@ export interface OpenFile {
   /** The stream is the object's own bytes, so a range of the object is a range of the text. */
   readonly splittable: boolean;
   readonly head: string;
+  /** Where the stream of a splittable file ends, which is before its footer. */
+  readonly bytes: number;
+  readonly footerLines: number;
 }
 
 /** The bytes of the extent's file, from its start. */
@@ -28,10 +32,25 @@ export async function fetchBytes(extent: Extent, store: Store): Promise<ByteStre
   return raw;
 }
 
-export async function openText(raw: ByteStream, format: TextFormat, settings: Settings): Promise<OpenFile> {
+export async function openText(
+  raw: ByteStream,
+  extent: Extent,
+  format: TextFormat,
+  settings: Settings,
+  store: Store,
+): Promise<OpenFile> {
   const { path } = raw;
+  const { skipFooter: footerLines = 0 } = settings;
+  let { bytes } = extent;
   try {
     let { stream, encoding } = await unwrap(raw, settings);
+    if (footerLines > 0 && stream === raw) {
+      await raw.close();
+      bytes = await footerStart(extent, footerLines, store);
+      raw = stream = await fetchBytes({ ...extent, bytes }, store);
+    } else if (footerLines > 0) {
+      stream = stream.through((chunks) => withoutFooter(chunks, footerLines));
+    }
     if ((await stream.peek(3)).toString() === BOM) await stream.skip(3);
     const start = await stream.peek(HEAD_BYTES);
     if (start.subarray(0, Math.min(start.indexOf(LF) + 1 || 64, 64)).filter((byte) => byte === 0).length > 1) {
@@ -40,10 +59,17 @@ export async function openText(raw: ByteStream, format: TextFormat, settings: Se
         `${path} is not text: it starts with NUL bytes.\nIf it is UTF-16, set tables.${settings.table}.encoding: utf-16le. A workbook must be saved as CSV, and an archive unpacked.`,
       );
     }
-    const reframe = format.reframe?.(start.toString(), path);
+    const reframe = await format.reframe?.(stream);
     if (reframe) stream = stream.through(reframe);
     const head = textOfLines(transcoder(encoding, path)(await stream.peekLines(HEAD_BYTES)));
-    return { stream, encoding, splittable: stream === raw, head: head.endsWith('\n') || !head ? head : `${head}\n` };
+    return {
+      stream,
+      encoding,
+      bytes,
+      footerLines,
+      splittable: stream === raw,
+      head: head.endsWith('\n') || !head ? head : `${head}\n`,
+    };
   } catch (error) {
     await raw.close();
     throw error;

@@ -41,9 +41,9 @@ export async function looksClean(
 ): Promise<boolean> {
   const { layout } = split;
   let lastLine = '';
-  for await (const block of split.blocks()) {
+  for await (const block of split.blocks(reader.oddStarts)) {
     const isText = isAscii(block) || (isUtf8(block) && !block.includes(BOM));
-    if (signal?.aborted || !isText || reader.distrusts?.(block, split.quotes)) return false;
+    if (signal?.aborted || !isText || split.hasOddLine || reader.distrusts?.(block, split.quotes)) return false;
     spool?.write(block);
     lastLine = lastLineOf(block) || lastLine;
     try {

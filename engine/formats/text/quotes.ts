@@ -1,5 +1,5 @@
 import { CR, LF } from './byte-stream.ts';
-import { endsEmptyLine } from './count.ts';
+import { endsEmptyLine, startsWith } from './count.ts';
 import { BOM } from './decode.ts';
 
 /** The marks of delimited text. `quote` and `escape` are one ASCII character, or empty. */
@@ -7,15 +7,24 @@ export interface Grammar {
   readonly delimiter: string;
   readonly quote: string;
   readonly escape: string;
+  /** A line that starts with this is no record, unless it is inside quotes. */
+  readonly comment?: string;
 }
 
 export const WHITESPACE = 'whitespace';
 
 const TAB = 9;
 const SPACE = 32;
+/** Stands in for bytes that mean nothing to the grammar. */
+const FILLER = 0xff;
 const BOM_BYTES = Buffer.from(BOM);
 /** Quotes closer than this are found sooner by a loop than by a call to `indexOf`. */
 const NEARBY = 48;
+
+/** Whether the escape works outside quotes too, as any but the doubled quote does. */
+export function escapesAnywhere({ quote, escape: escaper }: Grammar): boolean {
+  return escaper !== '' && escaper !== quote;
+}
 
 /** Whether spaces around a quoted field are padding, as they are unless they delimit. */
 export function allowsPadding({ delimiter }: Grammar): boolean {
@@ -38,18 +47,28 @@ export class QuoteScanner {
   stray = 0;
   readonly #grammar: Grammar;
   readonly #delimiter: Buffer;
+  readonly #comment: Buffer | undefined;
+  /** The last line end was escaped. */
+  #isJoined = false;
 
   constructor(grammar: Grammar, quoted: boolean) {
     this.quoted = quoted;
     this.#grammar = grammar;
     this.#delimiter = Buffer.from(grammar.delimiter === WHITESPACE ? ' ' : grammar.delimiter);
+    this.#comment = grammar.comment ? Buffer.from(grammar.comment) : undefined;
+  }
+
+  /** Whether the last line's record goes on. */
+  get isOpen(): boolean {
+    return this.quoted || this.#isJoined;
   }
 
   /** Takes the next whole lines. */
-  scan(block: Buffer): void {
+  scan(lines: Buffer): void {
+    const block = escapesAnywhere(this.#grammar) ? this.#withoutEscapes(lines) : lines;
     const { length } = block;
     const quote = this.#grammar.quote.charCodeAt(0);
-    const escaper = this.#grammar.escape === '' ? -1 : this.#grammar.escape.charCodeAt(0);
+    const isDoubled = this.#grammar.escape === this.#grammar.quote;
     const separator = this.#delimiter.length === 1 ? this.#delimiter[0] : LF;
     let closed = 0;
     for (let at = 0; at < length; at++) {
@@ -58,7 +77,11 @@ export class QuoteScanner {
         while (at < near && block[at] !== quote) at++;
         if (at === near) at = block.indexOf(quote, at);
         if (at < 0) return;
-        this.quoted = at === 0 || block[at - 1] === separator || block[at - 1] === LF || this.#opens(block, at, closed);
+        if (this.#comment && isInComment(block, at, closed, this.#comment))
+          at = (block.indexOf(LF, at) + 1 || length) - 1;
+        else
+          this.quoted =
+            at === 0 || block[at - 1] === separator || block[at - 1] === LF || this.#opens(block, at, closed);
         continue;
       }
       for (; at < length; at++) {
@@ -67,8 +90,10 @@ export class QuoteScanner {
           this.breaks++;
           if (endsEmptyLine(block, at)) this.emptyLines++;
         } else if (byte === CR) this.returns++;
-        else if (byte === escaper && (block[at + 1] === quote || block[at + 1] === escaper)) at++;
-        else if (byte === quote) break;
+        else if (byte === quote) {
+          if (!isDoubled || block[at + 1] !== quote) break;
+          at++;
+        }
       }
       if (at >= length) return;
       this.quoted = false;
@@ -85,10 +110,10 @@ export class QuoteScanner {
     this.irregular = 0;
   }
 
-  /** Takes lines for as long as they end inside quotes, and says how many bytes that was. */
+  /** Takes lines for as long as their record goes on, and says how many bytes that was. */
   finishRecord(block: Buffer): number {
     let end = 0;
-    while (this.quoted && end < block.length) {
+    while (this.isOpen && end < block.length) {
       const start = end;
       end = block.indexOf(LF, start) + 1 || block.length;
       this.scan(block.subarray(start, end));
@@ -96,8 +121,19 @@ export class QuoteScanner {
     return end;
   }
 
+  /** A copy in which each escape and the byte after it are filler, as is the start of a line that was joined on. */
+  #withoutEscapes(lines: Buffer): Buffer {
+    const block = Buffer.concat([Buffer.alloc(this.#isJoined ? 1 : 0, FILLER), lines]);
+    const escaper = this.#grammar.escape.charCodeAt(0);
+    for (let at = block.indexOf(escaper); at >= 0; at = block.indexOf(escaper, at + 2)) {
+      block[at] = block[at + 1] = FILLER;
+    }
+    if (lines.length > 0) this.#isJoined = block.at(-1) !== LF;
+    return block;
+  }
+
   #delimits(block: Buffer, at: number): boolean {
-    return this.#delimiter.every((byte, index) => block[at + index] === byte);
+    return startsWith(block, at, this.#delimiter);
   }
 
   #opens(block: Buffer, quote: number, closed: number): boolean {
@@ -122,9 +158,16 @@ export class QuoteScanner {
   }
 }
 
+/** `closed` is where the last quoted field ended. */
+function isInComment(block: Buffer, at: number, closed: number, comment: Buffer): boolean {
+  const start = block.lastIndexOf(LF, at) + 1;
+  const first = startsWith(block, start, BOM_BYTES) ? start + BOM_BYTES.length : start;
+  return start >= closed && startsWith(block, first, comment);
+}
+
 /** Also after a byte-order mark, which concatenating files leaves at the start of a line. */
 function startsLine(block: Buffer, at: number): boolean {
-  const isAfterMark = BOM_BYTES.every((byte, index) => block[at - BOM_BYTES.length + index] === byte);
+  const isAfterMark = startsWith(block, at - BOM_BYTES.length, BOM_BYTES);
   const start = isAfterMark ? at - BOM_BYTES.length : at;
   return start === 0 || block[start - 1] === LF;
 }

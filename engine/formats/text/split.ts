@@ -1,6 +1,6 @@
 import { pMapIterable } from 'p-map';
 import { type Extent, isWhole, type Scan } from '../../model/scan.ts';
-import { type Boundary, type Findings, noteFields } from '../../model/scan-report.ts';
+import { type Boundary, type Findings, noteFields, type Skipped } from '../../model/scan-report.ts';
 import type { Store } from '../../store/store.ts';
 import { KB } from '../../units.ts';
 import { ByteStream, LF, MAX_RECORD_BYTES, readOnward } from './byte-stream.ts';
@@ -21,7 +21,7 @@ export async function* splitsOf(
 ): AsyncGenerator<Split> {
   const fetch = async (extent: Extent): Promise<[Extent, ByteStream]> => [extent, await fetchBytes(extent, store)];
   for await (const [extent, raw] of pMapIterable(scan.extents, fetch, { concurrency: FETCHES })) {
-    const file = await openText(raw, format, scan.settings);
+    const file = await openText(raw, extent, format, scan.settings, store);
     let split: Split | undefined;
     try {
       split = new Split(extent, file, format.layout(file.head, scan.settings, extent.path), store);
@@ -30,6 +30,8 @@ export async function* splitsOf(
       await (split ?? file.stream).close();
     }
     noteFields(findings, split.extent.path, split.layout.fields);
+    const { lines, emptyRows } = split.skipped;
+    if (lines + emptyRows > 0) findings.skipped.push({ path: extent.path, lines, emptyRows });
     if (!isWhole(split.extent)) findings.boundary = split.boundary;
   }
 }
@@ -48,9 +50,14 @@ export class Split {
   linesSkipped = 0;
   linesGiven = 0;
   boundary: Boundary = { startsQuoted: false, endsQuoted: [false, false], lines: 0 };
+  /** What is not rows. A file's first split counts the lines above its header and below its end. */
+  readonly skipped: { -readonly [Key in keyof Skipped]: number } = { lines: 0, emptyRows: 0 };
+  /** Whether a line so far has had one of the starts that were asked about. */
+  hasOddLine = false;
   readonly #store: Store;
   #stream: ByteStream;
   #emptyLines = 0;
+  #mayBeJoined = false;
 
   constructor(extent: Extent, file: OpenFile, layout: Layout, store: Store) {
     this.extent = extent;
@@ -58,6 +65,7 @@ export class Split {
     this.layout = layout;
     this.#store = store;
     this.#stream = file.stream;
+    if (extent.start === 0) this.skipped.lines = layout.skipLines - (layout.headerLines ?? 0) + file.footerLines;
   }
 
   /** In the lines given so far, if none is a header or a bad row. */
@@ -67,15 +75,23 @@ export class Split {
   }
 
   /** Blocks of whole lines in UTF-8. Each lasts until the next is asked for. */
-  async *blocks(): AsyncGenerator<Buffer> {
+  async *blocks(oddStarts: readonly string[] = []): AsyncGenerator<Buffer> {
     const { extent, file, layout } = this;
     if (!file.splittable && extent.start > 0) return;
     const end = file.splittable ? extent.end : Infinity;
     const isFirst = await this.#seek();
     const stream = this.#stream;
     const toUtf8 = transcoder(file.encoding, extent.path);
-    const take = async (limit?: number): Promise<Buffer | undefined> => {
-      const block = await stream.lines(limit);
+    const starts = oddStarts.map((start) => Buffer.from(start));
+    const counted = (block: Buffer): Buffer => {
+      const { lines, empty, hasOdd } = countLines(block, starts);
+      this.linesGiven += lines;
+      this.#emptyLines += empty;
+      this.hasOddLine ||= hasOdd;
+      return block;
+    };
+    const take = async (limit: number): Promise<Buffer | undefined> => {
+      const block = await this.#lines(limit);
       return block && toUtf8(block.at(-1) === LF ? block : Buffer.concat([block, Buffer.from(layout.newline)]));
     };
 
@@ -86,46 +102,57 @@ export class Split {
     this.quotes = quotes;
     for (let block = await take(end); block; block = await take(end)) {
       // Of the other reading only the state is wanted, and only a quote can change that.
-      if (otherwise && block.includes(layout.grammar?.quote ?? '')) otherwise.scan(block);
+      if (otherwise && (layout.lineEscape || block.includes(layout.grammar?.quote ?? ''))) otherwise.scan(block);
       if (quotes && isSkipping) {
         const skipped = quotes.finishRecord(block);
         this.linesSkipped += countLines(block.subarray(0, skipped)).lines;
         block = block.subarray(skipped);
-        isSkipping = quotes.quoted;
+        isSkipping = quotes.isOpen;
         quotes.resetCounts();
       }
       quotes?.scan(block);
       // Two readings that agree at a line end agree from there on.
       if (otherwise?.quoted === quotes?.quoted) otherwise = undefined;
-      if (block.length > 0) yield this.#counted(block);
+      if (block.length > 0) yield counted(block);
       stream.release();
     }
     const ends = [quotes?.quoted ?? false, (otherwise ?? quotes)?.quoted ?? false] as const;
     const lines = this.linesSkipped + this.linesGiven;
     this.boundary = { startsQuoted, endsQuoted: startsQuoted ? [ends[1], ends[0]] : ends, lines };
 
-    for (const limit = stream.position + MAX_RECORD_BYTES; quotes?.quoted && !isSkipping; ) {
+    for (const limit = stream.position + MAX_RECORD_BYTES; quotes?.isOpen && !isSkipping; ) {
       const block = await take(limit);
       if (!block) return;
       const length = quotes.finishRecord(block);
       stream.putBack(block.subarray(length));
-      yield this.#counted(block.subarray(0, length));
+      yield counted(block.subarray(0, length));
     }
+  }
+
+  /** What follows the latest block, if that is little. */
+  async rest(): Promise<string | undefined> {
+    const bytes = await this.#stream.peek(4 * KB);
+    return bytes.length < 4 * KB ? bytes.toString() : undefined;
   }
 
   /** After the blocks: whether only blank lines follow. */
   async isAtEnd(): Promise<boolean> {
-    return (await this.#stream.peek(KB)).toString().trim() === '';
+    return (await this.rest())?.trim() === '';
   }
 
   async close(): Promise<void> {
     await this.#stream.close();
   }
 
-  #counted(block: Buffer): Buffer {
-    const { lines, empty } = countLines(block);
-    this.linesGiven += lines;
-    this.#emptyLines += empty;
+  /**
+   * The next lines that start before `limit`. No range ends after an escape, so that whether a range starts inside a
+   * record depends on quotes alone.
+   */
+  async #lines(limit: number): Promise<Buffer | undefined> {
+    const stream = this.#stream;
+    const block = await stream.lines(this.#mayBeJoined ? Math.max(limit, stream.position + 1) : limit);
+    const { lineEscape } = this.layout;
+    if (block && lineEscape) this.#mayBeJoined = block.at(-2) === lineEscape.charCodeAt(0);
     return block;
   }
 
@@ -138,14 +165,14 @@ export class Split {
     if (extent.start <= file.stream.position) return true;
     if (extent.start > HEAD_BYTES) {
       await file.stream.close();
-      const start = extent.start - 1;
+      const start = extent.start - 2;
       this.#stream = new ByteStream(
         extent.path,
-        readOnward(extent, start, extent.end + OVERRUN_BYTES, this.#store),
+        readOnward({ ...extent, bytes: file.bytes }, start, extent.end + OVERRUN_BYTES, this.#store),
         start,
       );
     }
-    while (await this.#stream.lines(extent.start));
+    while (await this.#lines(extent.start));
     return false;
   }
 

@@ -3,7 +3,7 @@ import type { Rule } from '../../model/rule.ts';
 import { isBlank, NULL_MARKER, type Spelling } from './notation.ts';
 import { parseType } from './type-names.ts';
 import { TYPES } from './types/index.ts';
-import { isObject, jsonOf, textOf, type Value } from './value.ts';
+import { isObject, jsonOf, memberNamed, textOf, type Value } from './value.ts';
 
 /** A value as text that DuckDB casts to the rule's type with nothing lost, or undefined if there is none. */
 export function convert(
@@ -62,7 +62,7 @@ function convertJson(rule: Rule, value: Value, spelling: Spelling, declared?: bo
   if (rule.members) {
     if (!isObject(value)) return undefined;
     const parts = rule.members.map(([key, member]) => {
-      const json = convertJson(member, Object.hasOwn(value, key) ? (value[key] ?? null) : null, spelling, declared);
+      const json = convertJson(member, memberNamed(value, key), spelling, declared);
       return json && `${JSON.stringify(key)}:${json}`;
     });
     return parts.includes(undefined) ? undefined : `{${parts.join(',')}}`;

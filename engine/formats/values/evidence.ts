@@ -30,7 +30,9 @@ function observeValue(evidence: Evidence, value: NonNullable<Value>, source: Fil
     evidence.items ??= {};
     for (const item of value) observe(evidence.items, item, source);
   } else if (isObject(value)) {
-    narrow(evidence, { struct: {}, map: {} });
+    const keys = Object.keys(value).map((key) => key.toLowerCase());
+    // A STRUCT cannot have two members that differ only in case.
+    narrow(evidence, new Set(keys).size < keys.length ? { map: {} } : { struct: {}, map: {} });
     for (const [key, member] of Object.entries(value)) observe(memberOf(evidence, key), member, source);
   } else if (!source.json) {
     observeText(evidence, textOf(value), source, rule);
@@ -101,10 +103,11 @@ function narrow(evidence: Evidence, fits: Fits): void {
 
 function memberOf(evidence: Evidence, key: string): Evidence {
   evidence.members ??= [];
-  const known = evidence.members.find((member) => member[0] === key);
+  const known =
+    evidence.members.find(([other]) => other === key) ??
+    evidence.members.find(([other]) => other.toLowerCase() === key.toLowerCase());
   if (known) return known[1];
-  const clashes = key === '' || evidence.members.some(([other]) => other.toLowerCase() === key.toLowerCase());
-  if (clashes || evidence.members.length === MAX_MEMBERS) delete evidence.fits?.struct;
+  if (key === '' || evidence.members.length === MAX_MEMBERS) delete evidence.fits?.struct;
   const member: Evidence = {};
   if (evidence.fits?.struct) evidence.members.push([key, member]);
   return member;

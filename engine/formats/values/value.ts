@@ -22,3 +22,9 @@ export function jsonOf(value: Value): string {
   }
   return typeof value === 'string' && value[0] === NUMBER ? value.slice(1) : JSON.stringify(value);
 }
+
+/** An object's member, whatever the case of its key. */
+export function memberNamed(object: { [key: string]: Value }, key: string): Value {
+  if (Object.hasOwn(object, key)) return object[key] ?? null;
+  return Object.entries(object).find(([other]) => other.toLowerCase() === key.toLowerCase())?.[1] ?? null;
+}

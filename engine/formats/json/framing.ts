@@ -1,0 +1,63 @@
+import { MB } from '../../units.ts';
+import { type ByteStream, MAX_RECORD_BYTES } from '../text/byte-stream.ts';
+import { HEAD_BYTES } from '../text/decode.ts';
+
+/** A string on one line, a bracket or a line feed. A lone quote is a string that a line end cuts. */
+const MARKS = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"|["{}[\],:\n]/g;
+
+/**
+ * Whether a file is something else than JSON Lines: an array, objects that run on with no line end, or one over several
+ * lines. JSON Lines with a broken first line is still JSON Lines, so that the rows below are not lost with it.
+ */
+export async function needsFraming(stream: ByteStream): Promise<boolean> {
+  for (let length = HEAD_BYTES; ; length *= 4) {
+    const bytes = await stream.peek(length);
+    const verdict = judge(bytes.toString('latin1').trimStart(), bytes.length < length);
+    if (verdict !== undefined || length >= MAX_RECORD_BYTES) return verdict ?? true;
+  }
+}
+
+/** Undefined if the start of the file does not tell. */
+function judge(text: string, isAll: boolean): boolean | undefined {
+  if (/^(\[|\{\s*\n)/.test(text)) return true;
+  if (text[0] !== '{') return false;
+  const open: string[] = [];
+  let previous = '';
+  let spansLines = false;
+  for (const { 0: mark, index } of text.matchAll(MARKS)) {
+    if (mark === '\n') {
+      spansLines = true;
+      continue;
+    }
+    if (mark === '"') return isAll || text.includes('\n', index) ? false : undefined;
+    if (mark === '{' && open.length > 0) {
+      const isValue = open.at(-1) === '[' ? previous === '[' || previous === ',' : previous === ':';
+      if (!isValue) return false;
+    }
+    if (mark === '{' || mark === '[') open.push(mark);
+    else if (mark === '}' || mark === ']') open.pop();
+    if (open.length === 0) return spansLines || runsOn(text.slice(index + 1));
+    if (spansLines && index > MB) return true;
+    previous = mark;
+  }
+  return isAll ? false : undefined;
+}
+
+/** A file that has line ends keeps its lines, each of which may hold several objects. */
+function runsOn(afterFirst: string): boolean {
+  return /^[ \t]*\{/.test(afterFirst) && !afterFirst.trimEnd().includes('\n');
+}
+
+/** The objects of a line that has several, one after another. */
+export function objectsIn(line: string): string[] {
+  const objects: string[] = [];
+  let start = 0;
+  let depth = 0;
+  for (const { 0: mark, index } of line.matchAll(MARKS)) {
+    if (mark === '{') depth++;
+    if (mark !== '}' || --depth > 0) continue;
+    objects.push(line.slice(start, index + 1));
+    start = index + 1;
+  }
+  return start < line.length ? [...objects, line.slice(start)] : objects;
+}
