@@ -14,6 +14,8 @@ export interface Usage {
   put: number;
   list: number;
   bytesRead: number;
+  /** Of those, from buckets in another region. */
+  remoteBytes?: number;
 }
 
 export type Pinned = Pick<ObjectInfo, 'path' | 'bytes' | 'version'>;

@@ -25,6 +25,7 @@ export const pass = async ({ response, forward }) => {
 /** What S3 and the network can do to one request. */
 export const FAULTS = {
   throttle: refuse(503, 'SlowDown'),
+  keyThrottle: refuse(400, 'ThrottlingException'),
   serverError: refuse(500, 'InternalError'),
   conflict: (call) => (isConditionalWrite(call) ? refuse(409, 'ConditionalRequestConflict') : FAULTS.throttle)(call),
   errorInsideSuccess: (call) => refuse(isSlowWrite(call) ? 200 : 500, 'InternalError')(call),

@@ -1,14 +1,16 @@
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { afterEach, describe, expect, test, vi } from 'vitest';
 import { createStore } from '../../engine/store/index.ts';
 import { planParts, sizeOf } from '../../engine/store/s3/part-plan.ts';
-import { GB, MB, sum } from '../../engine/units.ts';
+import { GB, KB, MB, sum } from '../../engine/units.ts';
 import { LOOPBACK_ONLY } from '../../scripts/loopback.ts';
 import { FAULTS, pass, refuse } from '../faults/proxy.ts';
 import { useFaultyMinio } from '../faults/use-proxy.ts';
+import { fanjoin } from '../support/command.ts';
 import { folderWith } from '../support/files.ts';
 import { hasMinio } from '../support/minio.ts';
 import { listed } from '../support/stores.ts';
@@ -77,6 +79,102 @@ describe.runIf(hasMinio)('the S3 store', () => {
     expect(objects.map(({ body }) => String(body))).toEqual(Array(200).fill('a'));
   });
 
+  describe('with more patience than a test has', () => {
+    const withPatience = (milliseconds) => vi.stubEnv('FANJOIN_S3_PATIENCE_MS', String(milliseconds));
+    afterEach(() => {
+      withPatience(150);
+      vi.useRealTimers();
+    });
+
+    /** Leaves 16 connections in the pool, all of which then meet this fault. Gives the calls that do. */
+    async function spoilPool(path, fault) {
+      withPatience(600_000);
+      const held = [];
+      s3.inject(() => (call) => held.push(call) === 16 && Promise.all(held.map(pass)));
+      await Promise.all(Array.from({ length: 16 }, () => createStore().get(path)));
+      const struck = [];
+      s3.inject((call) => (held.some(({ socket }) => socket === call.socket) ? struck.push(call) && fault : undefined));
+      return struck;
+    }
+
+    test('one reset connection ends the use of the others', async () => {
+      const path = `${await s3.folderWith({ a: 'a' })}/a`;
+      const struck = await spoilPool(path, FAULTS.reset);
+      expect(String((await createStore().get(path)).body)).toBe('a');
+      expect(struck).toHaveLength(1);
+    });
+
+    test('no connection is used again after a function has been frozen', async () => {
+      const path = `${await s3.folderWith({ a: 'a' })}/a`;
+      const struck = await spoilPool(path, FAULTS.stall);
+      vi.setSystemTime(Date.now() + 60_000);
+      expect(String((await createStore().get(path)).body)).toBe('a');
+      expect(struck).toEqual([]);
+    });
+  });
+
+  test('a read that trickles is overtaken by a second request for the rest', async () => {
+    const content = randomBytes(4 * MB);
+    const path = `${await s3.folderWith({ a: content })}/a`;
+    const calls = [];
+    const stillOpen = [];
+    const trickle = async ({ response, forward }) => {
+      const { status, headers, body } = await forward();
+      response.writeHead(status, headers);
+      for (let sent = 0; sent < body.length && !response.destroyed; sent += 64 * KB) {
+        response.write(body.subarray(sent, sent + 64 * KB));
+        await sleep(60);
+      }
+      response.end();
+    };
+    s3.inject((call) => (calls.push(call) === 1 ? trickle : void stillOpen.push(!calls[0].socket.destroyed)));
+    const range = { start: 0, end: content.length };
+    expect((await buffer(createStore().read(path, { range }))).equals(content)).toBe(true);
+    expect(stillOpen).toContain(true);
+  });
+
+  test.each([
+    ['stalls', 8, FAULTS.stall],
+    ['arrives, but is never answered', 8, ({ forward }) => forward()],
+    ['stalls in one of its parts', 17, FAULTS.stall],
+  ])('an upload that %s is overtaken by a second', async (_, megabytes, fault) => {
+    const content = randomBytes(megabytes * MB);
+    const path = `${await s3.folderWith()}/large`;
+    const store = createStore();
+    const calls = [];
+    const stalled = () => calls.filter(({ url }) => url === calls[0].url);
+    let overtook;
+    s3.inject((call) => {
+      if (call.method !== 'PUT') return undefined;
+      if (calls.push(call) === 1) return fault;
+      if (stalled()[1] === call) overtook = !calls[0].socket.destroyed;
+    });
+    expect(await store.write(path, content, { ifVersion: null })).toBe(true);
+    expect(overtook).toBe(true);
+    expect((await buffer(store.read(path))).equals(content)).toBe(true);
+  });
+
+  test('begins an upload again if a late copy of a part has replaced the one that was recorded', async () => {
+    const content = randomBytes(17 * MB);
+    const path = `${await s3.folderWith()}/large`;
+    let completions = 0;
+    const isCompletion = ({ method, url }) => method === 'POST' && url.includes('uploadId=');
+    s3.inject((call) => (isCompletion(call) && completions++ === 0 ? refuse(400, 'InvalidPart') : undefined));
+    expect(await createStore().write(path, content, { ifVersion: null })).toBe(true);
+    expect((await buffer(createStore().read(path))).equals(content)).toBe(true);
+  });
+
+  test('pays for a requester-pays bucket only when told to, and says how', async () => {
+    const folder = await s3.folderWith({ 'a.csv': 'n\n1\n2\n' });
+    s3.inject(({ headers }) =>
+      headers['x-amz-request-payer'] === 'requester' ? undefined : refuse(403, 'AccessDenied'),
+    );
+    const args = ['run', '--sql', 'SELECT sum(n) AS n FROM t', '--table', `t=${folder}/`];
+    const refused = await fanjoin(args, { env: { FANJOIN_REQUESTER_PAYS: 'other' } });
+    expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('FANJOIN_REQUESTER_PAYS=test') });
+    expect(await fanjoin(args, { env: { FANJOIN_REQUESTER_PAYS: 'other,test' } })).toMatchObject({ stdout: 'n\n3\n' });
+  });
+
   test('joins large objects without downloading them', async () => {
     const folder = await s3.folderWith({ a: Buffer.alloc(9 * MB, 'a'), b: Buffer.alloc(9 * MB, 'b') });
     const store = createStore();
@@ -94,6 +192,9 @@ describe.runIf(hasMinio)('the S3 store', () => {
     expect(await createStore().head(`${folder}/a`)).toBeUndefined();
     expect(await createStore().write(`${folder}/a`, 'a')).toBe(true);
     expect(redirects).toBe(1);
+    const store = createStore();
+    await store.get(`${folder}/a`);
+    expect(store.usage.remoteBytes).toBe(1);
   });
 
   test('tells missing from denied when it may list only a prefix, where S3 answers 403 to both', async () => {

@@ -1,10 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { S3Client, type S3ClientConfig } from '@aws-sdk/client-s3';
 import { FanjoinError } from '../../errors.ts';
+import { paysFor } from './buckets.ts';
+import { Hedger } from './hedge.ts';
+import { Pool } from './pool.ts';
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 
-/** Well under Lambda's 1,024 file descriptors. */
-const MAX_SOCKETS = 256;
+const SESSION_PATIENCE_MS = 5000;
 
 export interface Location {
   readonly Bucket: string;
@@ -21,6 +24,9 @@ export function locate(path: string): Location {
 export class Service {
   /** Once it has answered, a refused connection is a passing fault and not a wrong address. */
   hasAnswered = false;
+  readonly pool = new Pool();
+  /** One each, since a laptop's uploads are far slower than its downloads. */
+  readonly hedgers = { down: new Hedger(), up: new Hedger() };
   readonly #bucketRegions = new Map<string, string>();
   readonly #clients = new Map<string, S3Client>();
   readonly #region: string;
@@ -35,6 +41,11 @@ export class Service {
     return this.#bucketRegions.get(bucket) ?? this.#region;
   }
 
+  /** In another region than this process, as is known once the bucket has answered. */
+  isRemote(bucket: string): boolean {
+    return this.regionOf(bucket) !== this.#region;
+  }
+
   /** The SDK can follow a redirect, but forgets it, and so would pay for one on every request. */
   moveBucket(bucket: string, region: string): void {
     this.#bucketRegions.set(bucket, region);
@@ -42,7 +53,9 @@ export class Service {
 
   clientFor(bucket: string): S3Client {
     const region = this.regionOf(bucket);
-    const client = this.#clients.get(region) ?? createClient({ region, forcePathStyle: this.endpoint !== undefined });
+    const client =
+      this.#clients.get(region) ??
+      createClient({ region, forcePathStyle: this.endpoint !== undefined, requestHandler: this.pool.agents });
     this.#clients.set(region, client);
     return client;
   }
@@ -56,18 +69,25 @@ function createClient(config: S3ClientConfig): S3Client {
     expectContinueHeader: false,
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
-    requestHandler: { httpAgent: { maxSockets: MAX_SOCKETS }, httpsAgent: { maxSockets: MAX_SOCKETS } },
   });
-  // Uploads carry a signed checksum. A SHA-256 of each as well would cost more than all the rest of the upload.
   client.middlewareStack.add(
-    (next) => (args) => {
-      const request = args.request as { method: string; headers: Record<string, string> };
-      if (request.method === 'PUT') request.headers['x-amz-content-sha256'] = 'UNSIGNED-PAYLOAD';
-      return next(args);
-    },
+    (next, { commandName }) =>
+      (args) => {
+        const { method, headers } = args.request as { method: string; headers: Record<string, string> };
+        // Uploads carry a signed checksum. A SHA-256 of each as well would cost more than all the rest of the upload.
+        if (method === 'PUT') headers['x-amz-content-sha256'] = 'UNSIGNED-PAYLOAD';
+        if (paysFor((args.input as Location).Bucket)) headers['x-amz-request-payer'] = 'requester';
+        // The SDK opens a directory bucket's session by itself, out of the reach of our deadlines.
+        return commandName === 'CreateSessionCommand' ? Promise.race([next(args), sessionTimeout()]) : next(args);
+      },
     { step: 'build' },
   );
   return client;
+}
+
+async function sessionTimeout(): Promise<never> {
+  await sleep(SESSION_PATIENCE_MS, undefined, { ref: false });
+  throw new Error('no answer in time');
 }
 
 const services = new Map<string, Promise<Service>>();

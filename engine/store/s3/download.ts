@@ -73,11 +73,12 @@ async function readBlock(
   let filled = 0;
   const send = async (attempt: Attempt): Promise<Block | 'past the end' | undefined> => {
     if (block && filled === block.bytes.length) return block;
-    const version = block?.version ?? pinned;
+    // A hedge fills the same block, with the same bytes, so each keeps its own place.
+    let place = filled;
     const command = new GetObjectCommand({
       ...locate(path),
-      Range: `bytes=${start + filled}-${end - 1}`,
-      IfMatch: version,
+      Range: `bytes=${start + place}-${end - 1}`,
+      IfMatch: block?.version ?? pinned,
     });
     const reply = await attempt.client.send(command, attempt.options).catch((error) => {
       return statusOf(error) === 416 ? ('past the end' as const) : undefinedOn(404, 412)(error);
@@ -86,23 +87,26 @@ async function readBlock(
     const body = reply.Body as Readable;
     const [, from = 0, total = reply.ContentLength] = /(\d+)-\d+\/(\d+)/.exec(reply.ContentRange ?? '') ?? [];
     const length = Math.min(end, Number(total)) - start;
+    const version = block?.version ?? pinned;
     if (version !== undefined && reply.ETag !== version) {
       body.destroy();
       return undefined;
     }
-    if (Number(from) !== start + filled || reply.ContentLength !== length - filled) {
+    if (Number(from) !== start + place || reply.ContentLength !== length - place) {
       body.destroy();
       throw new FanjoinError('run', `Cannot read ${path}: the server does not honour byte ranges.`);
     }
     block ??= { bytes: newChunk(length), version: reply.ETag ?? '', objectBytes: Number(total) };
     const { bytes } = block;
-    await receive(s3, body, attempt, (chunk) => {
-      filled += chunk.copy(bytes, filled);
+    await receive(s3, path, body, attempt, (chunk) => {
+      place += chunk.copy(bytes, place);
+      filled = Math.max(filled, place);
     });
     if (filled < length) throw new Error('The body ended early.');
     return block;
   };
-  const result = await unlessMissing(s3, path, () => request(s3, { action: 'read', path, signal, send }));
+  const hedgeBytes = (): number => block?.bytes.length ?? 0;
+  const result = await unlessMissing(s3, path, () => request(s3, { action: 'read', path, hedgeBytes, signal, send }));
   if (typeof result === 'object') return result;
   const version = block?.version ?? pinned;
   // An empty object has no valid range, but neither has one that shrank.
@@ -114,25 +118,37 @@ async function readBlock(
 
 /** A repeat starts again, so an object that is replaced meanwhile gives its new content. */
 export function getObject(s3: Connection, path: string): Promise<{ body: Buffer; version: string } | undefined> {
+  let size = 0;
   const send = async (attempt: Attempt): Promise<{ body: Buffer; version: string } | undefined> => {
     const reply = await attempt.client
       .send(new GetObjectCommand(locate(path)), attempt.options)
       .catch(undefinedOn(404));
     if (!reply) return undefined;
+    size = reply.ContentLength ?? 0;
     const chunks: Buffer[] = [];
-    await receive(s3, reply.Body as Readable, attempt, (chunk) => chunks.push(chunk));
+    await receive(s3, path, reply.Body as Readable, attempt, (chunk) => chunks.push(chunk));
     const body = Buffer.concat(chunks);
     if (body.length < (reply.ContentLength ?? 0)) throw new Error('The body ended early.');
     return { body, version: reply.ETag ?? '' };
   };
-  return unlessMissing(s3, path, () => request(s3, { action: 'read', path, send }));
+  return unlessMissing(s3, path, () => request(s3, { action: 'read', path, hedgeBytes: () => size, send }));
 }
 
-async function receive(s3: Connection, body: Readable, attempt: Attempt, take: (chunk: Buffer) => void): Promise<void> {
+async function receive(
+  s3: Connection,
+  path: string,
+  body: Readable,
+  attempt: Attempt,
+  take: (chunk: Buffer) => void,
+): Promise<void> {
+  const isRemote = s3.service.isRemote(locate(path).Bucket);
   let recent = 0;
   body.on('data', (chunk: Buffer) => {
+    // The other of a hedged pair has won, and its buffer may have been handed on.
+    if (attempt.options.abortSignal.aborted) return;
     take(chunk);
     s3.usage.bytesRead += chunk.length;
+    if (isRemote) s3.usage.remoteBytes = (s3.usage.remoteBytes ?? 0) + chunk.length;
     recent += chunk.length;
     if (recent < PROGRESS_BYTES) return;
     recent = 0;

@@ -1,9 +1,17 @@
-import { HeadObjectCommand, ListObjectsV2Command, type ListObjectsV2Request } from '@aws-sdk/client-s3';
+import type { Readable } from 'node:stream';
+import {
+  GetObjectCommand,
+  HeadObjectCommand,
+  type HeadObjectOutput,
+  ListObjectsV2Command,
+  type ListObjectsV2Request,
+} from '@aws-sdk/client-s3';
 import type { ObjectInfo } from '../../model/object.ts';
 import type { StampedObject } from '../store.ts';
-import { locate } from './client.ts';
+import { isDirectoryBucket } from './buckets.ts';
+import { type Location, locate } from './client.ts';
 import { AccessDenied, statusOf } from './refusals.ts';
-import { type Connection, request, undefinedOn } from './request.ts';
+import { type Attempt, type Connection, request, undefinedOn } from './request.ts';
 
 export interface Page {
   readonly objects: ObjectInfo[];
@@ -17,6 +25,7 @@ export async function listPage(s3: Connection, prefix: string, more: Partial<Lis
   const page = await request(s3, {
     action: 'list',
     path: prefix,
+    hedgeBytes: () => 0,
     send: ({ client, options }) =>
       client.send(new ListObjectsV2Command({ Bucket, Prefix, EncodingType: 'url', ...more }), options),
   });
@@ -46,15 +55,11 @@ export async function headObject(
     request(s3, {
       action: 'read',
       path,
-      send: ({ client, options }) =>
-        client
-          .send(new HeadObjectCommand(location), options)
-          .catch(async (error) => {
-            // The reply to HEAD has no body to say what is wrong, so ask in a way that has.
-            const list = new ListObjectsV2Command({ Bucket: location.Bucket, Prefix: location.Key, MaxKeys: 1 });
-            if (statusOf(error) === 400) await client.send(list, options);
-            throw error;
-          })
+      hedgeBytes: () => 0,
+      send: (attempt) =>
+        attempt.client
+          .send(new HeadObjectCommand(location), attempt.options)
+          .catch((error) => (statusOf(error) === 400 ? headByGet(attempt, location) : Promise.reject(error)))
           .catch(undefinedOn(404)),
     }),
   );
@@ -70,6 +75,13 @@ export async function headObject(
   );
 }
 
+/** The reply to HEAD has no body to say what is wrong, so this asks in a way that has. */
+async function headByGet({ client, options }: Attempt, location: Location): Promise<HeadObjectOutput> {
+  const reply = await client.send(new GetObjectCommand(location), options);
+  (reply.Body as Readable).destroy();
+  return reply;
+}
+
 /**
  * S3 says "denied" for a missing key to callers who may list only some prefixes. A listing of that key tells which it
  * is, or one of the folder of that name where the grant begins there.
@@ -78,7 +90,7 @@ export async function unlessMissing<T>(s3: Connection, path: string, read: () =>
   try {
     return await read();
   } catch (denial) {
-    if (!(denial instanceof AccessDenied)) throw denial;
+    if (!(denial instanceof AccessDenied) || isDirectoryBucket(locate(path).Bucket)) throw denial;
     for (const prefix of [path, `${path}/`]) {
       const page = await listPage(s3, prefix, { MaxKeys: 1 }).catch((error) => {
         if (!(error instanceof AccessDenied)) throw error;

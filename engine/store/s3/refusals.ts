@@ -1,4 +1,6 @@
 import { FanjoinError, messageOf } from '../../errors.ts';
+import { isDirectoryBucket, paysFor } from './buckets.ts';
+import { locate } from './client.ts';
 
 /** What the SDK and Node put on an error. */
 export interface S3Error extends Error {
@@ -19,6 +21,8 @@ const PERMISSIONS: Record<Action, string> = {
 };
 const BAD_CREDENTIALS = /^(InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|InvalidToken|TokenRefreshRequired)$/;
 const PASSING = /^(RequestTimeout|RequestTimeTooSkewed|IncompleteBody|BadDigest|XAmzContentChecksumMismatch)$/;
+/** S3 passes on KMS's throttling as a 400. */
+const THROTTLED = /Throttl|^(SlowDown|RequestLimitExceeded|TooManyRequestsException)$/;
 const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EHOSTUNREACH|ENETUNREACH|EAI_AGAIN|EPROTO)$|CERT|SSL|SIGNATURE/;
 
 export class AccessDenied extends FanjoinError {}
@@ -31,9 +35,8 @@ export function statusOf(error: unknown): number | undefined {
 export function isPassing(error: S3Error): boolean {
   const status = statusOf(error);
   if (status === undefined) return !lacksCredentials(error) && !(error instanceof TypeError);
-  return (
-    status < 300 || (status >= 500 && status !== 501) || [408, 409, 429].includes(status) || PASSING.test(error.name)
-  );
+  if (PASSING.test(error.name) || THROTTLED.test(error.name)) return true;
+  return status < 300 || (status >= 500 && status !== 501) || [408, 409, 429].includes(status);
 }
 
 export function isUnreachable(error: S3Error): boolean {
@@ -66,9 +69,16 @@ export function refusal(error: S3Error, action: Action, path: string, endpoint: 
     return fail(`the AWS credentials were refused (${error.name}). Renew them, or check AWS_PROFILE and the keys.`);
   }
   if (error.name === 'InvalidObjectState') return fail('it is archived. Restore it, or leave it out of the path.');
-  if (statusOf(error) === 403) {
-    const reason = `access is denied. These credentials need ${PERMISSIONS[action]} there. S3 said: ${detail}`;
-    return new AccessDenied('run', `${cannot} ${reason}`);
-  }
+  if (statusOf(error) === 403)
+    return new AccessDenied('run', `${cannot} ${denial(action, locate(path).Bucket, detail)}`);
   return fail(`${error.name}: ${detail}`);
+}
+
+function denial(action: Action, bucket: string, detail: string): string {
+  const permission = isDirectoryBucket(bucket) ? 's3express:CreateSession' : PERMISSIONS[action];
+  const reason = `access is denied. These credentials need ${permission} there. S3 said: ${detail}`;
+  if (isDirectoryBucket(bucket) || paysFor(bucket)) return reason;
+  // S3 refuses a requester who has not agreed to pay in the same words.
+  const consent = `FANJOIN_REQUESTER_PAYS=${bucket}, or with requesterPays on the Fanjoin construct`;
+  return `${reason}\nIf it is a requester-pays bucket, agree to its charges with ${consent}.`;
 }

@@ -8,6 +8,8 @@ import { type Action, isPassing, isUnreachable, refusal, type S3Error, statusOf,
 
 /** How long a request may make no headway before it is repeated. It doubles each time that happens. */
 const DEFAULT_PATIENCE_MS = 3000;
+/** The share of that after which a small request is hedged. */
+const HEDGE_SHARE = 1 / 3;
 /** Passing faults are retried until there have been this many in a row and for this long. */
 const GIVE_UP = { attempts: 4, ms: 90_000 };
 /** An endpoint that has never answered, and does not within this, is taken for a wrong address. */
@@ -34,6 +36,8 @@ export interface Request<T> {
   readonly path: string;
   /** Time for work that shows no progress, such as an upload or a copy. */
   readonly extraMs?: number;
+  /** About how much it moves. Given only if two of it may safely be under way at once, and one arrive late. */
+  readonly hedgeBytes?: (() => number) | undefined;
   readonly signal?: AbortSignal | undefined;
   send(attempt: Attempt): Promise<T>;
 }
@@ -42,26 +46,24 @@ export interface Request<T> {
  * Sends a request under a deadline until it succeeds or is refused. A fault that outlasts the retries is a plain
  * error and not a `FanjoinError`, so that the whole task is tried again.
  */
-export async function request<T>({ service, usage }: Connection, call: Request<T>): Promise<T> {
+export async function request<T>(s3: Connection, call: Request<T>): Promise<T> {
+  const { service } = s3;
   const { action, path, extraMs = 0, signal } = call;
   const { Bucket } = locate(path);
-  const patienceMs = Number(process.env.FANJOIN_S3_PATIENCE_MS) || DEFAULT_PATIENCE_MS;
   const startedAt = Date.now();
   for (let attempts = 1, timeouts = 0; ; attempts++) {
     signal?.throwIfAborted();
     const region = service.regionOf(Bucket);
     const controller = new AbortController();
     const abort = (): void => controller.abort();
-    const deadline = setTimeout(abort, (patienceMs + extraMs) * 2 ** Math.min(timeouts, 5));
+    const deadline = setTimeout(abort, (patienceMs() + extraMs) * 2 ** Math.min(timeouts, 5));
     signal?.addEventListener('abort', abort);
     const progressed = (): void => {
       service.hasAnswered = true;
       deadline.refresh();
     };
-    if (action !== 'delete') usage[BILLED_AS[action]]++;
     try {
-      const client = service.clientFor(Bucket);
-      const result = await call.send({ client, options: { abortSignal: controller.signal }, progressed });
+      const result = await attempt(s3, call, controller.signal, progressed);
       service.hasAnswered = true;
       return result;
     } catch (thrown) {
@@ -70,6 +72,7 @@ export async function request<T>({ service, usage }: Connection, call: Request<T
       const timedOut = controller.signal.aborted;
       const elapsed = Date.now() - startedAt;
       if (statusOf(error) !== undefined) service.hasAnswered = true;
+      else service.pool.dropIdle();
       const bucketRegion = error.$response?.headers?.['x-amz-bucket-region'] ?? error.Region;
       if (bucketRegion && bucketRegion !== region && attempts < GIVE_UP.attempts) {
         service.moveBucket(Bucket, bucketRegion);
@@ -89,6 +92,26 @@ export async function request<T>({ service, usage }: Connection, call: Request<T
       signal?.removeEventListener('abort', abort);
     }
   }
+}
+
+function patienceMs(): number {
+  return Number(process.env.FANJOIN_S3_PATIENCE_MS) || DEFAULT_PATIENCE_MS;
+}
+
+/** Sends a request once, or twice if it is slow and may be hedged. */
+function attempt<T>(s3: Connection, call: Request<T>, signal: AbortSignal, progressed: () => void): Promise<T> {
+  const { service, usage } = s3;
+  const { action, path, hedgeBytes } = call;
+  const client = service.clientFor(locate(path).Bucket);
+  const send = (abortSignal: AbortSignal, isTwin: boolean): Promise<T> => {
+    if (action !== 'delete') usage[BILLED_AS[action]]++;
+    if (isTwin) service.pool.dropIdle();
+    service.pool.touch();
+    return call.send({ client, options: { abortSignal }, progressed }).finally(() => service.pool.touch());
+  };
+  if (hedgeBytes === undefined) return send(signal, false);
+  const hedger = service.hedgers[action === 'write' ? 'up' : 'down'];
+  return hedger.race({ bytes: hedgeBytes, latencyMs: HEDGE_SHARE * patienceMs(), signal, send });
 }
 
 /** For `.catch`: these statuses are answers, given as undefined. A missing bucket never is one. */

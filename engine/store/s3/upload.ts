@@ -14,6 +14,7 @@ import type { ObjectInfo } from '../../model/object.ts';
 import { KB, MB, sum } from '../../units.ts';
 import { isS3 } from '../paths.ts';
 import { type Body, MissingObject, type Segment, type Store, type WriteOptions } from '../store.ts';
+import { isDirectoryBucket } from './buckets.ts';
 import { type Location, locate } from './client.ts';
 import { withGathered } from './gather.ts';
 import { headObject } from './lookup.ts';
@@ -25,6 +26,10 @@ import { abortRivals, abortUpload, openUploads } from './rival-uploads.ts';
 const SINGLE_PUT_BYTES = 16 * MB;
 const SINGLE_COPY_BYTES = 256 * MB;
 const CRC32 = { ChecksumAlgorithm: 'CRC32' } as const;
+/** Copying annotations, as S3 does by default, would take two more permissions. */
+const BYTES_ONLY = { MetadataDirective: 'REPLACE', AnnotationDirective: 'EXCLUDE' } as const;
+/** A smaller object may be one that is soon written again, and a hedge that arrived late would undo that. */
+const LEAST_HEDGED_BYTES = MB;
 const REQUESTS_AT_ONCE = 16;
 const MOST_MULTIPART_ROUNDS = 10;
 /** The slowest that sending, and S3's own copying and assembling, are expected to be. They set deadlines. */
@@ -80,10 +85,16 @@ export class Upload {
     return request(this.#s3, { action: 'write', path: this.#path, extraMs, send });
   }
 
+  #send<T>(bytes: number, mayHedge: boolean, send: (attempt: Attempt) => Promise<T>): Promise<T> {
+    const [extraMs, hedgeBytes] = [bytes / BYTES_PER_MS.send, mayHedge ? () => bytes : undefined];
+    return request(this.#s3, { action: 'write', path: this.#path, extraMs, hedgeBytes, send });
+  }
+
   async #put(Body: Uint8Array): Promise<boolean> {
     const input = { ...this.#location, ...this.#condition, ...CRC32, Body, Metadata: this.#metadata };
     let attempts = 0;
-    const reply = await this.#request(Body.length / BYTES_PER_MS.send, ({ client, options }) => {
+    const mayHedge = this.#condition !== undefined || Body.length >= LEAST_HEDGED_BYTES;
+    const reply = await this.#send(Body.length, mayHedge, ({ client, options }) => {
       attempts++;
       return client.send(new PutObjectCommand(input), options).catch(undefinedOn(404, 412));
     });
@@ -98,14 +109,15 @@ export class Upload {
   async #copy(source: ObjectInfo): Promise<boolean> {
     const input = { ...this.#location, ...copyOf(source), Metadata: this.#metadata };
     await this.#request(source.bytes / BYTES_PER_MS.copy, ({ client, options }) =>
-      client.send(new CopyObjectCommand({ ...input, MetadataDirective: 'REPLACE' }), options).catch(ifGone(source)),
+      client.send(new CopyObjectCommand({ ...input, ...BYTES_ONLY }), options).catch(ifGone(source)),
     );
     return true;
   }
 
   async #multipart(parts: readonly PlannedPart[], bytes: number): Promise<boolean> {
     // CRC32 is much the cheaper check, but MinIO cannot copy a part into an upload that uses it.
-    const crc = parts.every((part) => 'gather' in part) ? CRC32 : undefined;
+    // A directory bucket takes no MD5.
+    const crc = isDirectoryBucket(this.#location.Bucket) || parts.every((part) => 'gather' in part) ? CRC32 : undefined;
     for (let round = 1; round <= MOST_MULTIPART_ROUNDS; round++) {
       const { UploadId } = await this.#request(0, ({ client, options }) =>
         client.send(new CreateMultipartUploadCommand({ ...this.#location, ...crc, Metadata: this.#metadata }), options),
@@ -120,7 +132,8 @@ export class Upload {
         status = await this.#request(bytes / BYTES_PER_MS.assemble, ({ client, options }) =>
           client.send(new CompleteMultipartUploadCommand(complete), options).then(
             () => 200,
-            (error) => undefinedOn(404, 409, 412)(error) ?? statusOf(error),
+            // Under KMS, a late copy of a part has another ETag than the one that was recorded.
+            (error) => (error.name === 'InvalidPart' ? 409 : (undefinedOn(404, 409, 412)(error) ?? statusOf(error))),
           ),
         );
       } catch (error) {
@@ -154,11 +167,15 @@ export class Upload {
       const { CopyPartResult } = await this.#request((end - start) / BYTES_PER_MS.copy, ({ client, options }) =>
         client.send(new UploadPartCopyCommand(input), options).catch(ifGone(source)),
       );
-      return { PartNumber, ETag: CopyPartResult?.ETag };
+      return {
+        PartNumber,
+        ETag: CopyPartResult?.ETag,
+        ChecksumCRC32: target.ChecksumAlgorithm && CopyPartResult?.ChecksumCRC32,
+      };
     }
     const { ETag, ChecksumCRC32 } = await withGathered(part.gather, this.#sources, (Body) => {
       const ContentMD5 = target.ChecksumAlgorithm ? undefined : createHash('md5').update(Body).digest('base64');
-      return this.#request(Body.length / BYTES_PER_MS.send, ({ client, options }) =>
+      return this.#send(Body.length, true, ({ client, options }) =>
         client.send(new UploadPartCommand({ ...target, Body, ContentMD5 }), options),
       );
     });
