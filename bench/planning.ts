@@ -7,7 +7,8 @@ import { openSession } from '../engine/duckdb/session.ts';
 import { known } from '../engine/errors.ts';
 import type { ReadContext } from '../engine/formats/format.ts';
 import { checkJob } from '../engine/job/check.ts';
-import { DEFAULT_FUNCTION_BYTES, formatDollars } from '../engine/receipt/cost-model.ts';
+import { AWS } from '../engine/receipt/aws-model.ts';
+import { formatDollars } from '../engine/receipt/cost-model.ts';
 import { forecast } from '../engine/schedule/forecast.ts';
 import { newHead } from '../engine/schedule/head.ts';
 import { Ledger } from '../engine/schedule/ledger.ts';
@@ -16,7 +17,7 @@ import { formatBytes, formatCount, GB, sum, TB } from '../engine/units.ts';
 import { CASES } from './cases.ts';
 import { SYNTHETIC, syntheticStore } from './synthetic-store.ts';
 
-const LAMBDA = { kind: 'lambda', cores: 2, memoryBytes: DEFAULT_FUNCTION_BYTES, concurrency: 1000 } as const;
+const LAMBDA = { kind: 'lambda', cores: 2, memoryBytes: AWS.functionBytes, concurrency: 1000 } as const;
 const ATHENA_DOLLARS_PER_TB = 5;
 const USER_ROW_BYTES = 17;
 

@@ -9,7 +9,7 @@ import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { BUILD } from '../engine/build.ts';
 import { MAX_CONCURRENCY } from '../engine/model/job.ts';
-import { DEFAULT_FUNCTION_BYTES } from '../engine/receipt/cost-model.ts';
+import { AWS } from '../engine/receipt/aws-model.ts';
 import { isS3, joinPath } from '../engine/store/paths.ts';
 import { MB } from '../engine/units.ts';
 import { DEPLOYMENT_FILE, type Deployment } from '../functions/deployment.ts';
@@ -151,7 +151,7 @@ export class Fanjoin extends Construct {
 
 function checkedLimits(props: FanjoinProps): { memorySize: number; timeout: Duration; concurrency: number } {
   const { timeout = Duration.minutes(15), concurrency = DEFAULT_CONCURRENCY } = props;
-  const memorySize = props.memorySize?.toMebibytes() ?? DEFAULT_FUNCTION_BYTES / MB;
+  const memorySize = props.memorySize?.toMebibytes() ?? AWS.functionBytes / MB;
   const within = (what: string, value: number, least: number, most: number): void => {
     if (Number.isInteger(value) && value >= least && value <= most) return;
     throw new Error(`Fanjoin's ${what} must be a whole number from ${least} to ${most}, not ${value}.`);

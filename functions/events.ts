@@ -1,6 +1,6 @@
 import type { RunRequest } from '../engine/schedule/index.ts';
 import type { RunRef } from '../engine/store/work-area.ts';
-import type { TaskRef } from '../engine/task/turn.ts';
+import type { Call } from '../engine/task/turn.ts';
 
 /** What a local execution is started with, and what a deployed one's input becomes once it is admitted. */
 export interface ExecutionInput {
@@ -18,7 +18,7 @@ export interface RunEvent {
 }
 
 /** A task whose retries ran out, with what the state machine caught. */
-export interface CrashEvent extends TaskRef {
+export interface CrashEvent extends Call {
   readonly error: { readonly Error: string; readonly Cause?: string };
 }
 
@@ -34,7 +34,7 @@ export const TIMEOUT_ERROR = 'Sandbox.Timedout';
 export type Invocation =
   | { readonly handler: 'plan'; readonly event: PlanEvent }
   | { readonly handler: 'advance' | 'publish'; readonly event: RunEvent }
-  | { readonly handler: 'task'; readonly event: TaskRef }
+  | { readonly handler: 'task'; readonly event: Call }
   | { readonly handler: 'crashed'; readonly event: CrashEvent };
 
 export type HandlerName = Invocation['handler'];

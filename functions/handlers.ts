@@ -3,8 +3,8 @@ import type { Resource } from '../engine/model/outcome.ts';
 import type { Receipt } from '../engine/model/receipt.ts';
 import { advanceRun, finishRun, type Platform, startRun, type Turn } from '../engine/schedule/index.ts';
 import { type RunRef, receiptPath } from '../engine/store/work-area.ts';
-import type { TaskRef } from '../engine/task/turn.ts';
-import { recordCrash, runTask } from '../engine/task/worker.ts';
+import type { Call } from '../engine/task/turn.ts';
+import { recordCrash, runCall } from '../engine/task/worker.ts';
 import {
   type CrashEvent,
   FAULT_ERROR,
@@ -57,8 +57,8 @@ async function publish({ run }: RunEvent): Promise<Pick<Receipt, 'status' | 'row
 }
 
 /** A mapper or a reducer. It returns 0 because a Map gathers its children's results into one payload. */
-async function task(event: TaskRef): Promise<0> {
-  await runTask(event);
+async function task(event: Call): Promise<0> {
+  await runCall(event);
   return 0;
 }
 

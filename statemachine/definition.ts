@@ -1,4 +1,3 @@
-import { MOST_INLINE_TASKS } from '../engine/receipt/cost-model.ts';
 import { FINAL_ERROR, type HandlerName, MEMORY_ERROR, TIMEOUT_ERROR } from '../functions/events.ts';
 
 export interface DefinitionOptions {
@@ -15,9 +14,6 @@ export interface Definition {
   readonly StartAt: string;
   readonly States: Readonly<Record<string, State>>;
 }
-
-/** A history holds 25,000 events: some 300 for each turn of an inline Map, and several times that when Lambda throttles. */
-const MOST_INLINE_TURNS = 12;
 
 const JITTERED = { BackoffRate: 2, JitterStrategy: 'FULL' };
 
@@ -49,10 +45,10 @@ const PUBLISH_RETRY = RETRY.map((retrier) =>
 /**
  * The one workflow, which CDK deploys and the local runner executes.
  *
- *     Plan ─→ Next? ─ map ────→ Mappers  ─┐
- *               ↑   ─ reduce ─→ Reducers ─┤
- *               │   ─ done ───→ Publish   │
- *               └──────── Advance ←───────┘
+ *     Plan ─→ Next? ─ inline ──────→ Tasks ─────────────────┐
+ *               ↑   ─ distributed ─→ Groups, each of Tasks ─┤
+ *               │   ─ done ────────→ Publish                │
+ *               └───────────────── Advance ←────────────────┘
  */
 export function definition({ resource, timeoutSeconds }: DefinitionOptions): Definition {
   const call = (handler: HandlerName, event: State, rest: State): State => ({
@@ -66,13 +62,15 @@ export function definition({ resource, timeoutSeconds }: DefinitionOptions): Def
   const run = { event: { 'run.$': '$.run' } };
   const wholeInput = { 'event.$': '$' };
 
-  const fanOut = (task: string, config: State): State => ({
+  const turn = { 'run.$': '$.run', 'calls.$': '$.calls', 'tasks.$': '$.tasks' };
+
+  const inlineMap = (task: string, items: string, rest: State): State => ({
     Type: 'Map',
-    ItemsPath: '$.items',
-    ItemSelector: { 'run.$': '$.run', 'turn.$': '$.id', 'item.$': '$$.Map.Item.Value' },
-    MaxConcurrencyPath: '$.concurrency',
+    ItemsPath: items,
+    ItemSelector: { ...turn, 'turn.$': '$.id', 'item.$': '$$.Map.Item.Value' },
+    MaxConcurrencyPath: '$.lanes',
     ItemProcessor: {
-      ProcessorConfig: config,
+      ProcessorConfig: { Mode: 'INLINE' },
       StartAt: task,
       States: {
         [task]: call('task', wholeInput, {
@@ -83,16 +81,8 @@ export function definition({ resource, timeoutSeconds }: DefinitionOptions): Def
       },
     },
     ResultPath: null,
-    Next: 'Advance',
+    ...rest,
   });
-  const inline = { Mode: 'INLINE' };
-  const distributed = { Mode: 'DISTRIBUTED', ExecutionType: 'STANDARD' };
-
-  const next = (kind: string): State => ({ Variable: '$.next', StringEquals: kind });
-  const few = [
-    { Variable: '$.count', NumericLessThanEquals: MOST_INLINE_TASKS },
-    { Variable: '$.number', NumericLessThanEquals: MOST_INLINE_TURNS },
-  ];
 
   return {
     Comment: 'fanjoin: mappers fan out over splits, and reducers fan in over partitions, until the result is ready.',
@@ -109,17 +99,27 @@ export function definition({ resource, timeoutSeconds }: DefinitionOptions): Def
       'Next?': {
         Type: 'Choice',
         Choices: [
-          { And: [next('map'), ...few], Next: 'Mappers' },
-          { And: [next('reduce'), ...few], Next: 'Reducers' },
-          { ...next('map'), Next: 'Many mappers' },
-          { ...next('reduce'), Next: 'Many reducers' },
+          { Variable: '$.next', StringEquals: 'inline', Next: 'Tasks' },
+          { Variable: '$.next', StringEquals: 'distributed', Next: 'Groups' },
         ],
         Default: 'Publish',
       },
-      Mappers: fanOut('Mapper', inline),
-      Reducers: fanOut('Reducer', inline),
-      'Many mappers': { ...fanOut('One of many mappers', distributed), Label: 'Mappers' },
-      'Many reducers': { ...fanOut('One of many reducers', distributed), Label: 'Reducers' },
+      Tasks: inlineMap('Task', '$.groups[0]', { Next: 'Advance' }),
+      Groups: {
+        Type: 'Map',
+        Label: 'Groups',
+        ItemsPath: '$.groups',
+        ItemSelector: { ...turn, 'id.$': '$.id', 'lanes.$': '$.lanes', 'items.$': '$$.Map.Item.Value' },
+        MaxConcurrencyPath: '$.groupsAtOnce',
+        ItemProcessor: {
+          ProcessorConfig: { Mode: 'DISTRIBUTED', ExecutionType: 'STANDARD' },
+          StartAt: 'Tasks of a group',
+          // The children's outputs are gathered into one payload, so each is just a number.
+          States: { 'Tasks of a group': inlineMap('Task of a group', '$.items', { OutputPath: '$.lanes', End: true }) },
+        },
+        ResultPath: null,
+        Next: 'Advance',
+      },
       Advance: call('advance', run, { Next: 'Next?' }),
       Publish: call('publish', run, { Retry: PUBLISH_RETRY, End: true }),
     },

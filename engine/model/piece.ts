@@ -19,23 +19,58 @@ export interface Piece {
   readonly skip?: number;
 }
 
-/** The pieces of many objects by bucket, each bucket's in the order of the objects. */
-export function piecesByBucket(objects: readonly ShuffleObject[]): Map<number, Piece[]> {
-  const buckets = new Map<number, Piece[]>();
-  for (const { name, index } of objects) {
+/** The pieces of many objects. They are held as numbers and made when asked for, since a shuffle may have millions. */
+export class PieceIndex {
+  count = 0;
+  /** All the rows and bytes, as if they were one piece. */
+  readonly total = { object: '', start: 0, end: 0, rows: 0 };
+  readonly #names: string[] = [];
+  /** For each piece: its object's position, its start, its end and its rows. */
+  readonly #byBucket = new Map<number, number[]>();
+
+  constructor(objects: readonly ShuffleObject[] = []) {
+    for (const object of objects) this.add(object);
+  }
+
+  add({ name, index }: ShuffleObject): void {
+    const object = this.#names.push(name) - 1;
     let start = 0;
     for (const [bucket, bytes, rows] of index) {
-      if (!buckets.has(bucket)) buckets.set(bucket, []);
-      buckets.get(bucket)?.push({ object: name, start, end: start + bytes, rows });
+      if (!this.#byBucket.has(bucket)) this.#byBucket.set(bucket, []);
+      this.#byBucket.get(bucket)?.push(object, start, start + bytes, rows);
       start += bytes;
+      this.total.rows += rows;
     }
+    this.total.end += start;
+    this.count += index.length;
   }
-  return buckets;
-}
 
-/** Every piece, bucket after bucket. */
-export function allPieces(objects: readonly ShuffleObject[]): Piece[] {
-  return [...piecesByBucket(objects)].sort(([a], [b]) => a - b).flatMap(([, pieces]) => pieces);
+  get objectCount(): number {
+    return this.#names.length;
+  }
+
+  /** Those that have rows, in order. */
+  get buckets(): number[] {
+    return [...this.#byBucket.keys()].sort((a, b) => a - b);
+  }
+
+  /** In the order of the objects. */
+  get(bucket: number): Piece[] {
+    const numbers = this.#byBucket.get(bucket) ?? [];
+    const pieces: Piece[] = [];
+    for (let at = 0; at < numbers.length; at += 4) {
+      const object = this.#names[numbers[at] as number] as string;
+      pieces.push({ object, start: numbers[at + 1], end: numbers[at + 2], rows: numbers[at + 3] } as Piece);
+    }
+    return pieces;
+  }
+
+  /** Every piece, object after object, so that each object takes one request. */
+  byObject(): Piece[] {
+    const pieces = new Map(this.#names.map((name) => [name, [] as Piece[]]));
+    for (const bucket of this.buckets) for (const piece of this.get(bucket)) pieces.get(piece.object)?.push(piece);
+    return [...pieces.values()].flat();
+  }
 }
 
 export function rowsOf(pieces: readonly Piece[]): number {

@@ -10,6 +10,15 @@ import { isOneTask } from './job-plan.ts';
 import { MAX_CRASHES, readingsIn } from './stage-log.ts';
 import type { StageTask } from './stage-tasks.ts';
 
+/** Some of a stage's tasks, and what is known of them. */
+export interface Batch {
+  readonly stage: Stage;
+  readonly tasks: readonly StageTask[];
+  readonly log: StageLog;
+  /** Of the batches that read earlier ranges of the same file. */
+  readonly earlier: readonly StageLog[];
+}
+
 /** What to do next about one stage. */
 export type Decision =
   | { readonly kind: 'run'; readonly tasks: readonly Task[] }
@@ -26,7 +35,7 @@ export type Repair =
   /** A task declined to read a large file whole. */
   | { readonly kind: 'cut files' }
   /** A task that cannot be divided is too large, because of these choices of the planner's. */
-  | { readonly kind: 'revoke'; readonly settings: Partial<Head['settings']> };
+  | { readonly kind: 'revoke'; readonly choices: readonly string[] };
 
 const REMEDIES: Record<Head['platform']['kind'], Record<Resource, string>> = {
   local: {
@@ -42,10 +51,10 @@ const REMEDIES: Record<Head['platform']['kind'], Record<Resource, string>> = {
 };
 
 /** A pure function of what the ledger holds. It throws only if a table's data is bad. */
-export function decide(stage: Stage, tasks: readonly StageTask[], log: StageLog, head: Head): Decision {
+export function decide({ stage, tasks, log, earlier }: Batch, head: Head): Decision {
   const unfinished = tasks.filter(({ id }) => !log.outcomes[id]);
   const decision =
-    lessonIn(log, head) ??
+    lessonIn([...earlier, log], head) ??
     repairOf(stage, tasks, log, head) ??
     hopelessCrash(stage, unfinished, log, head) ??
     afterFailure(tasks, log);
@@ -55,32 +64,25 @@ export function decide(stage: Stage, tasks: readonly StageTask[], log: StageLog,
   return fail('A mapper refused its split, yet gave no reason. This is a fault in fanjoin.');
 }
 
-function lessonIn(log: StageLog, { tables }: Head): Repair | undefined {
+function lessonIn(logs: readonly StageLog[], { tables }: Head): Repair | undefined {
   for (const guessed of Object.values(tables)) {
-    const readings = readingsIn(log, guessed.name);
+    const readings = logs.flatMap((log) => readingsIn(log, guessed.name));
     const table = readings.length > 0 ? learn(guessed, readings) : guessed;
     if (table !== guessed) return { kind: 'learn', table };
   }
 }
 
-function repairOf(
-  stage: Stage,
-  tasks: readonly Task[],
-  log: StageLog,
-  { settings, request, stages }: Head,
-): Repair | undefined {
+function repairOf(stage: Stage, tasks: readonly Task[], log: StageLog, { settings }: Head): Repair | undefined {
   const isDeclined = tasks.some(({ id }) => log.outcomes[id]?.reports.some(({ declined }) => declined));
   const isTooLarge = tasks.some(({ id }) => log.crashes[id]?.lacking && !log.outcomes[id]);
   if (!isDeclined && !isTooLarge) return undefined;
   if (isOneTask(stage) && !settings.fanOut) return { kind: 'fan out' };
   if (isDeclined) return { kind: 'cut files' };
-  if (isOneTask(stage)) return undefined;
-  if (settings.strategy === 'auto' && stage.inputs.some(({ spread }) => spread === 'whole'))
-    return { kind: 'revoke', settings: { fanOut: true, strategy: 'shuffle' } };
-  if (stage.inputs.some(({ spread }) => spread === 'split') || settings.partitions !== request.job.partitions)
-    return undefined;
-  const finest = Math.max(...stages.map(({ buckets = 1 }) => buckets));
-  return { kind: 'revoke', settings: { partitions: Math.min(finest * 16, 200_000) } };
+  // Finer buckets would redo the stages before this one, so a broadcast goes first.
+  const { choices = [] } = stage;
+  const broadcasts = choices.filter(({ kind }) => kind === 'broadcast');
+  const revoked = broadcasts.length > 0 ? broadcasts : choices;
+  return revoked.length > 0 ? { kind: 'revoke', choices: revoked.map(({ id }) => id) } : undefined;
 }
 
 function hopelessCrash(stage: Stage, unfinished: readonly Task[], log: StageLog, head: Head): Decision | undefined {

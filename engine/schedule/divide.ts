@@ -1,12 +1,17 @@
 import { known } from '../errors.ts';
-import { allPieces, piecesByBucket } from '../model/piece.ts';
+import type { Piece } from '../model/piece.ts';
 import type { Stage, StageInput } from '../model/stage.ts';
-import { bucketsPerFileFor, isMerging, mergingShares, mergingStage } from './merging.ts';
-import { partitionShares } from './partitions.ts';
+import { storageOf } from '../receipt/aws-model.ts';
+import { MB, sum } from '../units.ts';
+import { type PartitionedInput, partitionShares } from './partitions.ts';
+import { bucketsPerFileFor, gatheringStage, isMerging, mergingStage, regroupingShares } from './regrouping.ts';
 import { INDIVISIBLE, pieceShares, type Share, scanShare } from './share.ts';
 import { reducerWeight, weightOf } from './sizing.ts';
 import { type SplitContext, splitScans } from './splits.ts';
 import type { StageOutput } from './stage-output.ts';
+
+/** A reducer takes coarse files as they are up to this weight, which is quicker than a merging stage. */
+const MOST_COARSE_WEIGHT = 256 * MB;
 
 export interface StageContext extends SplitContext {
   /** What a finished stage wrote. */
@@ -15,12 +20,15 @@ export interface StageContext extends SplitContext {
   finish(stage: Stage): Promise<boolean>;
 }
 
-/** A stage as its tasks will run it. */
-export interface Division {
-  /** Its inputs may now come through merging stages. */
+/** A stage whose inputs may come through merging and gathering stages. */
+interface Reader {
   readonly stage: Stage;
   /** What it reads of each earlier stage, by the input's name. */
   readonly outputs: ReadonlyMap<string, StageOutput>;
+}
+
+/** A stage as its tasks will run it. */
+export interface Division extends Reader {
   /** One for each task. There is always at least one. */
   readonly shares: readonly Share[];
   /** How many buckets each task writes to, and how many of those share a file. */
@@ -30,53 +38,94 @@ export interface Division {
 
 /**
  * Divides a stage whose inputs are ready among its tasks, for a run and for a forecast alike. Undefined while a merging
- * stage that it needs has not finished.
+ * or gathering stage that it needs has not finished.
  */
-export async function divide(stage: Stage, context: StageContext): Promise<Division | undefined> {
+export async function divide(planned: Stage, context: StageContext): Promise<Division | undefined> {
   const outputs = new Map<string, StageOutput>();
-  const inputs: StageInput[] = [];
-  let isReady = true;
-  for (const input of stage.inputs) {
-    const output = 'stage' in input.from && (await context.outputOf(input.from.stage));
-    const merging = output && !isMerging(stage) && isPartitioned(input) && mergingStage(output);
-    if (output) outputs.set(input.name, output);
-    if (merging && !(await context.finish(merging))) isReady = false;
-    inputs.push(merging ? { ...input, from: { stage: merging.id } } : input);
-  }
-  if (!isReady) return undefined;
-  if (inputs.some((input) => !stage.inputs.includes(input))) return divide({ ...stage, inputs }, context);
+  for (const { name, from } of planned.inputs)
+    if ('stage' in from) outputs.set(name, await context.outputOf(from.stage));
 
-  const [coarse] = isMerging(stage) ? outputs.values() : [];
-  const found = coarse
-    ? mergingShares(coarse)
-    : [...(await splitShares(stage, outputs, context)), ...bucketShares(stage, outputs, context)];
+  const merged = await readThrough({ stage: planned, outputs }, context, (input, output, reader) =>
+    isPartitioned(input) && needsMerging(reader, context) ? mergingStage(output) : undefined,
+  );
+  if (!merged) return undefined;
+  const found = regroupingShares(planned, outputs) ?? [
+    ...(await splitShares(merged, context)),
+    ...bucketShares(merged, context),
+  ];
   const shares = found.length > 0 ? found : [INDIVISIBLE];
-  const span = coarse ? coarse.bucketsPerFile : stage.buckets;
-  const bucketsPerFile = span && bucketsPerFileFor(shares.length, span, context.ledger.head.platform.maxPieces);
-  return { stage, outputs, shares, span, bucketsPerFile };
+  const gathered = await readThrough(merged, context, ({ spread }, output) =>
+    spread === 'whole' ? gatheringStage(output, shares.length) : undefined,
+  );
+
+  const { platform, run } = context.ledger.head;
+  const span = isMerging(planned) ? [...outputs.values()][0]?.bucketsPerFile : planned.buckets;
+  const maxPieces = platform.maxPieces ?? storageOf(run.work).maxPieces;
+  return (
+    gathered && { ...gathered, shares, span, bucketsPerFile: span && bucketsPerFileFor(shares.length, span, maxPieces) }
+  );
+}
+
+/** Puts the stages that `between` asks for ahead of each input, until it asks for none. Undefined while one is to run. */
+async function readThrough(
+  reader: Reader,
+  context: StageContext,
+  between: (input: StageInput, output: StageOutput, reader: Reader) => Stage | undefined,
+): Promise<Reader | undefined> {
+  const outputs = new Map(reader.outputs);
+  const inputs = [...reader.stage.inputs];
+  let isReady = true;
+  for (const [position, input] of inputs.entries()) {
+    const output = outputs.get(input.name);
+    const stage = output && between(input, output, reader);
+    if (!stage) continue;
+    inputs[position] = { ...input, from: { stage: stage.id } };
+    if (await context.finish(stage)) outputs.set(input.name, await context.outputOf(stage.id));
+    else isReady = false;
+  }
+  if (inputs.every((input) => reader.stage.inputs.includes(input))) return reader;
+  return isReady ? readThrough({ stage: { ...reader.stage, inputs }, outputs }, context, between) : undefined;
 }
 
 function isPartitioned({ spread }: StageInput): boolean {
   return spread === 'partition' || spread === 'divisible';
 }
 
-async function splitShares(stage: Stage, outputs: Division['outputs'], context: SplitContext): Promise<Share[]> {
+function needsMerging(reader: Reader, { ledger }: SplitContext): boolean {
+  const { request, entries } = ledger.head;
+  if (isMerging(reader.stage)) return false;
+  if (request.job.partitions !== undefined || entries[reader.stage.id]?.hasRunOut) return true;
+  const { inputs, count } = asWritten(reader);
+  const weightAt = (bucket: number): number => sum(inputs, ({ buckets }) => weightOf(buckets.get(bucket)));
+  return Array.from({ length: count }).some((_, bucket) => weightAt(bucket) > MOST_COARSE_WEIGHT);
+}
+
+/** A stage's partitioned inputs. Buckets that share a file in any of them count as one in all. */
+function asWritten({ stage, outputs }: Reader): { inputs: PartitionedInput[]; count: number } {
+  const read = stage.inputs.filter(isPartitioned).map((input) => ({ ...input, ...known(outputs.get(input.name)) }));
+  const step = Math.max(1, ...read.map(({ bucketsPerFile = 1 }) => bucketsPerFile));
+  const inputs = read.map(({ name, spread, pieces }) => {
+    const get = (bucket: number): Piece[] =>
+      Array.from({ length: step }, (_, at) => pieces.get(bucket * step + at)).flat();
+    return { name, divisible: spread === 'divisible', buckets: { get } };
+  });
+  return { inputs, count: read[0] ? Math.ceil((read[0].buckets ?? 1) / step) : 0 };
+}
+
+async function splitShares({ stage, outputs }: Reader, context: SplitContext): Promise<Share[]> {
   const shares: Share[][] = [];
   for (const { name, from } of stage.inputs.filter(({ spread }) => spread === 'split')) {
     if ('table' in from) {
       shares.push((await splitScans(stage, from, context)).map((scan) => scanShare(name, scan)));
     } else {
-      const pieces = allPieces(known(outputs.get(name)).objects);
+      const pieces = known(outputs.get(name)).pieces.byObject();
       shares.push(pieceShares(name, pieces, Math.ceil(weightOf(pieces) / reducerWeight(weightOf(pieces)))));
     }
   }
   return shares.flat();
 }
 
-function bucketShares(stage: Stage, outputs: Division['outputs'], { ledger }: SplitContext): Share[] {
-  const inputs = stage.inputs.filter(isPartitioned).map(({ name, spread }) => {
-    const { objects, buckets: count = 1 } = known(outputs.get(name));
-    return { name, divisible: spread === 'divisible', count, buckets: piecesByBucket(objects) };
-  });
-  return inputs[0] ? partitionShares(inputs, inputs[0].count, ledger.head.request.job.partitions !== undefined) : [];
+function bucketShares(reader: Reader, { ledger }: SplitContext): Share[] {
+  const { inputs, count } = asWritten(reader);
+  return partitionShares(inputs, count, ledger.head.request.job.partitions !== undefined);
 }

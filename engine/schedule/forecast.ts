@@ -1,25 +1,21 @@
-import { FanjoinError, known } from '../errors.ts';
+import { known } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
-import { bytesOf } from '../model/piece.ts';
-import { scanBytes } from '../model/scan.ts';
+import { PieceIndex, type ShuffleObject } from '../model/piece.ts';
 import type { Stage } from '../model/stage.ts';
-import { formatDollars, priceOf, stageSeconds, taskSeconds } from '../receipt/cost-model.ts';
+import { AWS, storageOf } from '../receipt/aws-model.ts';
 import { sum } from '../units.ts';
+import { copySeconds, isMuchToCopy, shareCopies } from './copying.ts';
 import { type Division, divide, type StageContext } from './divide.ts';
-import { kindOf, planJob } from './job-plan.ts';
+import { kindOf } from './job-plan.ts';
 import type { Ledger } from './ledger.ts';
-import type { Share } from './share.ts';
-import { COMPRESSED_SHARE } from './sizing.ts';
-import type { StageOutput } from './stage-output.ts';
+import { type ModelTask, RunModel } from './run-model.ts';
+import { readsOf } from './share.ts';
+import { COMPRESSED_SHARE, isQuick } from './sizing.ts';
+import { type StageOutput, sizeOf } from './stage-output.ts';
 import { wholeShare } from './stage-tasks.ts';
+import { type Visitor, walk } from './walk.ts';
 
-/** Each task reads the halt marker and its spec (twice), and Advance its cache entry and outcome. */
-const GETS_PER_TASK = 5;
-/** Its data, its outcome and its cache entry. */
-const PUTS_PER_TASK = 3;
 const BYTES_PER_SHUFFLED_ROW = 7;
-/** The default quota of an established account. */
-const ASSUMED_CONCURRENCY = 1000;
 
 export interface StageForecast {
   readonly stage: Stage;
@@ -41,76 +37,113 @@ export interface Forecast {
   readonly dollars: number;
 }
 
-/** Divides each stage as a run would, if every task before it wrote an even share of the estimated rows. */
-export async function forecast(ledger: Ledger, source: ReadContext): Promise<Forecast> {
+/** Walks the plan and divides its stages as a run does, with each task writing an even share of the estimated rows. */
+export async function forecast(real: Ledger, source: ReadContext): Promise<Forecast> {
+  const ledger = real.copy();
   const { head } = ledger;
-  head.plan ??= await planJob({ ...head, ...head.request }, source.session);
-  const stages: StageForecast[] = [];
-  const outputs = new Map<string, StageOutput>();
-  const finish = async (stage: Stage): Promise<boolean> => {
-    if (outputs.has(stage.id)) return true;
-    const division = known(await divide(stage, context));
-    stages.push(stageForecast(division, await wholeShare(division, context)));
-    outputs.set(stage.id, evenOutput(division));
-    return true;
-  };
-  const context: StageContext = { ...source, ledger, finish, outputOf: async (id) => known(outputs.get(id)) };
-  for (const stage of head.plan.stages) await finish(stage);
-  const concurrency = head.request.job.concurrency ?? ASSUMED_CONCURRENCY;
-  return { stages, result: head.plan.result.stage, ...model(stages, concurrency) };
+  const concurrency = head.request.job.concurrency ?? AWS.concurrency;
+  const model = new RunModel(concurrency, storageOf(head.run.work));
+  for (const table of Object.keys(head.tables)) model.list((await ledger.snapshot(table)).files.length);
+  model.step();
+  const rehearsal = new Rehearsal(ledger, source, model);
+  do await walk(ledger, source, rehearsal);
+  while (rehearsal.runTurn());
+
+  const { outputs, result } = known(head.plan);
+  const stages = [...rehearsal.stages.values()];
+  const written = stages.filter(({ stage }) => outputs.some((output) => output.stage === stage.id));
+  publish(
+    written.flatMap(({ stage, tasks }) => Array(tasks).fill({ bytes: storedBytes(stage) / tasks })),
+    model,
+  );
+  return { stages, result: result.stage, concurrency, seconds: model.seconds, dollars: model.dollars };
 }
 
 /** About how much a stage writes. */
-export function storedBytes({ estimatedBytes }: Stage): number {
-  return Math.ceil(estimatedBytes * COMPRESSED_SHARE);
+export function storedBytes({ likely, estimatedBytes }: Stage): number {
+  return Math.ceil((likely?.bytes ?? estimatedBytes) * COMPRESSED_SHARE);
 }
 
-export function refuseOverBudget({ dollars }: Forecast, maxCost: number): void {
-  if (dollars <= maxCost) return;
-  const message = `This run would cost about ${formatDollars(dollars)} on AWS, and maxCost is $${maxCost}. Raise maxCost, or read less.`;
-  throw new FanjoinError('contract', message);
+function publish(parts: readonly { readonly bytes: number }[], model: RunModel): void {
+  if (isMuchToCopy(parts)) model.turn(shareCopies(parts).map(copySeconds));
+  model.copy(parts.length, isMuchToCopy(parts) ? 0 : copySeconds(parts));
+  model.step();
 }
 
-function stageForecast({ stage, shares }: Division, whole: Omit<Share, 'divide'>): StageForecast {
-  const readsOf = ({ scans = {}, pieces = {} }: typeof whole): { bytes: number; ranges: number } => {
-    const [own, shuffled] = [Object.values(scans).filter(Boolean), Object.values(pieces).flat()];
-    const ranges = sum(own, ({ extents }) => extents.length) + new Set(shuffled.map(({ object }) => object)).size;
-    return { bytes: sum(own, scanBytes) + bytesOf(shuffled), ranges };
-  };
-  const [reads, copy] = [shares.map(readsOf), readsOf(whole)];
-  const total = (amount: 'bytes' | 'ranges'): number => sum(reads, (read) => read[amount] + copy[amount]);
-  return { stage, kind: kindOf(stage), tasks: shares.length, bytes: total('bytes'), ranges: total('ranges') };
+class Rehearsal implements Visitor {
+  /** By id, in the order in which they finish. */
+  readonly stages = new Map<string, StageForecast>();
+  readonly #outputs = new Map<string, StageOutput>();
+  readonly #running = new Map<string, { division: Division; tasks: ModelTask[] }>();
+  readonly #context: StageContext;
+  readonly #model: RunModel;
+
+  constructor(ledger: Ledger, source: ReadContext, model: RunModel) {
+    const outputOf = async (id: string): Promise<StageOutput> => known(this.#outputs.get(id));
+    this.#context = { ...source, ledger, outputOf, finish: (stage) => this.finish(stage) };
+    this.#model = model;
+  }
+
+  begin(): void {
+    this.#running.clear();
+  }
+
+  async finish(planned: Stage): Promise<boolean> {
+    if (this.#outputs.has(planned.id)) return true;
+    const division = await divide(planned, this.#context);
+    if (!division) return false;
+    const whole = readsOf(await wholeShare(division, this.#context));
+    const bytesWritten = storedBytes(planned) / division.shares.length;
+    const tasks = division.shares.map((share) => ({ ...readsOf(share, whole), kind: kindOf(planned), bytesWritten }));
+    const [only] = tasks;
+    if (only && tasks.length === 1 && isQuick(planned, only)) {
+      this.#model.runInAdvance(only);
+      this.#end(division, tasks);
+    } else this.#running.set(planned.id, { division, tasks });
+    return this.#outputs.has(planned.id);
+  }
+
+  /** Finishes the stages that the last walk found ready. False if there were none. */
+  runTurn(): boolean {
+    const running = [...this.#running.values()];
+    this.#model.run(running.flatMap(({ tasks }) => tasks));
+    for (const { division, tasks } of running) this.#end(division, tasks);
+    return running.length > 0;
+  }
+
+  #end(division: Division, tasks: readonly ModelTask[]): void {
+    const { stage } = division;
+    const output = evenOutput(division);
+    this.#outputs.set(stage.id, output);
+    this.#context.ledger.head.sizes[stage.id] = sizeOf(output);
+    const [bytes, ranges] = [sum(tasks, (task) => task.bytes), sum(tasks, (task) => task.ranges)];
+    this.stages.set(stage.id, { stage, kind: kindOf(stage), tasks: tasks.length, bytes, ranges });
+  }
 }
 
 function evenOutput({ stage, shares, span = 1, bucketsPerFile = 1 }: Division): StageOutput {
-  const files = Math.ceil(span / bucketsPerFile);
-  const bytes = Math.ceil(storedBytes(stage) / shares.length / files);
-  const rows = Math.ceil(bytes / BYTES_PER_SHUFFLED_ROW);
-  const objects = shares.map(({ firstBucket = 0 }, task) => ({
-    name: `${stage.id} ${task}`,
-    index: Array.from({ length: files }, (_, file) => [firstBucket + file * bucketsPerFile, bytes, rows] as const),
-  }));
-  return { id: stage.id, columns: stage.columns, buckets: stage.buckets, bucketsPerFile, objects };
+  const pieces = new PieceIndex();
+  for (const [task, { firstBucket = 0 }] of shares.entries()) {
+    const index = evenIndex(stage, { task, tasks: shares.length, firstBucket, span, bucketsPerFile });
+    pieces.add({ name: String(task), index });
+  }
+  return { id: stage.id, columns: stage.columns, buckets: stage.buckets, bucketsPerFile, pieces };
 }
 
-/** Takes the stages one after another, although independent ones share a turn. */
-function model(
-  stages: readonly StageForecast[],
-  concurrency: number,
-): Pick<Forecast, 'concurrency' | 'seconds' | 'dollars'> {
-  const loads = stages.map(({ kind, tasks, bytes, ranges }) => ({
-    tasks,
-    taskSeconds: taskSeconds(kind, bytes / tasks),
-    get: ranges + tasks * GETS_PER_TASK,
-  }));
-  const tasks = sum(loads, (load) => load.tasks);
-  const dollars = priceOf({
-    seconds: sum(loads, (load) => load.tasks * load.taskSeconds),
-    invocations: tasks + stages.length + 2,
-    turns: stages.length + 1,
-    get: sum(loads, (load) => load.get),
-    put: tasks * PUTS_PER_TASK,
-    list: 0,
-  });
-  return { concurrency, seconds: sum(loads, (load) => stageSeconds(load, concurrency)), dollars };
+/** What one task writes if the stage's likely rows are dealt out evenly. With few rows, not every file gets one. */
+export function evenIndex(
+  stage: Stage,
+  place: Readonly<Record<'task' | 'tasks' | 'firstBucket' | 'span' | 'bucketsPerFile', number>>,
+): ShuffleObject['index'] {
+  const { task, tasks, firstBucket, span, bucketsPerFile } = place;
+  const bytes = storedBytes(stage) / tasks;
+  const rows = Math.ceil(stage.likely ? stage.likely.rows / tasks : bytes / BYTES_PER_SHUFFLED_ROW);
+  const files = Math.ceil(span / bucketsPerFile);
+  const filled = Math.min(files, rows);
+  const skipped = task % (files - filled + 1);
+  return Array.from({ length: filled }, (_, file) => [
+    firstBucket + (skipped + file) * bucketsPerFile,
+    Math.ceil(bytes / filled),
+    Math.round(rows / filled),
+  ]);
 }

@@ -1,11 +1,11 @@
 import { BUILD } from '../build.ts';
 import type { Column } from '../model/column.ts';
-import type { Usage } from '../model/object.ts';
 import type { Crash, Outcome } from '../model/outcome.ts';
 import type { Receipt, StageReceipt, TableReceipt } from '../model/receipt.ts';
 import type { Scan } from '../model/scan.ts';
 import type { StageSize } from '../model/stage.ts';
 import type { PlanSettings } from '../plan/index.ts';
+import { type Consumption, nothingConsumed } from '../receipt/cost-model.ts';
 import type { Destination } from '../sinks/index.ts';
 import type { RunRef } from '../store/work-area.ts';
 import type { Snapshot, Table } from '../tables/index.ts';
@@ -29,7 +29,7 @@ export interface Head {
   readonly sizes: Record<string, StageSize>;
   /** Dropped whenever something that it was planned from changes. */
   plan?: JobPlan;
-  /** The current plan's stages, merging ones included. */
+  /** The current plan's stages, merging and gathering ones included. */
   stages: StageRecord[];
   /** By id, each stage that has had tasks, in this plan or an earlier one. */
   readonly entries: Record<string, StageEntry>;
@@ -40,17 +40,23 @@ export interface Head {
   turns: number;
   /** Turns that a task's failure cut short. */
   halts: number;
+  /** Calls that inline Maps have written to the execution's history. */
+  inlineCalls: number;
   /** Requests and time of every attempt, and of the scheduling itself. */
-  readonly spent: Usage & { invocations: number; milliseconds: number };
+  readonly spent: Consumption;
   /** What the receipt is to say of each table's data. */
   readonly remarks: Record<string, Omit<TableReceipt, 'objects' | 'bytes' | 'versions'>>;
   joins?: Receipt['joins'];
+  /** Every task is done, and every check has passed. */
+  isPublishing?: boolean;
   superseded?: boolean;
 }
 
 export interface TurnItem {
   readonly stage: string;
+  readonly batch: number;
   readonly task: string;
+  readonly kind: StageRecord['kind'];
 }
 
 export interface StageRecord extends Pick<StageReceipt, 'kind' | 'title'> {
@@ -60,12 +66,24 @@ export interface StageRecord extends Pick<StageReceipt, 'kind' | 'title'> {
   readonly buckets?: number;
 }
 
+/** A stage's shares are derived, run and logged in batches of this many, so that no turn handles them all. */
+export const BATCH_SHARES = 10_000;
+
 export interface StageEntry {
-  log?: Shard<StageLog>;
-  counts?: { readonly tasks: number; readonly done: number; readonly reused: number };
+  shares: number;
+  batches: readonly BatchEntry[];
   /** Its large local files are cut into splits, since a task declined to read one whole. */
   cutsFiles?: boolean;
+  /** One of its tasks ran out of memory, disk or time. */
+  hasRunOut?: boolean;
   seal?: Seal;
+}
+
+export interface BatchEntry {
+  log?: Shard<StageLog>;
+  counts?: { readonly tasks: number; readonly done: number; readonly reused: number };
+  /** `columns` is set where they depend on the data. */
+  seal?: Pick<Seal, 'basis' | 'digest'> & Partial<Pick<Seal, 'columns'>>;
 }
 
 /** A finished stage. Its tasks are not derived again while its basis holds. */
@@ -77,10 +95,11 @@ export interface Seal {
   readonly columns: readonly Column[];
   readonly buckets?: number;
   readonly bucketsPerFile?: number;
-  /** The merging stages that it needed, and then itself. */
+  /** The stages that its inputs came through, and then itself. */
   readonly records: readonly StageRecord[];
 }
 
+/** What is known of one batch's tasks. */
 export interface StageLog {
   /** As last derived, in order, each with the scans that its reports are about. */
   tasks: readonly { readonly id: string; readonly scans: readonly Scan[] }[];
@@ -107,16 +126,8 @@ export function newHead(run: RunRef, request: RunRequest, platform: Platform): H
     lost: [],
     turns: 0,
     halts: 0,
-    spent: { get: 0, put: 0, list: 0, bytesRead: 0, invocations: 0, milliseconds: 0 },
+    inlineCalls: 0,
+    spent: nothingConsumed(),
     remarks: {},
   };
-}
-
-export function spend({ spent }: Head, usage: Usage, milliseconds: number): void {
-  spent.get += usage.get;
-  spent.put += usage.put;
-  spent.list += usage.list;
-  spent.bytesRead += usage.bytesRead;
-  spent.invocations += 1;
-  spent.milliseconds += milliseconds;
 }

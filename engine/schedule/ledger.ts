@@ -7,7 +7,7 @@ import type { Store } from '../store/store.ts';
 import { type RunRef, runPath } from '../store/work-area.ts';
 import type { Snapshot, Table } from '../tables/index.ts';
 import { KB } from '../units.ts';
-import type { Head, StageEntry, StageLog } from './head.ts';
+import type { BatchEntry, Head, StageEntry, StageLog } from './head.ts';
 
 /** A value that never changes: an object of its own, or in the head itself if it is too small to repay a request. */
 export type Shard<Value> = ({ readonly name: string } | { readonly base64: string }) & { readonly holds?: Value };
@@ -22,8 +22,8 @@ export class Ledger {
   readonly head: Head;
   readonly store: Store;
   readonly #snapshots = new Map<string, Snapshot>();
-  /** By stage, the logs that may have changed since they were read. */
-  readonly #open = new Map<string, StageLog>();
+  /** The logs that may have changed since they were read. */
+  readonly #open = new Map<BatchEntry, StageLog>();
 
   constructor(head: Head, store: Store) {
     this.head = head;
@@ -38,8 +38,8 @@ export class Ledger {
   }
 
   async save(): Promise<void> {
-    const logs = [...this.#open].map(async ([stage, log]) => {
-      this.entry(stage).log = await this.put(log);
+    const logs = [...this.#open].map(async ([batch, log]) => {
+      batch.log = await this.put(log);
     });
     const snapshots = [...this.#snapshots].map(async ([table, snapshot]) => {
       this.head.snapshots[table] ??= await this.put(snapshot);
@@ -76,20 +76,43 @@ export class Ledger {
   }
 
   entry(stage: string): StageEntry {
-    this.head.entries[stage] ??= {};
+    this.head.entries[stage] ??= { shares: 0, batches: [] };
     return this.head.entries[stage];
   }
 
-  async log(stage: string): Promise<Readonly<StageLog>> {
-    const shard = this.head.entries[stage]?.log;
-    return this.#open.get(stage) ?? (shard ? this.get(shard) : { tasks: [], outcomes: {}, crashes: {} });
+  /** The logs of a stage's batches, each read only when it is reached. */
+  async *logs(stage: string): AsyncIterable<Readonly<StageLog>> {
+    for (const batch of this.head.entries[stage]?.batches.keys() ?? []) yield this.log(stage, batch);
   }
 
-  /** A stage's log, to be changed. `save` makes a new shard of it. */
-  async open(stage: string): Promise<StageLog> {
-    const log = await this.log(stage);
-    this.#open.set(stage, log);
+  async log(stage: string, batch: number): Promise<Readonly<StageLog>> {
+    const entry = this.#batch(stage, batch);
+    return this.#open.get(entry) ?? (entry.log ? this.get(entry.log) : { tasks: [], outcomes: {}, crashes: {} });
+  }
+
+  /** A batch's log, to be changed. `close` or `save` makes a new shard of it. */
+  async open(stage: string, batch: number): Promise<StageLog> {
+    const log = await this.log(stage, batch);
+    this.#open.set(this.#batch(stage, batch), log);
     return log;
+  }
+
+  /** Frees the memory of a log that will not change again. */
+  async close(stage: string, batch: number): Promise<void> {
+    const entry = this.#batch(stage, batch);
+    entry.log = await this.put(await this.log(stage, batch));
+    this.#open.delete(entry);
+  }
+
+  /** A ledger of the same tables and no tasks, whose changes this one does not see. */
+  copy(): Ledger {
+    const copy = new Ledger({ ...this.head, sizes: {}, entries: {} }, this.store);
+    for (const [table, snapshot] of this.#snapshots) copy.#snapshots.set(table, snapshot);
+    return copy;
+  }
+
+  #batch(stage: string, batch: number): BatchEntry {
+    return known(this.entry(stage).batches[batch]);
   }
 }
 

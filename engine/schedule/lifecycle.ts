@@ -5,12 +5,14 @@ import type { Receipt } from '../model/receipt.ts';
 import { createStore } from '../store/index.ts';
 import type { RunRef } from '../store/work-area.ts';
 import { advance } from './advance.ts';
-import { forecast, refuseOverBudget } from './forecast.ts';
-import { newHead, spend } from './head.ts';
+import { forecast } from './forecast.ts';
+import { newHead } from './head.ts';
 import { Ledger } from './ledger.ts';
+import { lastTurn } from './next-turn.ts';
 import { prepare, rememberColumns } from './prepare.ts';
 import type { Platform, RunRequest, Turn } from './request.ts';
 import { deliverResult } from './result.ts';
+import { refuseOverBudget, spendOnStep } from './spending.ts';
 import { collectTurn, forgetFailures } from './stage-log.ts';
 import { writeReceipt } from './write-receipt.ts';
 
@@ -19,7 +21,9 @@ export async function startRun(run: RunRef, request: RunRequest, platform: Platf
   const turn = await step(new Ledger(newHead(run, request, platform), createStore()), async (ledger, source) => {
     await prepare(ledger, source);
     if (request.triggered) await rememberColumns(ledger.head, source.store);
-    if (request.job.maxCost !== undefined) refuseOverBudget(await forecast(ledger, source), request.job.maxCost);
+    if (request.job.maxCost !== undefined) {
+      refuseOverBudget(ledger.head, 'would cost', (await forecast(ledger, source)).dollars);
+    }
     return advance(ledger, source);
   });
   return turn ?? lastTurn(run);
@@ -60,7 +64,7 @@ async function step<T>(
   try {
     using session = await openSession();
     const result = await work(ledger, { store, session });
-    spend(head, store.usage, Date.now() - startedAt);
+    spendOnStep(head, store.usage, Date.now() - startedAt);
     await ledger.save();
     return result;
   } catch (error) {
@@ -71,8 +75,4 @@ async function step<T>(
     await ledger.save();
     if (!head.superseded) throw error;
   }
-}
-
-function lastTurn(run: RunRef): Turn {
-  return { run, next: 'done', id: '', number: 0, items: [], count: 0, concurrency: 1 };
 }

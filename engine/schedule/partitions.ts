@@ -10,7 +10,7 @@ const LEAST_HOT_ROWS = 20_000;
 export interface PartitionedInput {
   readonly name: string;
   readonly divisible: boolean;
-  readonly buckets: ReadonlyMap<number, readonly Piece[]>;
+  readonly buckets: { get(bucket: number): readonly Piece[] };
 }
 
 /**
@@ -50,7 +50,9 @@ export function partitionShares(inputs: readonly PartitionedInput[], bucketCount
 
 function bucketShare(inputs: readonly PartitionedInput[], buckets: readonly number[]): Share {
   return {
-    pieces: piecesByInput(inputs, buckets),
+    get pieces() {
+      return piecesByInput(inputs, buckets);
+    },
     divide() {
       const [only = 0] = buckets;
       if (buckets.length === 1) return divideBucket(inputs, only, Infinity, 2);
@@ -85,5 +87,5 @@ function piecesByInput(inputs: readonly PartitionedInput[], buckets: readonly nu
 }
 
 function piecesOf(input: PartitionedInput, buckets: readonly number[]): Piece[] {
-  return buckets.flatMap((bucket) => input.buckets.get(bucket) ?? []);
+  return buckets.flatMap((bucket) => input.buckets.get(bucket));
 }

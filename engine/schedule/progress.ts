@@ -4,6 +4,7 @@ import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
 import { type RunRef, runPath } from '../store/work-area.ts';
 import { turnPath } from '../task/turn.ts';
+import { sum } from '../units.ts';
 import type { Head, TurnItem } from './head.ts';
 
 /** Progress as a turn began, and which of its items count towards each stage. */
@@ -13,13 +14,13 @@ interface ProgressFile {
 }
 
 export async function writeProgress(head: Head, items: readonly TurnItem[], store: Store): Promise<void> {
-  const stages = head.stages.map(({ id, kind, title }, position) => ({
-    number: position + 1,
-    kind,
-    title,
-    ...(head.entries[id]?.counts ?? { tasks: 0, done: 0, reused: 0 }),
-    items: items.flatMap(({ stage }, item) => (stage === id ? item : [])),
-  }));
+  const stages = head.stages.map(({ id, kind, title }, position) => {
+    const { shares = 0, batches = [] } = head.entries[id] ?? {};
+    const total = (count: 'tasks' | 'done' | 'reused'): number => sum(batches, ({ counts }) => counts?.[count] ?? 0);
+    const counts = { tasks: Math.max(shares, total('tasks')), done: total('done'), reused: total('reused') };
+    const own = items.flatMap(({ stage }, item) => (stage === id ? item : []));
+    return { number: position + 1, kind, title, ...counts, items: own };
+  });
   await putJson(store, runPath(head.run, 'progress.json'), { turn: head.turn?.id, stages } satisfies ProgressFile);
 }
 

@@ -20,20 +20,25 @@ export interface Platform {
   readonly memoryBytes: number;
   /** Most tasks at once, unless the job says otherwise. */
   readonly concurrency: number;
-  /** Most pieces in one shuffle before it gets a merging stage. By default 250,000. */
+  /** Most pieces in one shuffle before it gets a merging stage. By default its bucket's kind decides. */
   readonly maxPieces?: number;
 }
 
 /** One turn of the state machine's loop, as Plan and Advance return it. */
-export interface Turn {
+export interface Turn extends Dispatch {
   readonly run: RunRef;
-  /** `done` leads to Publish. */
-  readonly next: 'map' | 'reduce' | 'done';
   readonly id: string;
-  /** Counts from 1. */
-  readonly number: number;
-  /** 0, 1, 2 and so on: one per task. */
-  readonly items: readonly number[];
-  readonly count: number;
-  readonly concurrency: number;
+}
+
+/** How a turn's tasks are dealt to calls of the function, and those to Maps. */
+export interface Dispatch {
+  /** The kind of Map. `done` leads to Publish. */
+  readonly next: 'inline' | 'distributed' | 'done';
+  readonly tasks: number;
+  readonly calls: number;
+  /** The calls, numbered from 0, that each inline Map makes. */
+  readonly groups: readonly (readonly number[])[];
+  readonly groupsAtOnce: number;
+  /** Calls at once in each group. */
+  readonly lanes: number;
 }

@@ -1,9 +1,8 @@
 import { FanjoinError, known } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
 import type { Column } from '../model/column.ts';
-import { allPieces } from '../model/piece.ts';
 import type { StoredResult } from '../receipt/run-result.ts';
-import { commitOutputs, type Write } from '../sinks/index.ts';
+import { commitOutputs, type Part, type Write } from '../sinks/index.ts';
 import { putJson } from '../store/json.ts';
 import { MissingObject } from '../store/store.ts';
 import { dataPath, runPath } from '../store/work-area.ts';
@@ -15,13 +14,15 @@ import { outputOf } from './stage-output.ts';
 /** What the run has for each of its outputs. */
 export function writesOf(ledger: Ledger): Promise<Write[]> {
   const { run, destinations, plan } = ledger.head;
-  const writeOf = async (delivery: Delivery, position: number): Promise<Write> => ({
-    ...known(destinations[position]),
-    columns: columnsOf(ledger, delivery),
-    parts: doneIn(await ledger.log(delivery.stage))
-      .flatMap(({ parts = [] }) => parts)
-      .map(({ name, ...part }) => ({ ...part, path: dataPath(run.work, name) })),
-  });
+  const writeOf = async (delivery: Delivery, position: number): Promise<Write> => {
+    const parts: Part[] = [];
+    for await (const log of ledger.logs(delivery.stage)) {
+      for (const { name, ...part } of doneIn(log).flatMap((outcome) => outcome.parts ?? [])) {
+        parts.push({ ...part, path: dataPath(run.work, name) });
+      }
+    }
+    return { ...known(destinations[position]), columns: columnsOf(ledger, delivery), parts };
+  };
   return Promise.all(known(plan).outputs.map(writeOf));
 }
 
@@ -34,8 +35,8 @@ export async function deliverResult(ledger: Ledger, source: ReadContext): Promis
     throw explainLoss(error, run.work);
   });
   head.superseded ||= commits.includes('superseded');
-  const { objects } = await outputOf(ledger, plan.result.stage);
-  const result: StoredResult = { columns: columnsOf(ledger, plan.result), pieces: allPieces(objects) };
+  const { pieces } = await outputOf(ledger, plan.result.stage);
+  const result: StoredResult = { columns: columnsOf(ledger, plan.result), pieces: pieces.byObject() };
   await putJson(source.store, runPath(run, 'result.json'), result);
 }
 

@@ -1,6 +1,7 @@
-import { type Piece, sharePieces } from '../model/piece.ts';
-import type { Scan } from '../model/scan.ts';
-import { divideScan } from '../model/scan.ts';
+import { bytesOf, type Piece, rowsOf, sharePieces } from '../model/piece.ts';
+import { divideScan, type Scan, scanBytes } from '../model/scan.ts';
+import { shuffleInputs, type TaskSpec, tableInputs } from '../model/task.ts';
+import { sum } from '../units.ts';
 
 /** What one task of a stage gets for itself, by input name. An input that is not named is `whole`, or empty. */
 export interface Share {
@@ -10,6 +11,34 @@ export interface Share {
   readonly firstBucket?: number;
   /** Smaller shares that together give the same rows, if there are any. */
   divide(): Share[] | undefined;
+}
+
+/** What some inputs come to. The pieces of one object that a task reads lie end to end, and so are one range. */
+export interface Reads {
+  readonly bytes: number;
+  readonly ranges: number;
+  readonly shuffleRanges: number;
+  readonly pieces: number;
+  readonly rows: number;
+}
+
+export function readsOf({ scans = {}, pieces = {} }: Omit<Share, 'divide'>, besides?: Reads): Reads {
+  const [files, shuffled] = [Object.values(scans), Object.values(pieces).flat()];
+  const shuffleRanges = new Set(shuffled.map(({ object }) => object)).size;
+  return {
+    bytes: sum(files, scanBytes) + bytesOf(shuffled) + (besides?.bytes ?? 0),
+    ranges: sum(files, ({ extents }) => extents.length) + shuffleRanges + (besides?.ranges ?? 0),
+    shuffleRanges: shuffleRanges + (besides?.shuffleRanges ?? 0),
+    // Those that every task reads are written once.
+    pieces: shuffled.length,
+    rows: rowsOf(shuffled) + (besides?.rows ?? 0),
+  };
+}
+
+export function readsOfTask(spec: TaskSpec): Reads {
+  const scans = tableInputs(spec).map(({ name, scan }) => [name, scan]);
+  const pieces = shuffleInputs(spec).map(({ name, pieces }) => [name, pieces]);
+  return readsOf({ scans: Object.fromEntries(scans), pieces: Object.fromEntries(pieces) });
 }
 
 export const INDIVISIBLE: Share = { divide: () => undefined };

@@ -1,5 +1,7 @@
 import { bytesOf, type Piece, rowsOf } from '../model/piece.ts';
+import type { Stage } from '../model/stage.ts';
 import { GB, KB, MB } from '../units.ts';
+import type { Reads } from './share.ts';
 
 /** The most tasks in one stage: 25 TB at the default split size. */
 export const MAX_STAGE_TASKS = 200_000;
@@ -24,6 +26,7 @@ const REDUCER = { usual: 32 * MB, large: 128 * MB, largeFrom: 8 * GB };
 const SMALLEST_USEFUL_SPLIT = 8 * MB;
 const SMALLEST_SHARE = 512 * KB;
 const STEP = 4;
+const QUICK = { bytes: 8 * MB, rows: 1_000_000, ranges: 256 };
 
 /** Input bytes per mapper, for a table of this size. Splits too small to repay a task are made only when `asked` to fan out. */
 export function defaultSplitSize(tableBytes: number, asked: boolean): number {
@@ -33,6 +36,12 @@ export function defaultSplitSize(tableBytes: number, asked: boolean): number {
 /** Weight per reducer, for a shuffle of this weight. */
 export function reducerWeight(shuffleWeight: number): number {
   return shuffleWeight >= REDUCER.largeFrom ? REDUCER.large : steppedShare(shuffleWeight, REDUCER.usual);
+}
+
+/** Whether a stage of one task would be done before a turn had started. The job's own code is never run so. */
+export function isQuick({ work, inputs }: Stage, { bytes, ranges, rows }: Reads): boolean {
+  const readsOnlyStages = inputs.length > 0 && inputs.every(({ from }) => 'stage' in from);
+  return work.kind === 'sql' && readsOnlyStages && bytes <= QUICK.bytes && rows <= QUICK.rows && ranges <= QUICK.ranges;
 }
 
 /** Roughly the work in some pieces. Rows count too, since repetitive ones compress to nothing. */

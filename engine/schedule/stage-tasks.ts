@@ -1,13 +1,12 @@
 import { BUILD } from '../build.ts';
-import { digest } from '../digest.ts';
 import { known } from '../errors.ts';
-import { allPieces } from '../model/piece.ts';
 import type { StageInput } from '../model/stage.ts';
 import type { Task, TaskInput, TaskOutput, TaskSpec } from '../model/task.ts';
+import { taskId } from '../task/shared-parts.ts';
 import type { Division } from './divide.ts';
-import type { Head, StageLog } from './head.ts';
+import { BATCH_SHARES, type Head, type StageLog } from './head.ts';
 import { isOneTask } from './job-plan.ts';
-import { columnsRead } from './merging.ts';
+import { columnsRead } from './regrouping.ts';
 import type { Share } from './share.ts';
 import { type SplitContext, wholeScan } from './splits.ts';
 
@@ -23,14 +22,20 @@ export interface StageTask extends Task {
 export async function wholeShare({ stage, outputs }: Division, context: SplitContext): Promise<Omit<Share, 'divide'>> {
   const share = { scans: Object.create(null), pieces: Object.create(null) };
   for (const { name, from } of stage.inputs.filter(({ spread }) => spread === 'whole')) {
-    if ('table' in from) share.scans[name] = await wholeScan(stage, from, context);
-    else share.pieces[name] = allPieces(known(outputs.get(name)).objects);
+    const scan = 'table' in from && (await wholeScan(stage, from, context));
+    if (scan) share.scans[name] = scan;
+    if ('stage' in from) share.pieces[name] = known(outputs.get(name)).pieces.byObject();
   }
   return share;
 }
 
-/** A stage's tasks, with each one that ran out of something, or keeps crashing, replaced by its halves. */
-export async function tasksOf(division: Division, { crashes }: StageLog, context: SplitContext): Promise<StageTask[]> {
+/** The tasks of one batch of a stage, with each one that ran out of something, or keeps crashing, replaced by its halves. */
+export async function tasksOf(
+  division: Division,
+  batch: number,
+  { crashes }: StageLog,
+  context: SplitContext,
+): Promise<StageTask[]> {
   const { stage, shares } = division;
   const { head } = context.ledger;
   const whole = await wholeShare(division, context);
@@ -46,13 +51,14 @@ export async function tasksOf(division: Division, { crashes }: StageLog, context
       columns: stage.columns,
       output,
     };
-    const id = digest(spec);
+    const id = taskId(spec);
     const crash = crashes[id];
     const halves = crash && (crash.lacking || crash.count > 1) && place.length <= MAX_DIVISIONS && share.divide();
     if (!halves) return [{ id, spec, divided: place.length > 1 }];
     return halves.flatMap((half, index) => expand(half, [...place, index]));
   };
-  return shares.flatMap((share, index) => expand(share, [index]));
+  const first = batch * BATCH_SHARES;
+  return shares.slice(first, first + BATCH_SHARES).flatMap((share, index) => expand(share, [first + index]));
 }
 
 function taskOutput({ stage, bucketsPerFile }: Division, { plan }: Head): TaskOutput {

@@ -1,11 +1,10 @@
 import type { Failure } from '../errors.ts';
-import type { DoneOutcome } from '../model/outcome.ts';
 import type { Receipt, StageReceipt, TableReceipt } from '../model/receipt.ts';
-import { priceOf, taskSeconds } from '../receipt/cost-model.ts';
 import { receiptPath } from '../store/work-area.ts';
 import { sum } from '../units.ts';
-import type { Head, StageLog, StageRecord } from './head.ts';
+import type { Head, StageRecord } from './head.ts';
 import type { Ledger } from './ledger.ts';
+import { costSoFar } from './spending.ts';
 import { doneIn } from './stage-log.ts';
 
 export async function writeReceipt(ledger: Ledger, failure: Failure | undefined): Promise<Receipt> {
@@ -21,8 +20,9 @@ async function receiptOf(ledger: Ledger, failure: Failure | undefined): Promise<
   const { head } = ledger;
   const { get, put, list } = head.spent;
   const tables = Object.keys(head.tables).map(async (name) => [name, await tableReceipt(name, ledger)] as const);
-  const logs = await Promise.all(head.stages.map(({ id }) => ledger.log(id)));
-  const stages = head.stages.map((record, position) => stageReceipt(record, logs[position] as StageLog, head));
+  const stages: StageReceipt[] = [];
+  const counters = new Map<string, number>();
+  for (const record of head.stages) stages.push(await stageReceipt(record, ledger, counters));
   return {
     formatVersion: 1,
     run: head.run.id,
@@ -35,9 +35,9 @@ async function receiptOf(ledger: Ledger, failure: Failure | undefined): Promise<
     tables: Object.fromEntries(await Promise.all(tables)),
     stages,
     joins: head.joins,
-    counters: countersOf(logs.flatMap(doneIn)),
+    counters: counters.size > 0 ? Object.fromEntries([...counters].sort(([a], [b]) => (a < b ? -1 : 1))) : undefined,
     requests: { get, put, list },
-    estimatedCost: Number(costOf(head, stages).toPrecision(3)),
+    estimatedCost: Number(costSoFar(head).toPrecision(3)),
   };
 }
 
@@ -55,8 +55,23 @@ function numberOf(stage: string | undefined, { stages }: Head): number {
   return stages.findIndex(({ id }) => id === stage) + 1;
 }
 
-function stageReceipt(record: StageRecord, log: StageLog, head: Head): StageReceipt {
-  const done = doneIn(log);
+/** Adds the stage's counters to `counters`, from one outcome per task, so that neither a retry nor reuse changes them. */
+async function stageReceipt(record: StageRecord, ledger: Ledger, counters: Map<string, number>): Promise<StageReceipt> {
+  const { head } = ledger;
+  const partitionBytes = Array<number>(record.buckets ?? 0).fill(0);
+  const done: ReturnType<typeof doneIn> = [];
+  let tasks = 0;
+  for await (const log of ledger.logs(record.id)) {
+    tasks += log.tasks.length;
+    // Without their indexes, which are most of a large stage's logs.
+    for (const { shuffle, ...outcome } of doneIn(log)) {
+      done.push(outcome);
+      for (const [bucket, bytes] of shuffle?.index ?? [])
+        partitionBytes[bucket] = (partitionBytes[bucket] ?? 0) + bytes;
+      for (const [name, count] of Object.entries(outcome.counters ?? {}))
+        counters.set(name, (counters.get(name) ?? 0) + count);
+    }
+  }
   const ran = done.filter(({ reused }) => !reused);
   const start = ran.reduce((earliest, task) => Math.min(earliest, task.startedAt), Infinity);
   const end = ran.reduce((latest, task) => Math.max(latest, task.startedAt + task.milliseconds), 0);
@@ -65,42 +80,14 @@ function stageReceipt(record: StageRecord, log: StageLog, head: Head): StageRece
     kind: record.kind,
     title: record.title,
     reads: [...new Set([...record.tables, ...record.stages.map((id) => numberOf(id, head))])],
-    tasks: log.tasks.length,
+    tasks,
     reused: done.length - ran.length,
     bytesRead: sum(ran, ({ usage }) => usage.bytesRead),
     rowsIn: sum(done, ({ rowsIn }) => rowsIn),
     rowsOut: sum(done, ({ rowsOut }) => rowsOut),
     largestTaskRowsIn: done.reduce((largest, { rowsIn }) => Math.max(largest, rowsIn), 0),
     seconds: Math.max(0, end - start) / 1000,
-    partitionBytes: record.buckets === undefined ? undefined : bytesByBucket(done, record.buckets),
+    partitionBytes: record.buckets === undefined ? undefined : partitionBytes,
     timeline: ran.map((task) => [task.startedAt - head.startedAt, task.milliseconds, task.rowsIn]),
   };
-}
-
-function bytesByBucket(outcomes: readonly DoneOutcome[], buckets: number): number[] {
-  const totals = Array<number>(buckets).fill(0);
-  for (const { shuffle } of outcomes) {
-    for (const [bucket, bytes] of shuffle?.index ?? []) totals[bucket] = (totals[bucket] ?? 0) + bytes;
-  }
-  return totals;
-}
-
-/** From one outcome per task, so that neither a retry nor reuse changes them. */
-function countersOf(outcomes: readonly DoneOutcome[]): Record<string, number> | undefined {
-  const totals = new Map<string, number>();
-  for (const { counters = {} } of outcomes) {
-    for (const [name, count] of Object.entries(counters)) totals.set(name, (totals.get(name) ?? 0) + count);
-  }
-  return totals.size > 0 ? Object.fromEntries([...totals].sort(([a], [b]) => (a < b ? -1 : 1))) : undefined;
-}
-
-/** On Lambda the time is known. Elsewhere it is what the same reads would take there. */
-function costOf({ platform, spent, turns }: Head, stages: readonly StageReceipt[]): number {
-  if (platform.kind === 'lambda')
-    return priceOf({ ...spent, seconds: spent.milliseconds / 1000, turns }, platform.memoryBytes);
-  const seconds = sum(
-    stages,
-    ({ kind, timeline: { length }, bytesRead }) => length && length * taskSeconds(kind, bytesRead / length),
-  );
-  return priceOf({ ...spent, seconds, turns });
 }

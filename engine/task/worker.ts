@@ -1,32 +1,53 @@
 import { BUILD, UPGRADED } from '../build.ts';
 import type { Crash, Ending, Outcome } from '../model/outcome.ts';
+import { makeCopies } from '../sinks/index.ts';
 import { createStore } from '../store/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
 import { remember } from './cache.ts';
 import { executeTask } from './execute.ts';
-import { outcomePath, readAssignment, type TaskRef, turnPath } from './turn.ts';
+import { type Call, outcomePath, readAssignment, type TaskRef, tasksIn, turnPath } from './turn.ts';
 
-/** Runs one task of a turn and records its outcome. Undefined if an earlier task's trouble has halted the turn. */
-export async function runTask(ref: TaskRef): Promise<Outcome | undefined> {
+/** A call starts no further task once this share of its time has gone, so that each has nearly all of it. */
+const STARTING_SHARE = 1 / 8;
+
+/** Runs a call's tasks, which must end by the deadline. Those that it leaves are in the next turn. */
+export async function runCall(call: Call, deadline = Infinity): Promise<void> {
   const store = createStore();
+  const lastStart = Date.now() + (deadline - Date.now()) * STARTING_SHARE;
+  const refs = tasksIn(call);
+  for (const ref of refs) {
+    // A call that is tried again goes on from the task that it died in.
+    if (refs.length > 1 && (await store.head(outcomePath(ref)))) continue;
+    if (!(await runTask(ref, deadline, store)) || Date.now() > lastStart) return;
+  }
+}
+
+/** Runs one task and records its outcome. False if an earlier task's failure has halted the turn. */
+async function runTask(ref: TaskRef, deadline: number, store: Store): Promise<boolean> {
   const haltPath = turnPath(ref.run, ref.turn, 'halt');
   const [assignment, haltedAt] = await Promise.all([readAssignment(ref, store), getJson<number>(store, haltPath)]);
-  if (haltedAt !== undefined && haltedAt < ref.item) return undefined;
+  if (haltedAt !== undefined && haltedAt < ref.item) return false;
+  if ('copies' in assignment) {
+    // Publish makes any that are missing, and reports what is wrong.
+    await makeCopies(assignment.copies, store).catch(() => {});
+    return true;
+  }
   const outcome =
     assignment.spec.build === BUILD
-      ? await executeTask(assignment, assignment.limits, ref.run.work)
+      ? await executeTask(assignment, { ...assignment.limits, deadline }, ref.run.work)
       : unstarted({ status: 'failed', failure: UPGRADED });
   if (await record(ref, outcome, store)) await remember(assignment, outcome, ref.run.work, store);
   if (assignment.haltsTurn && (outcome.status === 'failed' || outcome.status === 'void')) {
     await putJson(store, haltPath, ref.item);
   }
-  return outcome;
+  return true;
 }
 
-/** Records that a task died or timed out, and so could not say so itself. */
-export async function recordCrash(ref: TaskRef, crash: Omit<Crash, 'status'>): Promise<void> {
-  await record(ref, unstarted({ status: 'crashed', ...crash }), createStore());
+/** Records that a call died or timed out. The first of its tasks that has no outcome is the one that it was running. */
+export async function recordCrash(call: Call, crash: Omit<Crash, 'status'>): Promise<void> {
+  const store = createStore();
+  for (const ref of tasksIn(call)) if (await record(ref, unstarted({ status: 'crashed', ...crash }), store)) return;
 }
 
 /** The first outcome stands, so a duplicate or late attempt changes nothing. */

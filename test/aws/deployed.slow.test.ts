@@ -270,7 +270,8 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
     const call = async (handler, event) => (await cloud.function('worker.handler').invoke({ handler, event })).result;
     const { run } = last.event;
     for (let turn = await call('advance', { run }); turn.next !== 'done'; turn = await call('advance', { run })) {
-      for (const item of turn.items) await call('task', { run, turn: turn.id, item });
+      const { id, calls, tasks } = turn;
+      for (const item of turn.groups.flat()) await call('task', { run, turn: id, item, calls, tasks });
     }
     expect(await call('publish', { run })).toEqual({ status: 'succeeded', rows: 1 });
     expect(await text('results/again.csv')).toBe('n\n42\n');
@@ -328,7 +329,7 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
 
   test('the machine may call its function and run the children of its own Distributed Maps', async () => {
     const allows = (action, resource) => isAllowed(cloud.policiesOf('StateMachineRole'), action, resource);
-    const child = `${cloud.stateMachine.replace(':stateMachine:', ':execution:')}/Mappers:1`;
+    const child = `${cloud.stateMachine.replace(':stateMachine:', ':execution:')}/Groups:1`;
     expect(await allows('lambda:InvokeFunction', cloud.function('worker.handler').config.FunctionArn)).toBe(true);
     expect(await allows('states:StartExecution', cloud.stateMachine)).toBe(true);
     expect(await allows('states:DescribeExecution', child)).toBe(true);

@@ -8,10 +8,10 @@ let largestPayload = 0;
 async function invoke(call, proceed) {
   const result = await proceed();
   largestPayload = Math.max(largestPayload, size(call), size(result));
-  if (result.items) {
-    turns.push(result.count);
+  if (result.groups) {
+    turns.push(result.tasks);
     // The Map's input and its children's gathered results are both in the state at once.
-    largestPayload = Math.max(largestPayload, size(result) + size(result.items.map(() => 0)));
+    largestPayload = Math.max(largestPayload, size(result) + size(result.groups.map(() => result.lanes)));
   }
   return result;
 }

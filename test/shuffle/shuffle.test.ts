@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { openSession } from '../../engine/duckdb/session.ts';
-import { allPieces, piecesByBucket, rowsOf, sharePieces } from '../../engine/model/piece.ts';
+import { PieceIndex, rowsOf, sharePieces } from '../../engine/model/piece.ts';
 import { partitionShares } from '../../engine/schedule/partitions.ts';
 import { writeShuffle } from '../../engine/shuffle/partitioner.ts';
 import { readShuffle } from '../../engine/shuffle/read.ts';
@@ -19,7 +19,11 @@ test("the extremes of every one of DuckDB's types come back from a shuffle objec
 
   const { files, index } = await writeShuffle(session, 'SELECT *, rowid FROM sent', columns, 1);
   await store.write(join(work, 'data/object'), { concat: files });
-  const received = await readShuffle(allPieces([{ name: 'object', index }]), columns, { store, session, work });
+  const received = await readShuffle(new PieceIndex([{ name: 'object', index }]).byObject(), columns, {
+    store,
+    session,
+    work,
+  });
 
   const printed = (rows) => session.all(`SELECT COLUMNS(*)::VARCHAR FROM (${rows})`);
   expect(index).toHaveLength(3);
@@ -47,7 +51,7 @@ test('shares of pieces hold every row once, in order, and none is over twice its
     fc.integer({ min: 1, max: 9 }),
     fc.integer({ min: 1, max: 3 }),
     (written, count, again) => {
-      const pieces = allPieces(written);
+      const pieces = new PieceIndex(written).byObject();
       const shares = sharePieces(pieces, count);
       expect(shares.flatMap((share) => sharePieces(share, again)).flatMap(rowNames)).toEqual(rowNames(pieces));
       for (const share of shares) expect(rowsOf(share)).toBeLessThanOrEqual(2 * Math.ceil(rowsOf(pieces) / count));
@@ -64,17 +68,20 @@ test('however reducers are merged and divided, each left row is in one of them, 
     fc.nat(4),
     (left, right, oneEach, depth) => {
       const inputs = [
-        { name: 'left', divisible: true, buckets: piecesByBucket(left) },
-        { name: 'right', divisible: false, buckets: piecesByBucket(right) },
+        { name: 'left', divisible: true, buckets: new PieceIndex(left) },
+        { name: 'right', divisible: false, buckets: new PieceIndex(right) },
       ];
       let shares = partitionShares(inputs, 5, oneEach);
       for (let level = 0; level < depth; level++) shares = shares.flatMap((share) => share.divide() ?? share);
 
-      expect(shares.flatMap(({ pieces }) => rowNames(pieces.left))).toEqual(rowNames(allPieces(left)));
-      for (const [bucket, pieces] of inputs[0].buckets) {
-        const inBucket = new Set(rowNames(pieces));
+      const [leftPieces, rightPieces] = inputs.map(({ buckets }) => buckets);
+      expect(shares.flatMap(({ pieces }) => rowNames(pieces.left))).toEqual(
+        range(5, (bucket) => rowNames(leftPieces.get(bucket))).flat(),
+      );
+      for (const bucket of leftPieces.buckets) {
+        const inBucket = new Set(rowNames(leftPieces.get(bucket)));
         for (const share of shares.filter((share) => rowNames(share.pieces.left).some((row) => inBucket.has(row)))) {
-          expect(share.pieces.right).toEqual(expect.arrayContaining(inputs[1].buckets.get(bucket) ?? []));
+          expect(share.pieces.right).toEqual(expect.arrayContaining(rightPieces.get(bucket)));
         }
       }
     },

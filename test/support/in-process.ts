@@ -1,7 +1,7 @@
 import { checkJob } from '../../engine/job/check.ts';
 import { RunResult } from '../../engine/receipt/run-result.ts';
 import { advanceRun, finishRun, startRun } from '../../engine/schedule/index.ts';
-import { runTask } from '../../engine/task/worker.ts';
+import { runCall } from '../../engine/task/worker.ts';
 import { GB } from '../../engine/units.ts';
 import { newRunId } from '../../statemachine/run-locally.ts';
 import { folderWith } from './files.ts';
@@ -17,8 +17,8 @@ export async function runInProcess(job, { work = folderWith() } = {}) {
   let tasksRun = 0;
   let turn = await startRun(run, { job: checkJob(job, process.cwd()), cache: true, audit: false }, PLATFORM);
   for (; turn.next !== 'done'; turn = await advanceRun(run)) {
-    for (let item = 0; item < turn.count; item++) await runTask({ run, turn: turn.id, item });
-    tasksRun += turn.count;
+    await runCall({ run, turn: turn.id, item: 0, calls: 1, tasks: turn.tasks });
+    tasksRun += turn.tasks;
   }
   await finishRun(run);
   return { result: await RunResult.open(run), tasksRun };

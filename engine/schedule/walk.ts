@@ -1,0 +1,29 @@
+import type { ReadContext } from '../formats/format.ts';
+import type { Stage } from '../model/stage.ts';
+import { type JobPlan, planJob, prerequisitesOf } from './job-plan.ts';
+import type { Ledger } from './ledger.ts';
+
+/** What a run, or a forecast of one, does with the stages that are ready. */
+export interface Visitor {
+  /** Called before each pass over a plan. */
+  begin(plan: JobPlan): void;
+  /** Says whether the stage has finished, in which case its size is in the head. It may drop the head's plan. */
+  finish(stage: Stage): Promise<boolean>;
+}
+
+/** Visits each stage whose inputs are ready, and plans again whenever the plan is dropped or an awaited size arrives. */
+export async function walk(ledger: Ledger, source: ReadContext, visitor: Visitor): Promise<void> {
+  const { head } = ledger;
+  do {
+    const plan = head.plan ?? (await planJob({ ...head, ...head.request }, source.session));
+    head.plan = plan;
+    visitor.begin(plan);
+    const unsized = plan.awaits.filter((id) => !head.sizes[id]);
+    const finished = new Set<string>();
+    for (const stage of plan.stages) {
+      const isReady = head.plan && prerequisitesOf(stage).every((id) => finished.has(id));
+      if (isReady && (await visitor.finish(stage)) && !unsized.includes(stage.id)) finished.add(stage.id);
+    }
+    if (unsized.some((id) => head.sizes[id])) head.plan = undefined;
+  } while (!head.plan);
+}
