@@ -4,7 +4,7 @@ import type { Reading } from '../model/scan-report.ts';
 import { TINY_BYTES } from '../plan/index.ts';
 import { placeOutputs } from '../sinks/index.ts';
 import { runPath } from '../store/work-area.ts';
-import { checkSettled, learn, spoilersOf, writeRejects } from '../tables/index.ts';
+import { checkSettled, learn, skippedIn, spoilersOf, writeRejects } from '../tables/index.ts';
 import { remember } from '../task/cache.ts';
 import { executeTask } from '../task/execute.ts';
 import { sum } from '../units.ts';
@@ -94,6 +94,7 @@ async function settleTables(ledger: Ledger): Promise<void> {
     const badRows = await writeRejects(table, readings, rejects, ledger.store);
     const madeText = spoilersOf(table, readings);
     remarks[table.name] = {
+      ...skippedIn(readings),
       ...(badRows > 0 && { badRows, rejects }),
       ...(Object.keys(madeText).length > 0 && { madeText }),
     };
