@@ -3,6 +3,7 @@ import type { Job } from '../model/job.ts';
 import { parseChecked } from './syntax/check.ts';
 
 export { type AuditedJoin, auditedJoins } from './audited-joins.ts';
+export { BindingMistake } from './binding-mistake.ts';
 export { SMALL_SHARE, TINY_BYTES } from './default-plan.ts';
 export { planQuery } from './plan-query.ts';
 export * from './query.ts';

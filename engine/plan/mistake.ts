@@ -1,12 +1,14 @@
 import { plainWords } from '../duckdb/errors.ts';
 import type { Session } from '../duckdb/session.ts';
-import { type FanjoinError, messageOf } from '../errors.ts';
+import { messageOf } from '../errors.ts';
 import { show } from '../wording.ts';
 import { FILENAME } from './bind/from.ts';
+import { BindingMistake } from './binding-mistake.ts';
 import type { Prepared } from './prepare.ts';
 import { paramValue } from './syntax/constants.ts';
 import type { Expr } from './syntax/nodes.ts';
 import { splitMessage, sqlError } from './syntax/position.ts';
+import { tablesRead } from './syntax/tables.ts';
 import { isClass, nodesOf, sameName } from './syntax/tree.ts';
 import type { Unsupported } from './unsupported.ts';
 import { overEmpty } from './verify.ts';
@@ -28,7 +30,7 @@ export async function mistakeIn(
   prepared: Prepared,
   rejection: Unsupported,
   session: Session,
-): Promise<FanjoinError> {
+): Promise<BindingMistake> {
   const { checked, constants, sources } = prepared;
   const { message } = splitMessage(messageOf(rejection.cause ?? rejection), '');
   const tables = sources.map(({ name, columns }) => {
@@ -45,18 +47,33 @@ export async function mistakeIn(
   );
   const isSame = own?.message.split('\n')[0] === message.split('\n')[0];
   const shown = own && isSame ? own : { message, byte: undefined };
-  const { cause, hint } = inferenceAdvice(shown.message.split('\n')[0] ?? '', shown.byte, prepared);
+  const [complaint = ''] = shown.message.split('\n');
+  const atMistake = namesAt(shown.byte, checked.tree);
+  const { cause, hint } = inferenceAdvice(complaint, atMistake, prepared);
   const text = plainWords(shown.message, cause || hint ? 0 : SHOWN_SIGNATURES);
-  return sqlError([cause, text, hint].filter(Boolean).join('\n'), sql, shown.byte);
+  const error = sqlError([cause, text, hint].filter(Boolean).join('\n'), sql, shown.byte);
+  return new BindingMistake(error.message, complaint, [...tablesBehind(prepared), ...namesIn(checked.tree)], atMistake);
+}
+
+/** An earlier step's columns may come from any table. */
+function tablesBehind({ checked, sources }: Prepared): string[] {
+  const read = sources.filter(({ name }) => tablesRead(checked.tree).some((ref) => sameName(ref.table_name, name)));
+  return (read.some(({ stage }) => stage) ? sources : read).map(({ name }) => name);
+}
+
+function namesIn(tree: unknown): string[] {
+  return nodesOf(tree).flatMap((node) => (isClass(node, 'COLUMN_REF') ? node.column_names : []));
+}
+
+/** Those in the innermost expression around a byte of the SQL. */
+function namesAt(byte: number | undefined, tree: unknown): string[] {
+  const isAt = ({ query_location: start = -1, query_location_length: length = 0 }: Expr): boolean =>
+    byte !== undefined && start <= byte && byte < start + length;
+  return namesIn((nodesOf(tree) as Expr[]).findLast((node) => node.class && node.class !== 'COLUMN_REF' && isAt(node)));
 }
 
 /** If the message names the inferred type of a column that is used at the mistake, the inference may be the cause. */
-function inferenceAdvice(message: string, byte: number | undefined, { checked, sources }: Prepared): Advice {
-  const nodes = nodesOf(checked.tree) as Expr[];
-  const isAt = ({ query_location: start = -1, query_location_length: length = 0 }: Expr): boolean =>
-    byte !== undefined && start <= byte && byte < start + length;
-  const place = nodes.findLast((node) => node.class && node.class !== 'COLUMN_REF' && isAt(node));
-  const used = nodesOf(place).flatMap((node) => (isClass(node, 'COLUMN_REF') ? node.column_names : []));
+function inferenceAdvice(message: string, used: readonly string[], { sources }: Prepared): Advice {
   for (const { name: table, columns } of sources) {
     const suspect = columns.find(
       ({ name, type, inferred }) => inferred && message.includes(type) && used.some((word) => sameName(word, name)),
@@ -70,7 +87,7 @@ function inferenceAdvice(message: string, byte: number | undefined, { checked, s
     }
     if (suspect.type === 'VARCHAR') {
       return {
-        cause: `${suspect.name} is text, by its first rows. If it is not, set tables.${table}.types for it, and the run will name a value that does not fit.`,
+        cause: `${suspect.name} is text. If it is not, set tables.${table}.types for it, and the run will name a value that does not fit.`,
       };
     }
     const setting = `tables.${table}.types: { ${suspect.name}: VARCHAR }`;
@@ -78,10 +95,5 @@ function inferenceAdvice(message: string, byte: number | undefined, { checked, s
       hint: `${suspect.name} was inferred as ${suspect.type} from the first rows. If it is text, set ${setting}.`,
     };
   }
-  const sampled =
-    /column .* not found|not have a column|not find key/.test(message) &&
-    sources.find(({ hasRareKeys }) => hasRareKeys);
-  return sampled
-    ? { hint: `If it is a JSON key that the first rows lack, declare its column in tables.${sampled.name}.types.` }
-    : {};
+  return {};
 }

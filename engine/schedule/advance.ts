@@ -35,7 +35,11 @@ export async function advance(ledger: Ledger, source: ReadContext, execute = exe
   let deadline: number | undefined;
   for (;;) {
     const missing = await survey(ledger, source);
-    if (missing.length === 0) return conclude(ledger, source);
+    if (missing.length === 0 && !head.plan?.inquiresInto) return conclude(ledger, source);
+    if (missing.length === 0) {
+      head.plan = undefined;
+      continue;
+    }
     const quick = missing.filter((task) => isTiny(head) || isAloneAndQuick(task, head));
     if (quick.length === 0 || Date.now() >= (deadline ?? Infinity)) return turnOfTasks(ledger, missing);
     deadline ??= Date.now() + MOST_MS_IN_ADVANCE;

@@ -1,8 +1,10 @@
 import { openSession } from '../duckdb/session.ts';
+import { FanjoinError } from '../errors.ts';
 import type { Job } from '../model/job.ts';
 import { createStore } from '../store/index.ts';
 import { type Forecast, forecast } from './forecast.ts';
 import { newHead } from './head.ts';
+import { planOrInquire } from './inquiry.ts';
 import { Ledger } from './ledger.ts';
 import { prepare } from './prepare.ts';
 import type { Platform } from './request.ts';
@@ -17,5 +19,8 @@ export async function explainJob(
   const request = { job, cache: false, audit: options.audit };
   const ledger = new Ledger(newHead({ id: 'explain', work: options.work }, request, options.platform), source.store);
   await prepare(ledger, source);
+  ledger.head.plan = await planOrInquire(ledger, source);
+  const { inquiresInto: mistake } = ledger.head.plan;
+  if (mistake) throw new FanjoinError('job', `${mistake}\nA run would read beyond the first rows before it gave up.`);
   return await forecast(ledger, source);
 }

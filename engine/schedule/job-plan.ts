@@ -21,6 +21,8 @@ export interface JobPlan {
   readonly outputs: readonly Delivery[];
   /** Stages whose size, once known, may change the plan. */
   readonly awaits: readonly string[];
+  /** Set if these stages are not the job's, and only read what might cure this mistake in it. */
+  readonly inquiresInto?: string;
   readonly audits?: AuditPlan['audits'];
 }
 

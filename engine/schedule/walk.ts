@@ -1,6 +1,7 @@
 import type { ReadContext } from '../formats/format.ts';
 import type { Stage } from '../model/stage.ts';
-import { type JobPlan, planJob, prerequisitesOf } from './job-plan.ts';
+import { planOrInquire } from './inquiry.ts';
+import { type JobPlan, prerequisitesOf } from './job-plan.ts';
 import type { Ledger } from './ledger.ts';
 
 /** What a run, or a forecast of one, does with the stages that are ready. */
@@ -15,7 +16,7 @@ export interface Visitor {
 export async function walk(ledger: Ledger, source: ReadContext, visitor: Visitor): Promise<void> {
   const { head } = ledger;
   do {
-    const plan = head.plan ?? (await planJob({ ...head, ...head.request }, source.session));
+    const plan = head.plan ?? (await planOrInquire(ledger, source));
     head.plan = plan;
     visitor.begin(plan);
     const unsized = plan.awaits.filter((id) => !head.sizes[id]);
