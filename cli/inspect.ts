@@ -4,6 +4,7 @@ import type { ReadContext } from '../engine/formats/format.ts';
 import { AmbiguousHeader } from '../engine/formats/format.ts';
 import type { TableSpec } from '../engine/model/job.ts';
 import { createStore } from '../engine/store/index.ts';
+import { isInferred } from '../engine/tables/columns.ts';
 import {
   ambiguitiesOf,
   describeSnapshot,
@@ -20,6 +21,9 @@ const NAME = 'data';
 const SHOWN_FILES = 8;
 const SHOWN_ROWS = 5;
 const WIDTH = 120;
+const YAML_STYLE = { lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true };
+const GUESSED =
+  'From the sample. A declared type is never widened or asked about, so declare only those that you know.';
 
 /** What a job would find at a path, and the job file entry for it. `path` is as the user typed it. */
 export async function inspect(path: string, given: Partial<TableSpec>): Promise<string> {
@@ -28,7 +32,8 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
   const spec = { path: [path], ...given };
   const found = await pinTable(NAME, spec, context);
   const { table, notes } = await describe(spec, found, context);
-  const doubts = ambiguitiesOf(table);
+  const ambiguities = ambiguitiesOf(table);
+  const misorders = table.columns.flatMap(({ lookalikes = [] }) => lookalikes.map(({ refusal }) => refusal));
   const inFiles = table.columns.filter((_, index) => !table.profiles[index]?.inPath);
   const { rows, faults = [] } = await firstRows(table, found.snapshot, SHOWN_ROWS, context);
   const [fault] = faults;
@@ -45,8 +50,8 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
       WIDTH,
     ).split('\n'),
     formatTable(inFiles, rows, WIDTH).split('\n'),
-    ...[...notes, ...doubts.values()].map((note) => note.split('\n')),
-    ['In a job file:', '', ...entryOf(path, spec, table, doubts).trimEnd().split('\n')],
+    ...[...notes, ...ambiguities.values(), ...misorders].map((note) => note.split('\n')),
+    ['In a job file:', '', ...entryOf(path, spec, table).trimEnd().split('\n')],
   ];
   return `${sections.map((lines) => lines.map(printable).join('\n')).join('\n\n')}\n`;
 }
@@ -97,24 +102,12 @@ function originOf({ inPath, declared, stored, rule }: Table['profiles'][number])
   return rule.kind === 'unseen' ? 'no value in the sample' : 'a sample';
 }
 
-/** It declares the types that the sample showed. A column in doubt is left for the run to settle. */
-function entryOf(
-  path: string,
-  spec: TableSpec,
-  { settings, profiles: fields }: Table,
-  doubts: ReadonlyMap<string, string>,
-): string {
-  const { format, delimiter, header, verbatim } = settings;
-  const isSure = ({ key, rule, stored, declared }: (typeof fields)[number]): boolean =>
-    !verbatim && rule.kind !== 'unseen' && !doubts.has(key) && (stored === undefined || declared !== undefined);
-  const types = fields.filter(isSure).map(({ name, rule }) => [name, rule.type]);
-  const names = fields.filter((field) => !field.inPath).map(({ name }) => name);
-  const entry = {
-    ...spec,
-    path,
-    format,
-    ...(format === 'csv' && !verbatim && { delimiter, ...(header === false && { columns: names }) }),
-    types: types.length > 0 ? Object.fromEntries(types) : spec.types,
-  };
-  return stringify({ tables: { [NAME]: entry } }, { lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true });
+/** It settles nothing that a run would ask about, so the types that the sample showed are only a comment. */
+function entryOf(path: string, spec: TableSpec, { settings, profiles }: Table): string {
+  const { format, delimiter, verbatim } = settings;
+  const entry = { ...spec, path, format, ...(format === 'csv' && !verbatim && { delimiter }) };
+  const guessed = profiles.filter((profile) => isInferred(profile) && profile.rule.kind !== 'unseen');
+  const types = Object.fromEntries(guessed.map(({ name, rule }) => [name, rule.type]));
+  const comment = guessed.length > 0 ? `${GUESSED}\n${stringify({ types }, YAML_STYLE)}` : '';
+  return stringify({ tables: { [NAME]: entry } }, YAML_STYLE) + comment.replace(/^(?=.)/gm, '    # ');
 }

@@ -17,6 +17,9 @@ export interface Evidence {
   oddDate?: string;
   /** Where fractions are padded unevenly, the spellings that could be one number's. */
   spellings?: string[];
+  /** Where a type is declared, an amount for each currency sign, up to two. */
+  currencies?: Record<string, Example>;
+  tally?: Tally;
   members?: [key: string, evidence: Evidence][];
   items?: Evidence;
 }
@@ -36,6 +39,23 @@ export interface Traits {
   floating?: number;
   time?: number;
   offset?: number;
+}
+
+/** How many different values look like numbers, times or dates, like words, and like codes such as `007`. */
+export interface Tally {
+  quantities: number;
+  words: number;
+  codes: number;
+  quantityRows: number;
+  wordRows: number;
+  /** The first of each. */
+  quantity?: Example;
+  word?: Example;
+  code?: Example;
+  /** The most digits after a point. */
+  scale?: number;
+  /** The quantities and codes are not all of one length. */
+  hasWidths?: boolean;
 }
 
 export interface Example {

@@ -11,6 +11,7 @@ export interface Rule {
     | 'double'
     | 'date'
     | 'timestamp'
+    | 'time'
     | 'struct'
     | 'list'
     | 'other';
@@ -24,8 +25,10 @@ export interface Rule {
   readonly scale?: number;
   /** The scale to which fractions are padded with zeros. */
   readonly padded?: number;
-  /** Any value may yet settle a doubt, so each must be looked at. */
+  /** Any value may yet settle an ambiguity, so each must be looked at. */
   readonly careful?: boolean;
+  /** Its text so far may be placeholders, so a value that looks like a number or date is still evidence. */
+  readonly watched?: boolean;
   readonly members?: readonly (readonly [key: string, rule: Rule])[];
   readonly items?: Rule;
 }
@@ -35,6 +38,6 @@ export const NUMBER_NOTATIONS = ['point', 'comma', 'anyNumber'] as const;
 
 export const DATE_NOTATIONS = ['dayFirst', 'monthFirst', 'anyDate'] as const;
 
-export const NOTATIONS = ['boolean', ...DATE_NOTATIONS, ...NUMBER_NOTATIONS, 'struct', 'map', 'list'] as const;
+export const NOTATIONS = ['boolean', 'time', ...DATE_NOTATIONS, ...NUMBER_NOTATIONS, 'struct', 'map', 'list'] as const;
 
 export type Notation = (typeof NOTATIONS)[number];

@@ -26,6 +26,18 @@ export interface TableColumn extends Column, Estimates {
   readonly inferred: boolean;
   /** The value that made it text, after others that were numbers, dates or the like. */
   readonly spoiler?: Example;
+  readonly lookalikes?: readonly Lookalike[];
+  /** Of inferred numbers: the most digits seen before the point, and the point if it is not a full stop. */
+  readonly digits?: number;
+  readonly point?: ',';
+}
+
+/** Text by inference whose values are really numbers, times or dates, so that its order would be wrong. */
+export interface Lookalike {
+  /** The way to it, if it is inside a struct. */
+  readonly members: readonly string[];
+  /** What to tell a job that orders it. */
+  readonly refusal: string;
 }
 
 /** What a stage wants of a table. */
@@ -37,6 +49,8 @@ export interface TableRead {
   readonly predicates: readonly Predicate[];
   /** Columns whose type is `inferred` come as VARCHAR, with the text that is in the file. */
   readonly asWritten?: boolean;
+  /** Just these columns do. One that the query also uses as a number is still checked as one. */
+  readonly writtenKeys?: readonly { readonly name: string; readonly isAlsoNumber: boolean }[];
   /** Large local files are left whole, for several threads to read in place. A task declines any that needs tidying. */
   readonly uncut?: boolean;
 }

@@ -1,7 +1,7 @@
 import type { Session } from '../duckdb/session.ts';
 import { identifier } from '../duckdb/sql-text.ts';
 import { known } from '../errors.ts';
-import { type Condition, castTo, type Expression, fieldsOf, sql, usesOnly } from './algebra/expression.ts';
+import { type Condition, type Expression, fieldsOf, sql, usesOnly } from './algebra/expression.ts';
 import { optimize } from './algebra/optimize.ts';
 import { implied } from './algebra/pushdown.ts';
 import { childrenOf, filter, join, keysBetween, nodesBelow, type Rel } from './algebra/relation.ts';
@@ -75,7 +75,8 @@ function audit({ alias, kind, left, right, conditions, result }: JoinSeen, query
   const keysOf = (rel: Rel, side: 'left' | 'right'): string =>
     selectFrom(
       rel,
-      keys.map((key, index) => sql`${castTo(key[side], key.type)} AS k${index}`),
+      // The cast is written out, so that a key which is text here is text in the audit too.
+      keys.map((key, index) => sql`CAST(${key[side]} AS ${key.type}) AS k${index}`),
       query,
     );
   const ofRight = conditions.filter((condition) => usesOnly(condition, right.fields));

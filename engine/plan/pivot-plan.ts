@@ -34,10 +34,10 @@ export async function planPivot(
   const wantsFilename = nodesOf(tree).some(
     (node) => isClass(node, 'COLUMN_REF') && sameName(node.column_names.at(-1) ?? '', FILENAME),
   );
-  const inputs = read.map(({ name, columns, stage }): StageInput => {
+  const inputs = read.map(({ name, columns, stage, writtenKeys }): StageInput => {
     const names = columns.map((column) => column.name);
     if (wantsFilename && !names.some((own) => sameName(own, FILENAME))) names.push(FILENAME);
-    const from = stage ? { stage: stage.id } : { table: name, columns: names, predicates: [] };
+    const from = stage ? { stage: stage.id } : { table: name, columns: names, predicates: [], writtenKeys };
     return { name, from, spread: 'whole' };
   });
   const work = {

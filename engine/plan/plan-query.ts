@@ -1,13 +1,13 @@
 import type { Session } from '../duckdb/session.ts';
-import { FanjoinError } from '../errors.ts';
 import type { Column } from '../model/column.ts';
 import { optimize } from './algebra/optimize.ts';
 import { type Bound, fieldsIn } from './algebra/relation.ts';
-import { newContext } from './bind/binder.ts';
+import { type Context, newContext } from './bind/binder.ts';
 import { bindOpaque } from './bind/opaque.ts';
 import { bindQuery } from './bind/query.ts';
 import { type Built, buildStages, type Verdict } from './build.ts';
 import { judgeFanOut } from './default-plan.ts';
+import { resultsFor, withNumbersAgain } from './inferred/results.ts';
 import { mistakeIn } from './mistake.ts';
 import { planPivot } from './pivot-plan.ts';
 import { type Prepared, prepare } from './prepare.ts';
@@ -23,25 +23,20 @@ import { verify } from './verify.ts';
 export async function planQuery(query: Query, session: Session): Promise<QueryPlan> {
   const prepared = await prepare(query, session);
   if (prepared.checked.pivotsOnData) return planPivot(prepared, session);
-  const asWritten = await bindOpaque(prepared.tree, newContext(prepared, session), undefined).catch(
-    (error: unknown) => {
-      if (error instanceof Unsupported || error instanceof FanjoinError) return error;
-      throw error;
-    },
-  );
+  const bind = async (how: (context: Context) => Promise<Bound>): Promise<Bound> => {
+    const context = newContext(prepared, session);
+    return withNumbersAgain(await how(context), prepared.results, context);
+  };
+  // DuckDB's own reading gives the names and types.
+  const asWritten = await orUnsupported(() => bind((context) => bindOpaque(prepared.tree, context, undefined)));
+  if (asWritten instanceof Unsupported) throw await mistakeIn(query.sql, prepared, asWritten, session);
+  const columns = columnsOf(asWritten);
   const planned = await orUnsupported(async () => {
     if (nodesOf(prepared.tree).some((node) => isClass(node, 'COLLATE'))) throw new Unsupported('COLLATE');
-    const context = newContext(prepared, session);
-    const bound = await bindQuery(prepared.tree, context);
-    // DuckDB's own reading gives the names and types, unless it stumbles on a key that is to be compared as text.
-    if (asWritten instanceof Error && !context.binder.comparesAsText) throw new Unsupported('a mistake');
-    const columns = columnsOf(asWritten instanceof Error ? bound : asWritten);
+    const bound = await bind((context) => bindQuery(prepared.tree, context));
     return toPlan(await chooseStages(optimized(bound), columns, query, session), columns, query, prepared);
   });
   if (!(planned instanceof Unsupported)) return planned;
-  if (asWritten instanceof FanjoinError) throw asWritten;
-  if (asWritten instanceof Unsupported) throw await mistakeIn(query.sql, prepared, asWritten, session);
-  const columns = columnsOf(asWritten);
   const built = buildStages(optimized(asWritten), columns, query, inOneTask(planned));
   return toPlan(built, columns, query, prepared);
 }
@@ -74,14 +69,17 @@ function toPlan(
   built: Built,
   columns: readonly Column[],
   { relations, sizes }: Query,
-  { usesClock }: Prepared,
+  { usesClock, results }: Prepared,
 ): QueryPlan {
   // An earlier step's real size may change any choice, so nothing starts before it is known.
   const unsized = Object.values(relations).flatMap((relation) =>
     relation.kind === 'stage' && !sizes[relation.stage.id] ? [relation.stage.id] : [],
   );
+  const lookalikes = resultsFor(columns, results).map((result) => result?.lookalikes ?? []);
+  const last = built.outputs.at(-1)?.stage;
   const stages = built.outputs.map(({ stage }) => ({
     ...stage,
+    ...(stage === last && lookalikes.flat().length > 0 && { lookalikes }),
     after: [...(stage.after ?? []), ...unsized],
     work: { ...stage.work, volatile: stage.work.volatile || usesClock },
   }));

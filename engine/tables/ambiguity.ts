@@ -26,6 +26,7 @@ export function ambiguityOf(
   const { settings } = table;
   const ambiguity =
     markerAmbiguity(field, settings) ??
+    currencyAmbiguity(field, settings) ??
     (dates.kinds.includes(rule.kind)
       ? dateAmbiguity(field, settings)
       : (separatorAmbiguity(field, table.profiles, settings) ?? quantityAmbiguity(field, settings)));
@@ -45,6 +46,13 @@ function markerAmbiguity({ rule, evidence }: ColumnProfile, settings: Settings):
   const nulls = [...(settings.nulls ?? ['']), example.value].map(show).join(', ');
   const how = `If it means "no value", set ${keyOf(settings, 'nulls')}: [${nulls}]`;
   return { example, what: `stands among ${rule.type} values`, how };
+}
+
+function currencyAmbiguity({ name, evidence }: ColumnProfile, settings: Settings): Ambiguity | undefined {
+  const [first, other] = Object.values(evidence.currencies ?? {});
+  if (!first || !other) return undefined;
+  const how = `Set ${keyOf(settings, 'types')}: { ${name}: VARCHAR }, and convert each currency in the SQL`;
+  return { example: other, what: `has another currency sign than ${show(first.value)}`, how };
 }
 
 function dateAmbiguity({ rule, evidence }: ColumnProfile, settings: Settings): Ambiguity | undefined {
@@ -86,7 +94,7 @@ function separatorAmbiguity(
   if (notation === 'anyNumber') {
     return { example: comma ?? anyNumber, what: 'has a decimal comma, but other values have a decimal point', how };
   }
-  if (notation !== 'comma' || !comma || settings.delimiter !== ',') return undefined;
+  if (notation !== 'comma' || !comma || settings.delimiter !== ',' || settings.decimalSeparator) return undefined;
   return {
     example: comma,
     what: 'may be a number with a decimal comma, or a list',

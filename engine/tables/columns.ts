@@ -1,12 +1,14 @@
 import { FanjoinError } from '../errors.ts';
 import { columnKey, unusedName } from '../formats/column-names.ts';
 import { parseType, ruleFor } from '../formats/values/rule.ts';
+import { hasDecimalComma } from '../formats/values/types/number.ts';
 import { unifyTypes } from '../formats/values/unify.ts';
 import type { Settings } from '../model/scan.ts';
 import type { ColumnName, StoredColumn } from '../model/scan-report.ts';
 import type { TableColumn } from '../model/table.ts';
 import { formatCount } from '../units.ts';
 import { show } from '../wording.ts';
+import { lookalikesIn } from './lookalikes.ts';
 import type { ColumnProfile } from './table.ts';
 
 const MAX_COLUMNS = 10_000;
@@ -149,9 +151,20 @@ export function typeOf({ rule, declared, partlyInPath, folderType = rule.type }:
   return rule.kind === 'unseen' ? folderType : unifyTypes(rule.type, folderType);
 }
 
-export function columnsOf(fields: readonly ColumnProfile[]): TableColumn[] {
+export function columnsOf(fields: readonly ColumnProfile[], settings: Settings): TableColumn[] {
   return fields.map((field) => {
-    const { name, width, distinct, evidence } = field;
-    return { name, type: typeOf(field), inferred: isInferred(field), width, distinct, spoiler: evidence.spoiler };
+    const { name, width, distinct, evidence, rule } = field;
+    const lookalikes = isInferred(field) ? lookalikesIn(field, settings) : [];
+    return {
+      name,
+      type: typeOf(field),
+      inferred: isInferred(field),
+      width,
+      distinct,
+      spoiler: evidence.spoiler,
+      digits: rule.notation && evidence.fits?.[rule.notation]?.digits,
+      ...(hasDecimalComma({ rule, spelling: settings }) && { point: ',' }),
+      ...(lookalikes.length > 0 && { lookalikes }),
+    };
   });
 }

@@ -72,7 +72,7 @@ export async function describeSnapshot(
   if (settled.length === 0) throw noColumns(name, spec, files.length === 0 ? skipped : []);
   return {
     name,
-    columns: columnsOf(settled),
+    columns: columnsOf(settled, settings),
     hasRareKeys: format.startsWith('json') && !settings.verbatim,
     textBytes: Math.round(scale * sum(samples, (sample) => sample.textBytes)),
     estimatedRows,

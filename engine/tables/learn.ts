@@ -26,7 +26,7 @@ export function learn(table: Table, readings: readonly Reading[]): Table {
     for (const [key, evidence] of report.evidence) mergeEvidence(set.get(key)?.evidence ?? {}, evidence);
   }
   const fields = set.settle();
-  const learnt = { ...table, profiles: fields, columns: columnsOf(fields), quoted };
+  const learnt = { ...table, profiles: fields, columns: columnsOf(fields, table.settings), quoted };
   const bad = badRows(learnt, proven);
   const culprit = bad.find((row) => row.fatal) ?? (bad.length > (table.settings.maxBadRows ?? 0) ? bad[0] : undefined);
   if (culprit) throw badRowError(table, culprit);

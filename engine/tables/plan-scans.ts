@@ -28,10 +28,15 @@ export async function planScans(
 ): Promise<Scan[]> {
   const { settings } = table;
   const fieldNamed = columnFinder(table);
+  const writtenKeys = new Map(read.writtenKeys?.map(({ name, isAlsoNumber }) => [name, isAlsoNumber]));
   const fields = read.columns
     .map(fieldNamed)
-    .map((field) => (read.asWritten && isInferred(field) ? { ...field, rule: FILENAME.rule } : field));
-  const columns = fields
+    .map((field) =>
+      (read.asWritten || writtenKeys.has(field.name)) && isInferred(field) ? { ...field, rule: FILENAME.rule } : field,
+    );
+  // Of two columns with one name, the view has the later.
+  const alsoChecked = read.columns.filter((name) => writtenKeys.get(name)).map(fieldNamed);
+  const columns = [...alsoChecked, ...fields]
     .filter((field) => !field.inPath)
     .map(({ name, key, exact, rule }) => ({ name, key, exact, rule }));
   // Where keys are optional, any row may lack the one that its folder has.

@@ -3,6 +3,7 @@ import { formatOf, type ReadContext, type Sample } from '../formats/format.ts';
 import { type FileSpelling, hasNotations, observe } from '../formats/values/evidence.ts';
 import { plainReader } from '../formats/values/plain.ts';
 import { ruleFor } from '../formats/values/rule.ts';
+import { count } from '../formats/values/tally.ts';
 import { textOf, type Value } from '../formats/values/value.ts';
 import type { Pinned } from '../model/object.ts';
 import type { Settings } from '../model/scan.ts';
@@ -24,10 +25,10 @@ export async function sampleFiles(
   context: ReadContext,
 ): Promise<(Sample & { bytes: number })[]> {
   const format = await formatOf(given);
-  const count = Math.min(objects.length, SAMPLED_FILES);
+  const wanted = Math.min(objects.length, SAMPLED_FILES);
   const chosen = Array.from(
-    { length: count },
-    (_, index) => objects[Math.round((index * (objects.length - 1)) / (count - 1 || 1))] as Pinned,
+    { length: wanted },
+    (_, index) => objects[Math.round((index * (objects.length - 1)) / (wanted - 1 || 1))] as Pinned,
   );
   const sample = async (
     { path, version, bytes }: Pinned,
@@ -67,7 +68,7 @@ export function observeSamples(
         if (!seen.has(value)) unseen.push(value);
         seen.set(value, (seen.get(value) ?? 0) + 1);
       }
-      observeValues(field, unseen, source);
+      observeValues(field, new Map(unseen.map((value) => [value, seen.get(value) ?? 1])), source);
     }
   }
   const estimates = new Map([...counts].map(([key, seen]) => [key, estimate(seen, tableRows)]));
@@ -81,14 +82,23 @@ export function observeSamples(
 }
 
 /** The first few suggest a rule, and of the rest only those that are not plain under it can add anything. */
-function observeValues({ evidence, declared }: ColumnProfile, values: readonly Value[], source: FileSpelling): void {
+function observeValues(
+  { evidence, declared }: ColumnProfile,
+  rowsByValue: ReadonlyMap<Value, number>,
+  source: FileSpelling,
+): void {
   const given = declared === undefined ? undefined : ruleFor({}, declared);
-  if (given && !hasNotations(given, source)) return;
-  for (const value of values.slice(0, FIRST_VALUES)) observe(evidence, value, source, given);
+  if (given && !hasNotations(given)) return;
+  const values = [...rowsByValue];
+  for (const [value, rows] of values.slice(0, FIRST_VALUES)) observe(evidence, value, source, given, rows);
   const readPlain = plainReader(ruleFor(evidence, declared), source);
-  for (const value of values.slice(FIRST_VALUES)) {
-    if (typeof value !== 'string' || readPlain(value) === undefined) observe(evidence, value, source, given);
+  for (const [value, rows] of values.slice(FIRST_VALUES)) {
+    if (typeof value !== 'string' || readPlain(value) === undefined) observe(evidence, value, source, given, rows);
+    else if (!given) count(evidence, value, source.path, rows);
   }
+  // Only now is it known whether to look for both 1.1 and 1.10. No row is counted again.
+  const rule = ruleFor(evidence, declared);
+  if (rule.careful && rule.padded) for (const [value] of values) observe(evidence, value, source, rule, 0);
 }
 
 /** Chao's estimate: the more values were seen once rather than twice, the more were not seen at all. */

@@ -106,16 +106,12 @@ describe.each([{}, SPREAD])('with %o', (settings) => {
     ['SELECT x FROM a WHERE id NOT IN (SELECT id FROM b)', ['eight']],
     ['WITH c AS (FROM a) SELECT c.x, y FROM b, c, c d WHERE b.id = c.id AND c.id = d.id', ['seven,plain']],
     ["SELECT COLUMNS('x|y') FROM a JOIN b ON a.id = b.id", ['seven,plain']],
+    ["SELECT COLUMNS('x|y') FROM a JOIN b USING (id)", ['seven,plain']],
 
     ['SELECT *, parse_filename(filename) FROM a', ['7,seven,a.csv', '8,eight,a.csv']],
     ['SELECT *, parse_filename(a.filename), #1 FROM a', ['7,seven,a.csv,7', '8,eight,a.csv,8']],
   ])('a number meets text as text, and * leaves out filename: %s', async (sql, lines) => {
     expect(await sortedLines(await run({ sql, tables: files, ...settings }))).toEqual(lines);
-  });
-
-  test('where the planner cannot do that, it says so', async () => {
-    const error = await failure({ sql: "SELECT COLUMNS('x|y') FROM a JOIN b USING (id)", tables: files, ...settings });
-    expect(error.message).toContain('The key id is a number in one table and text in the other');
   });
 });
 

@@ -99,3 +99,13 @@ test('timers that emit nothing do no harm', async () => {
   })`);
   expect(await (await job.run()).rows()).toEqual([{ k: 'a' }, { k: 'a' }]);
 });
+
+test.each([
+  ['t', 'k,n\na,$10\na,$9\n', /"\$10" makes it text.*tables\.t\.types/s],
+  ["sql('SELECT k, n FROM t')", 'k,n\na,1O\na,9\na,10\n', /"1O" makes it text.*tables\.t\.types/s],
+  ['t', 'k,n\na,10:00\na,9:00\n', /would order n as text.*TIME/],
+])('a reducer of %s does not order numbers or times as text: %j', async (input, content, message) => {
+  const steps = `reduce(${input}, { groupBy: ['k'], orderBy: { n: 'asc' }, ${EMITS} }, () => {})`;
+  const job = project(`tables: { t: 't.csv' }, steps: ({ t }) => ${steps}`, { 't.csv': content });
+  expect(await failureOf(job)).toMatchObject({ exitStatus: 2, message: expect.stringMatching(message) });
+});

@@ -220,6 +220,6 @@ test.each([
 ])('the receipt names the %s value that made a column text, if the query reads it', async (_, content) => {
   const path = join(folderWith({ 't.csv': content }), 't.csv');
   const madeText = async (sql) => (await run({ sql, tables: { t: path } })).receipt.tables.t.madeText;
-  expect(await madeText('SELECT max(v) FROM t')).toEqual({ v: { value: '12.5O', path } });
+  expect(await madeText('SELECT count(v) FROM t')).toEqual({ v: { value: '12.5O', path } });
   expect(await madeText('SELECT max(k) FROM t')).toBeUndefined();
 });

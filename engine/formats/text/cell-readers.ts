@@ -33,7 +33,7 @@ export function cellReader(
   source: FileSpelling,
   findings: Findings,
 ): (value: Value) => Cell {
-  if (!hasNotations(rule, source)) return (value) => convert(rule, value, source);
+  if (!hasNotations(rule)) return (value) => convert(rule, value, source);
   const evidence = evidenceOf(key, findings);
   const readPlain = plainReader(rule, source);
   const remembered = new Map<Value, Cell>();

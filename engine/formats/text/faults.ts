@@ -41,7 +41,7 @@ function misfitHint({ name, rule }: ScanColumn, value: string, { table, nulls = 
   if (rule.kind === 'date' || rule.kind === 'timestamp') {
     return `Set ${key}.${rule.kind}Format to its spelling, or change ${key}.types.`;
   }
-  if (/\p{Sc}|%/u.test(value)) {
+  if (value.includes('%')) {
     return `To drop the symbol, declare it VARCHAR and convert it in the SQL: regexp_replace(${name}, '[^0-9.-]', '', 'g')::${rule.type}.`;
   }
   return `Nothing is rounded or dropped to make it fit: change ${key}.types${/\d,\d/.test(value) ? ' or decimalSeparator' : ''}.`;

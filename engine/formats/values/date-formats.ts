@@ -26,9 +26,9 @@ export function formatLike(example: string, order: Notation | undefined): string
 }
 
 /** The format that the job gives for a column, or else the one that its values have shown. */
-export function formatFor({ kind, type, format }: Rule, spelling: Spelling): string | undefined {
+export function formatFor({ kind, type, format, declared }: Rule, spelling: Spelling): string | undefined {
   const { dateFormat, timestampFormat, json } = spelling;
-  if (json || !['DATE', 'TIMESTAMP'].includes(type)) return undefined;
+  if ((json && !declared) || !['DATE', 'TIMESTAMP'].includes(type)) return undefined;
   // `timestampFormat` is tried first, so without an hour it could claim a date.
   const isStamp = kind === 'timestamp' || !HAS_HOUR.test(timestampFormat ?? '%H');
   const chosen = dateFormat || timestampFormat ? (isStamp && timestampFormat) || dateFormat : format;

@@ -1,9 +1,11 @@
 import type { Evidence, Traits } from '../../model/evidence.ts';
 import type { Notation, Rule } from '../../model/rule.ts';
 import { NOTATIONS } from '../../model/rule.ts';
-import { isBlank, NULL_MARKER, type Spelling } from './notation.ts';
+import { splitCurrency } from './money.ts';
+import { isBlank, NULL_MARKER, readNumeral, type Spelling } from './notation.ts';
+import { count, mergeTally } from './tally.ts';
 import { FAMILIES, familyOf } from './types/index.ts';
-import { addSpellings } from './types/number.ts';
+import { addSpellings, numbers } from './types/number.ts';
 import type { Fits, Witness } from './types/value-type.ts';
 import { isObject, NUMBER, textOf, type Value } from './value.ts';
 
@@ -16,7 +18,9 @@ const MAX_MEMBERS = 200;
 const EXAMPLE_CHARACTERS = 100;
 
 /** Adds a value to the evidence. A declared rule admits only its own family of notations. */
-export function observe(evidence: Evidence, value: Value, source: FileSpelling, rule?: Rule): void {
+export function observe(evidence: Evidence, value: Value, source: FileSpelling, rule?: Rule, rows = 1): void {
+  if (typeof value === 'string' && !rule?.declared && !isBlank(value, source))
+    count(evidence, textOf(value), source.path, rows);
   if (value === null || isText(evidence)) return;
   const wasTyped = evidence.fits !== undefined;
   observeValue(evidence, value, source, rule);
@@ -34,22 +38,46 @@ function observeValue(evidence: Evidence, value: NonNullable<Value>, source: Fil
     // A STRUCT cannot have two members that differ only in case.
     narrow(evidence, new Set(keys).size < keys.length ? { map: {} } : { struct: {}, map: {} });
     for (const [key, member] of Object.entries(value)) observe(memberOf(evidence, key), member, source);
+  } else if (rule?.declared) {
+    observeDeclared(evidence, textOf(value), source, rule);
   } else if (!source.json) {
     observeText(evidence, textOf(value), source, rule);
   } else if (typeof value === 'boolean') {
     narrow(evidence, { boolean: {} });
   } else {
-    const notation = value[0] === NUMBER ? 'point' : 'dayFirst';
-    const traits = familyOf(notation)?.traitsOf(textOf(value), notation, source);
-    narrow(evidence, traits ? { [notation]: traits } : {});
+    narrow(evidence, fitsOf(textOf(value), value[0] === NUMBER ? ['point'] : ['dayFirst', 'time'], source));
   }
 }
 
+/** JSON's numbers have one notation, but its strings may spell a date in any way that CSV can. */
+function observeDeclared(evidence: Evidence, text: string, source: FileSpelling, rule: Rule): void {
+  const isNumber = numbers.kinds.includes(rule.kind);
+  const { amount, currency } = splitCurrency(text.trim());
+  if (isNumber && currency && readNumeral(amount, 'anyNumber', source)) {
+    addCurrencies(evidence, { [currency]: { value: text, path: source.path } });
+  }
+  if (!source.json || !isNumber) observeText(evidence, text, { ...source, json: false }, rule);
+}
+
+function addCurrencies(evidence: Evidence, more: Evidence['currencies']): void {
+  const signs = Object.entries({ ...evidence.currencies, ...more, ...evidence.currencies });
+  evidence.currencies = Object.fromEntries(signs.slice(0, 2));
+}
+
+function fitsOf(text: string, notations: readonly Notation[], spelling: Spelling, declared?: boolean): Fits {
+  const fits: Fits = {};
+  for (const notation of notations) {
+    const traits = familyOf(notation)?.traitsOf(text, notation, spelling, declared);
+    if (traits) fits[notation] = traits;
+  }
+  return fits;
+}
+
 /** Whether a column's values are evidence. Those of a declared type can only show how it is spelled. */
-export function hasNotations({ kind, declared }: Rule, { json }: Spelling): boolean {
+export function hasNotations({ kind, declared, watched = false }: Rule): boolean {
   return declared
-    ? !json && FAMILIES.some(({ kinds, notations }) => kinds.includes(kind) && notations.length > 1)
-    : kind !== 'text';
+    ? FAMILIES.some(({ kinds, notations }) => kinds.includes(kind) && notations.length > 1)
+    : kind !== 'text' || watched;
 }
 
 export function isText({ fits }: Evidence): boolean {
@@ -69,11 +97,8 @@ function observeText(evidence: Evidence, cell: string, source: FileSpelling, rul
     return;
   }
   const declared = rule?.declared && FAMILIES.find(({ kinds }) => kinds.includes(rule.kind));
-  const fits: Fits = {};
-  for (const notation of declared ? declared.notations : evidence.fits ? notationsOf(evidence) : NOTATIONS) {
-    const traits = familyOf(notation)?.traitsOf(text, notation, source, rule?.declared);
-    if (traits) fits[notation] = traits;
-  }
+  const open = evidence.fits ? notationsOf(evidence) : NOTATIONS;
+  const fits = fitsOf(text, declared ? declared.notations : open, source, rule?.declared);
   // What no notation reads is a bad row, and says nothing about the others.
   if (rule?.declared && isText({ fits })) return;
   narrow(evidence, fits);
@@ -115,6 +140,7 @@ function memberOf(evidence: Evidence, key: string): Evidence {
 
 /** Adds `more` to `evidence`, in place. */
 export function mergeEvidence(evidence: Evidence, more: Evidence): void {
+  mergeTally(evidence, more.tally);
   if (isText(evidence)) return;
   const wasTyped = evidence.fits !== undefined;
   if (more.fits) narrow(evidence, more.fits);
@@ -123,6 +149,7 @@ export function mergeEvidence(evidence: Evidence, more: Evidence): void {
     return;
   }
   if (more.examples) evidence.examples = { ...evidence.examples, ...more.examples, ...evidence.examples };
+  if (more.currencies) addCurrencies(evidence, more.currencies);
   if (more.oddDate) evidence.oddDate ??= more.oddDate;
   if (more.spellings) addSpellings(evidence, more.spellings);
   for (const [key, member] of more.members ?? []) mergeEvidence(memberOf(evidence, key), member);

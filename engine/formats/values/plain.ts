@@ -2,6 +2,7 @@ import { literal } from '../../duckdb/sql-text.ts';
 import type { Rule } from '../../model/rule.ts';
 import { castSql, castsExactlySql, isNested } from './convert.ts';
 import type { Spelling } from './notation.ts';
+import { QUANTITY } from './tally.ts';
 import { structType } from './type-names.ts';
 import { TYPES } from './types/index.ts';
 import { DOUBLE_DIGITS, hasDecimalComma } from './types/number.ts';
@@ -13,10 +14,18 @@ const NOTHING = '[^\\s\\S]';
 
 /** A condition on a cell and on its `plainCastSql` value, or undefined if every cell is plain. */
 export function plainSql(rule: Rule, cell: string, value: string, spelling: Spelling): string | undefined {
-  if (rule.kind === 'text') return spelling.json ? plainJsonTextSql(cell) : undefined;
+  if (rule.kind === 'text') {
+    const checks = [...(spelling.json ? [plainJsonTextSql(cell)] : []), ...(rule.watched ? [isWordSql(cell)] : [])];
+    return checks.join(' AND ') || undefined;
+  }
   // Printing a value again takes a third of the time of a pattern, whose one automaton all threads must share.
   const shortcuts = TYPES[rule.kind]?.shortcutsSql({ rule, spelling, cell, value }) ?? [];
   return firstOf(cell, shortcuts, thoroughSql(rule, cell, value, spelling));
+}
+
+function isWordSql(cell: string): string {
+  const shortcuts = [`strlen(${cell}) < 3 AND ${cell} > ':'`, `NOT regexp_matches(${cell}, '\\d')`];
+  return firstOf(cell, shortcuts, `NOT regexp_full_match(trim(${cell}), ${literal(QUANTITY)})`);
 }
 
 /** DuckDB prints nested values and exponents in its own way. */
@@ -77,7 +86,7 @@ function jsonPattern(rule: Rule, spelling: Spelling): string {
   if (pairs) return `(?:null|\\{(?:(?:${pairs.join('|')}),?)*\\})`;
   if (items) return `(?:null|\\[(?:${jsonPattern(items, spelling)},?)*\\])`;
   if (kind === 'text') return '(?:null|"(?:[^"\\\\]|\\\\.)*")';
-  const quote = kind === 'date' || kind === 'timestamp' ? '"' : '';
+  const quote = kind === 'date' || kind === 'timestamp' || kind === 'time' ? '"' : '';
   // The boundary keeps a long number in a list from passing as two short ones.
   return `(?:null|${quote}(?:${patternOf(rule, spelling)})${quote || '\\b'})`;
 }

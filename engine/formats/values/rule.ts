@@ -2,6 +2,7 @@ import type { Evidence } from '../../model/evidence.ts';
 import type { Rule } from '../../model/rule.ts';
 import { formatLike } from './date-formats.ts';
 import { notationsOf } from './evidence.ts';
+import { isInconclusive } from './tally.ts';
 import { parseType, structType } from './type-names.ts';
 import { dates } from './types/date.ts';
 import { familyOf } from './types/index.ts';
@@ -23,12 +24,18 @@ export function ruleFor(evidence: Evidence, declared?: string): Rule {
   if (!evidence.fits) return { type: 'VARCHAR', kind: 'unseen' };
   if (notation && family) return { ...family.ruleFor(evidence.fits[notation] ?? {}), notation, ...learnt };
   if (notation === 'list') {
-    const items = ruleFor(evidence.items ?? {});
+    const items = memberRule(evidence.items ?? {});
     return { type: `${items.type}[]`, kind: 'list', items };
   }
   if (notation === 'struct' && evidence.members?.length) {
-    const members = evidence.members.map(([key, member]) => [key, ruleFor(member)] as const);
+    const members = evidence.members.map(([key, member]) => [key, memberRule(member)] as const);
     return { type: structType(members), kind: 'struct', members };
   }
+  if (notation === undefined && isInconclusive(evidence.tally)) return { ...parseType('VARCHAR'), watched: true };
   return parseType(notation === undefined ? 'VARCHAR' : 'JSON');
+}
+
+function memberRule(evidence: Evidence): Rule {
+  const { watched: _, ...rule } = ruleFor(evidence);
+  return rule;
 }

@@ -16,6 +16,7 @@ const KINDS: Record<string, Rule['kind']> = {
   FLOAT: 'double',
   DOUBLE: 'double',
   DATE: 'date',
+  TIME: 'time',
 };
 
 /** Takes apart a type as DESCRIBE prints it. */

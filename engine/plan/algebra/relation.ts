@@ -1,6 +1,6 @@
 import type { Column } from '../../model/column.ts';
 import type { Stage } from '../../model/stage.ts';
-import type { TableColumn } from '../../model/table.ts';
+import type { TableColumn, TableRead } from '../../model/table.ts';
 import {
   type Condition,
   type Definition,
@@ -42,6 +42,7 @@ export interface Readable {
   readonly name: string;
   readonly columns: readonly (Column & Partial<TableColumn>)[];
   readonly hasRareKeys?: boolean;
+  readonly writtenKeys?: TableRead['writtenKeys'];
   readonly rows: number;
   readonly bytes: number;
   readonly stage?: Stage;

@@ -52,17 +52,11 @@ export function newContext({ sources, tree }: Prepared, session: Session): Conte
 
 /** The state of turning one syntax tree into relations, and the questions that only DuckDB can answer. */
 export class Binder {
-  /** The fields of tables whose type was inferred from their values. */
-  readonly inferred = new Set<Field>();
-  /** The mention of a table that each of its fields comes from. */
-  readonly origins = new Map<Field, Rel>();
   readonly joins = new Map<object, JoinSeen>();
   /** Each SELECT's rows after its WHERE, also if the rest of it could not be taken apart. */
   readonly filtered: Rel[] = [];
   /** Queries that could not be taken apart. Trying each again for every query around it would take exponential time. */
   readonly failures = new Map<QueryNode, Unsupported>();
-  /** A number was compared as text, so DuckDB's own reading of the query does not apply. */
-  comparesAsText = false;
   readonly #fields = new Map<string, Field>();
   readonly #counts = new Map<string, number>();
 

@@ -1,16 +1,4 @@
-import {
-  asField,
-  type Condition,
-  castTo,
-  equal,
-  fieldsOf,
-  isNested,
-  isNumber,
-  type Operator,
-  sql,
-  type Typed,
-  textOf,
-} from '../algebra/expression.ts';
+import { type Condition, equal, isNested, type Operator, sql, type Typed, textOf } from '../algebra/expression.ts';
 import { usesChance } from '../syntax/functions.ts';
 import type { Expr } from '../syntax/nodes.ts';
 import { comparison, conjunction, fingerprint, isClass, nodesOf } from '../syntax/tree.ts';
@@ -69,21 +57,10 @@ export async function toConditions(trees: readonly Expr[], binder: Binder): Prom
   return conditions;
 }
 
-export async function equate(a: Typed, b: Typed, nullsMatch: boolean, binder: Binder): Promise<Condition> {
-  const [left, right] = [asTextIfMixed(a, b, binder), asTextIfMixed(b, a, binder)];
+export async function equate(left: Typed, right: Typed, nullsMatch: boolean, binder: Binder): Promise<Condition> {
   const type = left.volatile || right.volatile ? undefined : await comparisonType(left, right, binder);
   const condition = equal({ left, right, nullsMatch, type: type ?? '' });
   return type ? condition : { ...condition, equality: undefined };
-}
-
-/** Ids that happen to be all digits in one file are still text: DuckDB would match 7 with '007', or fail on 'A7'. */
-export function asTextIfMixed(value: Typed, other: Typed, binder: Binder): Typed {
-  const field = asField(value);
-  if (!field || !binder.inferred.has(field) || !isNumber(field.type) || other.type !== 'VARCHAR') return value;
-  // Two columns of one row are not a key.
-  if (fieldsOf(other).every((operand) => binder.origins.get(field)?.fields.includes(operand))) return value;
-  binder.comparesAsText = true;
-  return castTo(value, 'VARCHAR');
 }
 
 /** A type in which values that compare equal are the same, and so hash alike. */

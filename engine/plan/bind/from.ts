@@ -58,10 +58,6 @@ export async function bindTable(ref: BaseTable, context: Context): Promise<Bound
   const file = hasVirtual ? [binder.field(FILENAME, 'VARCHAR', { width: 64 })] : [];
   const fields = [...columns.map(({ field }) => field), ...file];
   const rel: TableMention = { kind: 'table', source, view: binder.uniqueName(source.name), fields };
-  for (const [index, field] of fields.entries()) {
-    binder.origins.set(field, rel);
-    if (source.columns[index]?.inferred) binder.inferred.add(field);
-  }
   return { rel, columns, virtual: file[0] && { name: FILENAME, field: file[0], hidden: 'virtual' } };
 }
 

@@ -1,4 +1,4 @@
-import { type Condition, type Field, ref, sql } from '../algebra/expression.ts';
+import { type Condition, type Field, sql } from '../algebra/expression.ts';
 import { filter, type Join, join, type Rel } from '../algebra/relation.ts';
 import type { Expr, TableRef } from '../syntax/nodes.ts';
 import { aliasOf } from '../syntax/tables.ts';
@@ -6,7 +6,7 @@ import { comparison, sameName } from '../syntax/tree.ts';
 import { orUnsupported, Unsupported } from '../unsupported.ts';
 import { type Context, fieldNode } from './binder.ts';
 import { Block, hasSubquery } from './block.ts';
-import { asTextIfMixed, conjuncts, toConditions } from './conditions.ts';
+import { conjuncts, toConditions } from './conditions.ts';
 import { bindFrom, bindUnnest, type From } from './from.ts';
 import { findColumn, resolve, type Scope, type ScopeColumn } from './scope.ts';
 
@@ -97,12 +97,6 @@ function usingPairs(node: JoinRef, left: Scope, right: Scope): [ScopeColumn, Sco
 }
 
 async function either(a: ScopeColumn, b: ScopeColumn, block: Block): Promise<Field> {
-  const { binder } = block;
-  const [left, right] = [ref(a.field), ref(b.field)];
-  const value = await binder.withType(
-    sql`coalesce(${asTextIfMixed(left, right, binder)}, ${asTextIfMixed(right, left, binder)})`,
-  );
-  const field = block.add(a.name, value, value.type);
-  if (binder.inferred.has(a.field) && binder.inferred.has(b.field)) binder.inferred.add(field);
-  return field;
+  const value = await block.binder.withType(sql`coalesce(${a.field}, ${b.field})`);
+  return block.add(a.name, value, value.type);
 }

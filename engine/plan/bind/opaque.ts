@@ -19,7 +19,6 @@ import {
 import { orUnsupported, Unsupported } from '../unsupported.ts';
 import { type Context, hole, splitAtHoles } from './binder.ts';
 import { bindTable, FILENAME } from './from.ts';
-import { withTextKeys } from './opaque-keys.ts';
 import { bindQuery } from './query.ts';
 import { asTable } from './scope.ts';
 
@@ -56,8 +55,7 @@ export async function bindOpaque(node: QueryNode, context: Context, reason: stri
     const { column_name_alias, sample } = ref;
     return { ...tableRef(hole(refs.indexOf(ref))), alias: aliasOf(ref), column_name_alias, sample };
   });
-  const tables = refs.map((ref, index) => ({ alias: aliasOf(ref), columns: bounds[index]?.columns ?? [] }));
-  const rewritten = withTextKeys(hidingFilename(marked, withFilename), tables, binder);
+  const rewritten = hidingFilename(marked, withFilename);
   const parts = splitAtHoles(await printQuery(rewritten, binder.session));
   const empty = (index: number): string =>
     `(${emptyRelation((bounds[index]?.columns ?? []).map(({ name, field }) => ({ name, type: field.type })))})`;

@@ -54,13 +54,8 @@ export function share({ rel, columns }: Bound, name: string, binder: Binder): ()
   const common: Common = { name: binder.uniqueName(name), rel };
   const originals = columns.map(({ field }) => field);
   return () => {
-    const copies = columns.map(({ name, field }) => {
-      const copy = binder.field(field.name, field.type, field);
-      if (binder.inferred.has(field)) binder.inferred.add(copy);
-      return { name, field: copy };
-    });
+    const copies = columns.map(({ name, field }) => ({ name, field: binder.field(field.name, field.type, field) }));
     const use = { kind: 'shared', common, originals, fields: copies.map(({ field }) => field) } as const;
-    for (const field of use.fields) binder.origins.set(field, use);
     return { rel: use, columns: copies };
   };
 }

@@ -137,13 +137,13 @@ export function expandStar(star: Expr & { class: 'STAR' }, names: Names): Item[]
 }
 
 /** Columns as the query around sees them: renamed by position, and `a, a` as `a, a_1`. */
-export function asTable(columns: readonly Named[], aliases: readonly string[]): Named[] {
+export function asTable<C extends { name: string }>(columns: readonly C[], aliases: readonly string[]): C[] {
   const taken = new Set<string>();
-  return columns.map(({ name: own, field }, index) => {
-    const stem = aliases[index] ?? own;
+  return columns.map((column, index) => {
+    const stem = aliases[index] ?? column.name;
     let name = stem;
     for (let suffix = 1; taken.has(foldCase(name)); suffix++) name = `${stem}_${suffix}`;
     taken.add(foldCase(name));
-    return { name, field };
+    return { ...column, name };
   });
 }

@@ -38,9 +38,7 @@ export async function bindSetOperation(node: SetOperationNode, context: Context)
     const fields = result.map(({ name, type }, index) => {
       const origins = parts.flatMap((part) => part.fields[index] ?? []);
       const distinct = sum(origins, (origin) => origin.distinct ?? Number.NaN) || undefined;
-      const field = binder.field(name, type, { width: Math.max(...origins.map(({ width }) => width)), distinct });
-      if (origins.every((origin) => binder.inferred.has(origin))) binder.inferred.add(field);
-      return field;
+      return binder.field(name, type, { width: Math.max(...origins.map(({ width }) => width)), distinct });
     });
     return { rel: { kind: 'union', branches: parts, fields }, fields };
   };

@@ -17,6 +17,7 @@ export function readTable(
   const columns = (source.stage?.columns ?? wanted).map(({ name, type }) => ({ name, type }));
   const read = {
     table: source.name,
+    writtenKeys: source.writtenKeys,
     columns: columns.map(({ name }) => name),
     predicates: conditions.flatMap(toPredicate),
   };

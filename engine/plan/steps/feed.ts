@@ -4,7 +4,7 @@ import { columnType, convertSql, javaScriptType } from '../../model/code-values.
 import type { Column } from '../../model/column.ts';
 import type { Stage, StageInput } from '../../model/stage.ts';
 import type { Step } from '../../model/step.ts';
-import type { TableSummary } from '../../model/table.ts';
+import type { Lookalike, TableSummary } from '../../model/table.ts';
 import { suggest } from '../../suggest.ts';
 
 const INPUT = 'input';
@@ -20,6 +20,8 @@ export interface Feed {
   readonly choices?: Stage['choices'];
   /** The types of the columns that hold numbers or times, yet come as text because no type is declared. */
   readonly undeclared: ReadonlyMap<string, string>;
+  /** By column, why text that is really numbers must not be ordered. */
+  readonly refusals: ReadonlyMap<string, string>;
 }
 
 /** What a mapper asks for. */
@@ -30,14 +32,16 @@ export interface Wanted {
 
 interface FedColumn extends Column {
   readonly declared?: string;
+  readonly lookalikes?: readonly Lookalike[];
 }
 
 /** A column is text unless its type is declared, so that what code sees never depends on the data. */
 export function tableFeed(table: TableSummary, declared: readonly string[], { reads, path = false }: Wanted): Feed {
   const names = new Set(declared.map((name) => name.toLowerCase()));
-  const all = table.columns.map(({ name, type }) => ({
+  const all = table.columns.map(({ name, type, lookalikes }) => ({
     name,
     type,
+    lookalikes,
     declared: names.has(name.toLowerCase()) ? type : undefined,
   }));
   const columns = chosen(all, reads, table.name);
@@ -58,8 +62,9 @@ export function stepFeed(step: Step, stage: Stage, { reads }: Wanted): Feed {
       );
     }
   }
-  const all = stage.columns.map((column) => ({
+  const all = stage.columns.map((column, at) => ({
     ...column,
+    lookalikes: stage.lookalikes?.[at],
     declared: declared.find(({ name }) => name === column.name)?.type,
   }));
   return feed(step.name, { stage: stage.id }, chosen(all, reads, step.name), false);
@@ -75,6 +80,7 @@ export function partitionFeed(label: string, stages: readonly Stage[], columns: 
     columns,
     hasPath: false,
     undeclared: new Map(),
+    refusals: new Map(),
   };
 }
 
@@ -95,13 +101,19 @@ function feed(label: string, from: StageInput['from'], fed: readonly FedColumn[]
   const select = fed.map(
     (column, at) => `${convertSql(identifier(column.name), column.type, seenAs(column))} AS c${at}`,
   );
-  const undeclared = fed.filter(({ type, declared }) => !declared && !/VARCHAR|BOOLEAN/.test(columnType(type)));
+  // A table's times come as they were written, perhaps with no leading zero.
+  const seenType = (type: string): string => (type === 'TIME' && 'table' in from ? type : columnType(type));
+  const undeclared = fed.filter(({ type, declared }) => !declared && !/VARCHAR|BOOLEAN/.test(seenType(type)));
+  const refusals = fed.flatMap(({ name, declared, lookalikes: [first] = [] }) =>
+    first && !declared ? [[name, first.refusal] as const] : [],
+  );
   return {
     label,
     inputs: [{ name: INPUT, from, spread: 'split' }],
     sql: `SELECT ${select.join(', ')}${hasPath ? ', filename AS path' : ''} FROM ${INPUT}`,
     columns: fed.map((column) => ({ name: column.name, type: seenAs(column) })),
     hasPath,
-    undeclared: new Map(undeclared.map(({ name, type }) => [name, columnType(type)])),
+    undeclared: new Map(undeclared.map(({ name, type }) => [name, seenType(type)])),
+    refusals: new Map(refusals),
   };
 }

@@ -126,6 +126,8 @@ class StepPlanner {
   /** Shuffles rows that no mapper or reducer of ours is producing. */
   #routingStage(feed: Feed, step: ReduceStep, shuffle: NonNullable<CodeWork['shuffle']>): Stage {
     for (const { column } of step.orderBy) {
+      const refusal = feed.refusals.get(column);
+      if (refusal) throw new FanjoinError('data', refusal);
       const type = feed.undeclared.get(column);
       if (!type) continue;
       const advice = `Add types: { ${column}: '${type}' } to ${feed.label}.`;

@@ -2,7 +2,7 @@ import { foldCase, isClass, type Node, nodesOf } from './tree.ts';
 
 // What the planner knows of DuckDB's functions. A test holds these lists to DuckDB's own catalogue.
 
-function names(list: string): ReadonlySet<string> {
+export function names(list: string): ReadonlySet<string> {
   return new Set(list.trim().split(/\s+/));
 }
 

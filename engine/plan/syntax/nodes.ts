@@ -10,14 +10,15 @@ export type Expr = Located & { readonly type: string; readonly alias?: string } 
     | { class: 'COLUMN_REF'; column_names: readonly string[] }
     | { class: 'CONSTANT'; literal: { kind: string; text: string } }
     | { class: 'PARAMETER'; identifier: string }
-    | { class: 'CAST'; child: Expr; type_expr: object; try_cast?: boolean }
+    | { class: 'CAST'; child: Expr; type_expr: { type_name?: string }; try_cast?: boolean }
     | { class: 'COMPARISON'; left: Expr; right: Expr }
     | { class: 'BETWEEN'; input: Expr; lower: Expr; upper: Expr }
+    | { class: 'CASE'; case_checks: readonly { then_expr: Expr }[]; else_expr: Expr }
     | { class: 'CONJUNCTION'; children: readonly Expr[] }
     | { class: 'OPERATOR'; children: readonly Expr[] }
     | { class: 'LAMBDA'; lhs: Expr; expr: Expr; syntax_type: string }
     | { class: 'COLLATE' }
-    | { class: 'POSITIONAL_REFERENCE' }
+    | { class: 'POSITIONAL_REFERENCE'; index: number }
     | { class: 'SUBQUERY'; subquery_type: string; subquery: { node: QueryNode }; child: Expr; comparison_type: string }
     | FunctionCall
     | WindowCall
@@ -97,8 +98,14 @@ export type TableRef = Located & { readonly alias: string; readonly sample?: obj
         using_columns: readonly string[];
       }
     | { type: 'SHOW_REF'; query: QueryNode | null }
-    | { type: 'PIVOT' }
-    | { type: 'EXPRESSION_LIST' }
+    | {
+        type: 'PIVOT';
+        source: TableRef;
+        aggregates: readonly Expr[];
+        pivots: readonly object[];
+        unpivot_names: readonly string[];
+      }
+    | { type: 'EXPRESSION_LIST'; values: readonly (readonly Expr[])[] }
     | { type: 'EMPTY' }
   >;
 
@@ -141,6 +148,7 @@ export interface SetOperationNode extends Common {
 export interface RecursiveNode extends Common {
   readonly type: 'RECURSIVE_CTE_NODE';
   readonly cte_name: string;
+  readonly aliases: readonly string[];
   readonly left: QueryNode;
   readonly right: QueryNode;
 }

@@ -76,7 +76,7 @@ export function conjunction(type: 'CONJUNCTION_AND' | 'CONJUNCTION_OR', children
   return children.length === 1 && children[0] ? children[0] : { class: 'CONJUNCTION', type, children };
 }
 
-export function comparison(type: string, left: Expr, right: Expr): Expr {
+export function comparison(type: string, left: Expr, right: Expr): Expr & { class: 'COMPARISON' } {
   return { class: 'COMPARISON', type, left, right };
 }
 

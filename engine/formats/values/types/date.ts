@@ -12,7 +12,7 @@ const DATE = `(?:[1-9]\\d{3}-(?:${DAY_OF_YEAR})|(?:${LEAP_YEAR})-02-29)`;
 
 export const timestamp: ValueType = {
   convert(text, { rule, spelling }) {
-    const moment = readMoment(text, rule.notation, spelling);
+    const moment = readMoment(text, rule.notation, rule.declared ? { ...spelling, json: false } : spelling);
     if (!moment) return /^-?infinity$/.test(text) ? text : undefined;
     // Among inferred values it is reported later, unless the column turns out to be text.
     if (moment.misformatted && rule.declared) return undefined;

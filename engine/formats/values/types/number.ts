@@ -1,5 +1,6 @@
 import type { Evidence, Traits } from '../../../model/evidence.ts';
 import { NUMBER_NOTATIONS } from '../../../model/rule.ts';
+import { splitCurrency } from '../money.ts';
 import { readNumeral } from '../notation.ts';
 import {
   fitsInteger,
@@ -44,7 +45,7 @@ export const numbers: Family = {
   notations: NUMBER_NOTATIONS,
 
   traitsOf(text, notation, spelling, declared) {
-    const number = readNumeral(text, notation, spelling);
+    const number = readNumeral(declared ? splitCurrency(text).amount : text, notation, spelling);
     if (!number) return NOT_FINITE.test(text) ? { floating: 1 } : undefined;
     if (declared) return {};
     if (!spelling.json && !isQuantity(text, number)) return undefined;
@@ -90,6 +91,15 @@ export function addSpellings(evidence: Evidence, spellings: readonly string[]): 
   }
 }
 
+/** SQL for the number that a column's text stands for, if each of its values has been read as one. */
+export function numberFromTextSql(text: string, type: string, point: '.' | ','): string {
+  const written = `CAST(${text} AS VARCHAR)`;
+  const sign = `CASE WHEN regexp_matches(${written}, '^\\s*[−(]|-\\s*$') THEN '-' ELSE '' END`;
+  const digits = `replace(regexp_replace(${written}, '[^0-9eE+${point}-]|-\\s*$', '', 'g'), ',', '.')`;
+  const number = `TRY_CAST(${sign} || ${digits} AS ${type})`;
+  return point === ',' ? number : `coalesce(TRY_CAST(${written} AS ${type}), ${number})`;
+}
+
 export function hasDecimalComma({ rule, spelling }: Reading): boolean {
   return (
     numbers.kinds.includes(rule.kind) &&
@@ -106,7 +116,7 @@ function numberType(
 ): ValueType {
   const withPoint = (cell: string): string => `replace(${cell}, ',', '.')`;
   return {
-    convert,
+    convert: (text, reading) => convert(reading.rule.declared ? splitCurrency(text).amount : text, reading),
     finer: convert === convertExact ? 'DOUBLE' : undefined,
     pattern: (reading) => pattern(reading, hasDecimalComma(reading) ? ',' : '[.]'),
     castSql: (cell, reading) =>
