@@ -112,7 +112,8 @@ class View {
   async refuseChanges(): Promise<void> {
     const inPlace = new Set(inPlacePaths(this.#scan));
     for (const { path, version } of this.#scan.extents) {
-      if (inPlace.has(path) && (await this.#context.store.head(path))?.version !== version) throw changedError(path);
+      if (!version || !inPlace.has(path)) continue;
+      if ((await this.#context.store.head(path))?.version !== version) throw changedError(path);
     }
   }
 

@@ -18,4 +18,5 @@ export interface Usage {
   remoteBytes?: number;
 }
 
+/** The version is empty for a file of a table that never changes one. */
 export type Pinned = Pick<ObjectInfo, 'path' | 'bytes' | 'version'>;

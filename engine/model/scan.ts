@@ -1,6 +1,7 @@
 import { sum } from '../units.ts';
 import type { TableSpec } from './job.ts';
 import type { Pinned } from './object.ts';
+import type { MappedField, Overlay } from './overlay.ts';
 import type { Rule } from './rule.ts';
 import type { Predicate } from './table.ts';
 
@@ -40,6 +41,8 @@ export interface ScanColumn {
   /** The key matches in its own case only. */
   readonly exact?: boolean;
   readonly rule: Rule;
+  /** Finds it in each file, in place of its key. */
+  readonly field?: MappedField;
 }
 
 export interface Extent extends Pinned {
@@ -51,6 +54,7 @@ export interface Extent extends Pinned {
   readonly quoted?: Readonly<Record<number, boolean>>;
   /** The values of the scan's constants. */
   readonly constants?: readonly (string | null)[];
+  readonly overlay?: Overlay;
 }
 
 export const COMPRESSED = /\.(gz|gzip|zst|zstd)$/i;

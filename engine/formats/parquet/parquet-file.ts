@@ -8,7 +8,7 @@ import { FanjoinError, messageOf } from '../../errors.ts';
 import type { Extent } from '../../model/scan.ts';
 import type { StoredColumn } from '../../model/scan-report.ts';
 import { recycle } from '../../store/chunks.ts';
-import type { ByteRange } from '../../store/store.ts';
+import { type ByteRange, MissingObject } from '../../store/store.ts';
 import { KB, sum } from '../../units.ts';
 import type { ReadContext } from '../format.ts';
 
@@ -88,16 +88,23 @@ export class ParquetFile {
 
   async #copy(range: ByteRange, chunks?: Buffer[]): Promise<void> {
     if (range.start >= range.end) return;
+    const { path, version } = this.#extent;
     const descriptor = openSync(this.file, 'r+');
     try {
       let position = range.start;
-      for await (const chunk of this.#context.store.read(this.#extent.path, { range, version: this.#extent.version })) {
+      for await (const chunk of this.#context.store.read(path, { range, version: version || undefined })) {
         for (let done = 0; done < chunk.length; )
           done += writeSync(descriptor, chunk, done, chunk.length - done, position + done);
         position += chunk.length;
         if (chunks) chunks.push(chunk);
         else recycle(chunk);
       }
+    } catch (error) {
+      if (!(error instanceof MissingObject)) throw error;
+      throw new FanjoinError(
+        'data',
+        `${path} does not exist, although its table names it. Its snapshot may have expired.`,
+      );
     } finally {
       closeSync(descriptor);
     }

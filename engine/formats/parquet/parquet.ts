@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import pMap from 'p-map';
-import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
+import type { Extent, Scan } from '../../model/scan.ts';
 import { type BadRow, type Findings, noFindings, noteFields, type StoredColumn } from '../../model/scan-report.ts';
 import { formatCount } from '../../units.ts';
 import { aOrAn, show } from '../../wording.ts';
@@ -9,8 +9,10 @@ import { inPlacePaths } from '../in-place.ts';
 import { type LocalFile, partsSql } from '../local-files.ts';
 import { parseType } from '../values/rule.ts';
 import { unifyTypes } from '../values/unify.ts';
+import { DeletedRows } from './deletes.ts';
+import { type Match, matchColumns } from './matches.ts';
 import { ParquetFile } from './parquet-file.ts';
-import { fetchRowGroups } from './row-groups.ts';
+import { fetchRowGroups, withoutStatistics } from './row-groups.ts';
 
 const TEXT_BYTES_PER_VALUE = 8;
 /** For text that is declared to be of a kind, a type that shows whether the cast rounded. */
@@ -49,7 +51,10 @@ export const parquet: Format = {
   },
 
   async load(scan, context, findings) {
-    const loads = await pMap(scan.extents, (extent) => loadExtent(extent, scan, context, findings), { concurrency: 8 });
+    const deleted = new DeletedRows(context);
+    const loads = await pMap(scan.extents, (extent) => loadExtent(extent, scan, context, findings, deleted), {
+      concurrency: 8,
+    });
     for (const { path, fields } of loads) noteFields(findings, path, fields);
     if (findings.badRows.length > (scan.settings.maxBadRows ?? 0)) findings.usable = false;
     return {
@@ -63,7 +68,7 @@ export const parquet: Format = {
   async placeOfRow(scan, row, context) {
     for (const extent of scan.extents) {
       const findings = noFindings();
-      const { parts } = await loadExtent(extent, scan, context, findings);
+      const { parts } = await loadExtent(extent, scan, context, findings, new DeletedRows(context));
       row -= findings.rows;
       if (row >= 0) continue;
       const numbers = parts.map((part) => ({ ...part, reader: { ...part.reader, cells: ['file_row_number'] } }));
@@ -76,33 +81,24 @@ export const parquet: Format = {
   },
 };
 
-/** A scan's column, and what one file has of it. */
-interface Match extends ScanColumn {
-  readonly cell: string;
-  readonly stored: string;
-}
-
 async function loadExtent(
   extent: Extent,
   scan: Scan,
   context: ReadContext,
   findings: Findings,
+  deleted: DeletedRows,
 ): Promise<{ path: string; fields: StoredColumn[]; parts: LocalFile[]; hasHoles: boolean }> {
   const file = await ParquetFile.open(extent, context, inPlacePaths({ ...scan, extents: [extent] }).length > 0);
-  const fields = await file.fields();
-  const loaded = { path: extent.path, fields, parts: [] as LocalFile[], hasHoles: file.presentFrom > 0 };
-  const positions = new Map(fields.map(({ key }, index) => [key, index]));
-  const matches = scan.columns.map((column): Match => {
-    const index = positions.get(column.key) ?? -1;
-    const stored = fields[index]?.type ?? '"NULL"';
-    return { ...column, cell: index < 0 ? 'NULL' : `f${index}`, stored };
-  });
-  if (matches.some(({ rule, stored }) => !rule.declared && unifyTypes(rule.type, stored) !== rule.type)) {
+  const matching = await matchColumns(file, extent, scan);
+  const { fields, matches, mapping } = matching;
+  const hasHoles = file.presentFrom > 0;
+  const loaded = { path: extent.path, fields: mapping ? [] : fields, parts: [] as LocalFile[], hasHoles };
+  if (!mapping && matches.some(({ rule, stored }) => !rule.declared && unifyTypes(rule.type, stored) !== rule.type)) {
     findings.usable = false;
     return loaded;
   }
 
-  const { runs, isAll, misleading } = await fetchRowGroups(file, extent, scan, fields);
+  const { runs, isAll, misleading } = await fetchRowGroups(file, extent, scan, matching);
   const aliases = fields.map((_, index) => `f${index}`);
   const cells = matches.map(({ key, cell, stored, rule }) => {
     const value = misleading.has(key) ? withoutStatistics(cell) : cell;
@@ -113,6 +109,11 @@ async function loadExtent(
     // With its schema, since DuckDB casts the files of one call to the first one's types.
     const reader = { call: 'read_parquet', options: '', aliases, cells, where, schema: fields };
     const part = { file: file.file, reader, constants: extent.constants ?? [] };
+    if (mapping && extent.overlay?.deletes?.length) {
+      const { table, count } = await deleted.within({ start, end }, extent.overlay.deletes, { file, mapping });
+      if (count > 0) reader.where += ` AND file_row_number NOT IN (FROM ${table})`;
+      findings.rows -= count;
+    }
     const bad = await findMisfits(file, part, matches, scan);
     for (const row of bad) findings.badRows.push({ ...row, path: extent.path });
     findings.rows += end - start - bad.length;
@@ -120,11 +121,6 @@ async function loadExtent(
     loaded.parts.push(part);
   }
   return loaded;
-}
-
-/** The same value, but DuckDB can neither push a filter through it nor tell its range. */
-function withoutStatistics(cell: string): string {
-  return `CASE WHEN random() >= 0 THEN ${cell} ELSE error('') END`;
 }
 
 /** The rows with a value that its column's type would change, up to one more than may be set aside. */

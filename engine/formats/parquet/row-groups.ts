@@ -1,6 +1,7 @@
 import { literal } from '../../duckdb/sql-text.ts';
 import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
 import type { StoredColumn } from '../../model/scan-report.ts';
+import type { Matching } from './matches.ts';
 import type { ParquetFile } from './parquet-file.ts';
 
 interface Chunk {
@@ -29,7 +30,7 @@ export async function fetchRowGroups(
   file: ParquetFile,
   extent: Extent,
   scan: Scan,
-  fields: readonly StoredColumn[],
+  { fields, keys }: Matching,
 ): Promise<{ runs: Run[]; isAll: boolean; misleading: Set<string> }> {
   const chunks = await file.query<Chunk>(
     (path) => `SELECT row_group_id::INTEGER AS "rowGroup", row_group_num_rows::DOUBLE AS rows, path_in_schema AS path,
@@ -56,7 +57,6 @@ export async function fetchRowGroups(
     return group;
   });
 
-  const keys = new Set(scan.columns.map(({ key }) => key));
   const owners = new Map(fields.map((field) => [field.name, field]));
   // A path is the names on the way to a leaf with ", " between them, which a name may hold too.
   const ownersOf = (path: string): StoredColumn[] =>
@@ -71,6 +71,11 @@ export async function fetchRowGroups(
     chunks.flatMap(({ path, misleads }) => (misleads ? ownersOf(path).map(({ key }) => key) : [])),
   );
   return { runs, isAll: wanted.length === chunks.length, misleading };
+}
+
+/** The same value, but DuckDB can neither push a filter through it nor tell its range. */
+export function withoutStatistics(cell: string): string {
+  return `CASE WHEN random() >= 0 THEN ${cell} ELSE error('') END`;
 }
 
 /** Floating-point statistics leave out NaN, so they exclude nothing. */

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import type { Store } from '../../store/store.ts';
 import { normalizeMetadata, type PartitionSpec } from '../metadata.ts';
 import { allFields, type Schema } from '../schema.ts';
@@ -23,9 +22,13 @@ export interface Catalog {
    * then load the table to find out. Any other error means that nothing was committed.
    */
   commit(base: IcebergTable, updates: readonly Update[]): Promise<boolean>;
+  /** Finishes a commit that was made, but may have been cut short. */
+  confirm?(table: IcebergTable): Promise<void>;
 }
 
 export interface Definition {
+  /** A REST catalog chooses its own. */
+  readonly uuid: string;
   readonly schema: Schema;
   readonly spec: PartitionSpec;
 }
@@ -48,10 +51,10 @@ export function describeAddress({ path, catalog, table }: Address): string {
 }
 
 /** A table that exists only in memory until its first commit. */
-export function unbornTable(location: string, { schema, spec }: Definition): IcebergTable {
+export function unbornTable(location: string, { uuid, schema, spec }: Definition): IcebergTable {
   const metadata = {
     'format-version': 2,
-    'table-uuid': randomUUID(),
+    'table-uuid': uuid,
     location,
     'last-column-id': Math.max(...allFields(schema).map(({ id }) => id)),
     schemas: [schema],

@@ -46,6 +46,10 @@ export class FolderCatalog implements Catalog {
     return created;
   }
 
+  confirm({ file = '' }: IcebergTable): Promise<void> {
+    return this.#raiseHint(versionOf(file));
+  }
+
   /** Some readers go by the hint alone, so it must end at the highest version whichever writer is last. */
   async #raiseHint(version: number): Promise<void> {
     const path = this.#pathOf(VERSION_HINT);

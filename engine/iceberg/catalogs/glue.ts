@@ -78,8 +78,7 @@ export class GlueCatalog implements Catalog {
       if ($fault !== 'client' || PASSING_FAULTS.includes(name)) {
         throw new UnknownOutcome(messageOf(error), { cause: error });
       }
-      // Left there, it would put the folder's current version in doubt.
-      await this.#store.delete([resolve(base, location)]).catch(() => {});
+      await this.#discard(base, location).catch(() => {});
       if (LOST_RACES.includes(name)) return false;
       throw glueFailure(error, `write ${this.#title}`);
     }
@@ -93,6 +92,12 @@ export class GlueCatalog implements Catalog {
       (glue) => (current ? glue.send(new UpdateTableCommand(update)) : glue.send(new CreateTableCommand(request))),
       1,
     );
+  }
+
+  /** Left there, a rejected file would put the folder's current version in doubt. A proxy may have sent it twice. */
+  async #discard(base: IcebergTable, location: string): Promise<void> {
+    const table = await getGlueTable(this.#database, this.#name);
+    if (!Object.values(table?.Parameters ?? {}).includes(location)) await this.#store.delete([resolve(base, location)]);
   }
 
   async #newLocation(): Promise<string> {

@@ -1,0 +1,50 @@
+import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
+import type { StoredColumn } from '../../model/scan-report.ts';
+import { comparedFields } from './deletes.ts';
+import { FileMapping } from './mapping.ts';
+import type { ParquetFile } from './parquet-file.ts';
+
+/** A scan's column, and what one file has of it. */
+export interface Match extends ScanColumn {
+  /** SQL over the file's columns, `f0`, `f1` and so on. */
+  readonly cell: string;
+  readonly stored: string;
+}
+
+export interface Matching {
+  /** The file's columns. One that the scan reads has the key of the scan's column. */
+  readonly fields: StoredColumn[];
+  readonly matches: readonly Match[];
+  /** The keys of the fields to fetch. */
+  readonly keys: ReadonlySet<string>;
+  /** Set if the table's own metadata says which columns there are. */
+  readonly mapping?: FileMapping;
+}
+
+export function matchColumns(file: ParquetFile, extent: Extent, scan: Scan): Promise<Matching> {
+  const isMapped = extent.overlay !== undefined || scan.columns.some(({ field }) => field);
+  return isMapped ? matchByMapping(file, extent, scan) : matchByKey(file, scan);
+}
+
+async function matchByKey(file: ParquetFile, { columns }: Scan): Promise<Matching> {
+  const fields = await file.fields();
+  const positions = new Map(fields.map(({ key }, index) => [key, index]));
+  const matches = columns.map((column): Match => {
+    const index = positions.get(column.key) ?? -1;
+    return { ...column, cell: index < 0 ? 'NULL' : `f${index}`, stored: fields[index]?.type ?? '"NULL"' };
+  });
+  return { fields, matches, keys: new Set(columns.map(({ key }) => key)) };
+}
+
+async function matchByMapping(file: ParquetFile, { path, overlay }: Extent, { columns }: Scan): Promise<Matching> {
+  const mapping = await FileMapping.of(file, path, overlay);
+  const keyAt = new Map<number, string>();
+  for (const field of comparedFields(overlay?.deletes ?? [])) keyAt.set(mapping.positionOf(field), `/${field.id}`);
+  const matches = columns.map((column): Match => {
+    const { name, key, rule, field = { name, type: rule.type, storedAs: [name] } } = column;
+    keyAt.set(mapping.positionOf(field), key);
+    return { ...column, cell: mapping.cellOf(field), stored: field.type };
+  });
+  const fields = mapping.columns.map(({ name, type }, index) => ({ name, type, key: keyAt.get(index) ?? '/' }));
+  return { fields, matches, keys: new Set(keyAt.values()), mapping };
+}
