@@ -26,6 +26,8 @@ const LACKING: Readonly<Record<string, Resource>> = {
 export interface Environment {
   readonly work: string;
   readonly platform: Platform;
+  /** When a task must give up, so as to say that it is too large before its function is killed. */
+  readonly deadline?: number;
 }
 
 export function handle({ handler, event }: Invocation, environment: Environment): Promise<unknown> {
@@ -37,7 +39,7 @@ export function handle({ handler, event }: Invocation, environment: Environment)
     case 'publish':
       return publish(event);
     case 'task':
-      return task(event);
+      return task(event, environment);
     case 'crashed':
       return crashed(event);
   }
@@ -57,8 +59,8 @@ async function publish({ run }: RunEvent): Promise<Pick<Receipt, 'status' | 'row
 }
 
 /** A mapper or a reducer. It returns 0 because a Map gathers its children's results into one payload. */
-async function task(event: Call): Promise<0> {
-  await runCall(event);
+async function task(event: Call, { deadline }: Environment): Promise<0> {
+  await runCall(event, deadline);
   return 0;
 }
 

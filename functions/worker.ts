@@ -1,6 +1,6 @@
 // The Lambda function behind every Task state. One function for all of them, so that reducers start warm.
 import { fileURLToPath } from 'node:url';
-import type { EventBridgeEvent } from 'aws-lambda';
+import type { Context, EventBridgeEvent } from 'aws-lambda';
 import { scratchRoot } from '../engine/duckdb/scratch.ts';
 import { type Failure, FanjoinError, toFailure } from '../engine/errors.ts';
 import type { Receipt } from '../engine/model/receipt.ts';
@@ -22,6 +22,8 @@ type StatusChange = EventBridgeEvent<
 
 /** Lambda shows more cores than it gives. */
 const MB_PER_CORE = 1769;
+/** For a task that has been interrupted to end and record it, or one that has not to upload its rows. */
+const LAST_WORDS_MS = 10_000;
 
 const deployment = readDeployment();
 const { work, concurrency } = deployment;
@@ -40,13 +42,14 @@ process.env.FANJOIN_CODE = fileURLToPath(new URL(CODE_FOLDER, import.meta.url));
 // /tmp outlives a crash or a timeout. Taking a scratch folder clears what the last process left.
 scratchRoot();
 
-export async function handler(invocation: Invocation | StatusChange): Promise<unknown> {
+export async function handler(invocation: Invocation | StatusChange, context: Context): Promise<unknown> {
   if ('detail' in invocation) return ended(invocation.detail);
   const { event } = invocation;
   const startedAt = Date.now();
+  const deadline = startedAt + context.getRemainingTimeInMillis() - LAST_WORDS_MS;
   let error: string | undefined;
   try {
-    return await handle(await admitted(invocation), environment);
+    return await handle(await admitted(invocation), { ...environment, deadline });
   } catch (thrown) {
     error = (thrown as Error).name;
     throw thrown;

@@ -21,6 +21,8 @@ export interface Session extends Disposable {
   /** An empty folder of its own, which SQL may read and write. */
   readonly scratch: string;
   readonly rowCounts: RowCounts;
+  /** Throws once the deadline has passed, for long work that is no query and so cannot be interrupted. */
+  checkDeadline(): void;
   /** Runs statements, and returns how many rows the last one wrote. */
   run(sql: string, values?: DuckDBValue[]): Promise<number>;
   /** Rows as objects of JavaScript values: BIGINT is a bigint, a list is an array. */
@@ -28,6 +30,13 @@ export interface Session extends Disposable {
   /** Rows that are computed as they are fetched. */
   stream(query: string): Promise<DuckDBResult>;
   describe(query: string): Promise<Column[]>;
+}
+
+/** Worded as DuckDB words an interruption, so that it means the same. */
+export class PastDeadline extends Error {
+  constructor() {
+    super('INTERRUPT Error: The task has reached its deadline.');
+  }
 }
 
 const WATCHDOG_MS = 100;
@@ -57,6 +66,9 @@ export async function openSession(limits: SessionLimits = SMALL_SESSION): Promis
     scratch,
     rowCounts,
     all,
+    checkDeadline() {
+      if (Date.now() > deadline) throw new PastDeadline();
+    },
     run: async (sql, values) => (await ready().run(sql, values)).rowsChanged,
     stream: (query) => ready().stream(query),
     describe: async (query) => {

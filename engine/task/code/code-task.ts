@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Session } from '../../duckdb/session.ts';
+import { PastDeadline, type Session } from '../../duckdb/session.ts';
 import { FanjoinError, known } from '../../errors.ts';
 import type { ReadContext } from '../../formats/format.ts';
 import { placeOfRow } from '../../formats/format.ts';
@@ -152,13 +152,15 @@ export class CodeTask implements AsyncDisposable {
     let failure: { readonly thrown: unknown; readonly row: Row } | undefined;
     for await (const batch of readBatches(this.#context.session, rows)) {
       this.#throwStray();
+      this.#context.session.checkDeadline();
       this.#batch = batch;
       try {
         for (this.#row = 0; this.#row < batch.size; this.#row++) {
           const returned = call(makeRow(batch.columns, this.#row));
-          if (typeof returned === 'object') await settle(returned);
+          if (typeof returned === 'object') await this.#settle(returned);
         }
       } catch (thrown) {
+        if (thrown instanceof PastDeadline) throw thrown;
         failure = { thrown, row: makeRow(batch.columns, this.#row) };
         break;
       }
@@ -178,16 +180,24 @@ export class CodeTask implements AsyncDisposable {
   ): Promise<void> {
     for await (const groups of readGroups(this.#context.session, rows, step)) {
       this.#throwStray();
+      this.#context.session.checkDeadline();
       for (const group of groups) {
         try {
           const returned = call(group.key, group);
-          if (typeof returned === 'object') await settle(returned);
+          if (typeof returned === 'object') await this.#settle(returned);
         } catch (thrown) {
+          if (thrown instanceof PastDeadline) throw thrown;
           throw this.#blame(who, thrown, `It was reading the group ${brief(group.key)}.`);
         }
         group.close();
       }
     }
+  }
+
+  /** Code that waits on a service for each row can take far longer over one batch than a deadline allows for. */
+  async #settle(returned: object | null): Promise<void> {
+    await settle(returned);
+    this.#context.session.checkDeadline();
   }
 
   async #hook(who: string, call: () => unknown): Promise<unknown> {

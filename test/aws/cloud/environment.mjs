@@ -3,9 +3,10 @@ const [file, name] = process.env._HANDLER.split('.');
 const loading = import(`${process.cwd()}/${file}.mjs`);
 loading.catch(console.error);
 
-process.on('message', async (event) => {
+process.on('message', async ({ event, endsAt }) => {
+  const context = { getRemainingTimeInMillis: () => endsAt - Date.now() };
   try {
-    process.send({ result: (await (await loading)[name](event)) ?? null });
+    process.send({ result: (await (await loading)[name](event, context)) ?? null });
   } catch (error) {
     process.send({ error: { errorType: error.name, errorMessage: error.message } });
   }

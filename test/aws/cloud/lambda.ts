@@ -17,6 +17,28 @@ export function lambdaVariables(config, endpoint) {
   };
 }
 
+/**
+ * Takes a queue's messages to its function in batches, as an event source mapping does. It gives a function that sends
+ * one, and says once it is handled whether it failed.
+ */
+export function eventSource(target, { BatchSize }) {
+  const waiting = [];
+  let polling = Promise.resolve();
+  const poll = async () => {
+    const batch = waiting.splice(0, BatchSize);
+    if (batch.length === 0) return;
+    const Records = batch.map(({ body }, position) => ({ messageId: String(position), body }));
+    const { result, error } = await target.invoke({ Records });
+    const failed = result?.batchItemFailures.map(({ itemIdentifier }) => Number(itemIdentifier));
+    for (const [position, { done }] of batch.entries()) done({ error: error ?? failed.includes(position) });
+  };
+  return (body) =>
+    new Promise((done) => {
+      waiting.push({ body, done });
+      polling = polling.then(poll);
+    });
+}
+
 /** Runs a deployed function's code in a few warm processes. */
 export function lambdaFunction(config, folder, endpoint) {
   let log = '';
@@ -38,9 +60,9 @@ export function lambdaFunction(config, folder, endpoint) {
     endpoint,
     log: () => log,
     /** Gives `{ result }` or `{ error }`. */
-    async invoke(event) {
+    async invoke(event, timeoutSeconds = config.Timeout) {
       const child = idle.pop() ?? (await new Promise((resolve) => waiting.push(resolve)));
-      child.send(event, () => {});
+      child.send({ event, endsAt: Date.now() + timeoutSeconds * 1000 }, () => {});
       const [reply] = await once(child, 'message');
       if (waiting.length > 0) waiting.shift()(child);
       else idle.push(child);
