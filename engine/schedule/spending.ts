@@ -32,10 +32,11 @@ export function spendOnTurn(spent: Consumption, { next, calls, groups }: Dispatc
   spent.transitions += TRANSITIONS.turn + calls * TRANSITIONS.call + children * TRANSITIONS.child;
 }
 
-function addUsage(spent: Consumption, { get, put, list }: Usage): void {
+function addUsage(spent: Consumption, { get, put, list, remoteBytes = 0 }: Usage): void {
   spent.get += get;
   spent.put += put;
   spent.list += list;
+  spent.remoteBytes += remoteBytes;
 }
 
 /** Dollars that the run's work so far would cost on AWS. */
