@@ -1,7 +1,8 @@
 import { Duration, Stack } from 'aws-cdk-lib';
 import { type EventPattern, Match, Rule } from 'aws-cdk-lib/aws-events';
-import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
+import { SqsQueue } from 'aws-cdk-lib/aws-events-targets';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import { type IQueue, Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
@@ -13,18 +14,35 @@ import type { Place } from './storage.ts';
 /** A rule's pattern may have 2,048 characters. Past this many for prefixes, the function alone does the filtering. */
 const MOST_PREFIX_CHARACTERS = 1500;
 
+/** The fewest that Lambda allows. With the default of 8 tasks, that makes a new account's quota of 10. */
+const TRIGGERS_AT_ONCE = 2;
+/** A message comes again every two minutes for six hours, which outlasts a spell in which tasks take the whole quota. */
+const REDELIVERY = { after: Duration.minutes(2), times: 180 };
+
+const QUEUE = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true, retentionPeriod: Duration.days(14) };
+
 export function deadLetterQueue(scope: Construct): Queue {
-  const queue = new Queue(scope, 'Undelivered', {
-    encryption: QueueEncryption.SQS_MANAGED,
-    enforceSSL: true,
-    retentionPeriod: Duration.days(14),
-  });
+  const queue = new Queue(scope, 'Undelivered', QUEUE);
   acknowledge(queue, { SQS3: 'This is the dead-letter queue.' });
   return queue;
 }
 
-/** Sends the function an event for each object that arrives in these places or leaves them. */
-export function onChanges(scope: Construct, places: readonly Place[], target: IFunction, undelivered: IQueue): void {
+/**
+ * A queue that feeds the function. Sent to it directly, a burst of events would take all of the account's concurrency,
+ * and reserving some, the usual limit, is refused in a new account.
+ */
+export function inboxOf(scope: Construct, target: IFunction, undelivered: IQueue): Queue {
+  const queue = new Queue(scope, 'Inbox', {
+    ...QUEUE,
+    visibilityTimeout: REDELIVERY.after,
+    deadLetterQueue: { queue: undelivered, maxReceiveCount: REDELIVERY.times },
+  });
+  target.addEventSource(new SqsEventSource(queue, { maxConcurrency: TRIGGERS_AT_ONCE, reportBatchItemFailures: true }));
+  return queue;
+}
+
+/** Sends the queue an event for each object that arrives in these places or leaves them. */
+export function onChanges(scope: Construct, places: readonly Place[], inbox: IQueue, undelivered: IQueue): void {
   for (const [position, { bucket, keys }] of places.entries()) {
     bucket.enableEventBridgeNotification();
     // Keys in events may be encoded, so a prefix ends before the first character that would be.
@@ -37,7 +55,7 @@ export function onChanges(scope: Construct, places: readonly Place[], target: IF
         detailType: ['Object Created', 'Object Deleted'],
         detail: { bucket: { name: [bucket.bucketName] }, ...(canFilter && { object: { key } }) },
       },
-      targets: [new LambdaFunction(target, { deadLetterQueue: undelivered })],
+      targets: [new SqsQueue(inbox, { deadLetterQueue: undelivered })],
     });
     acknowledgeNotificationsHandler(Stack.of(bucket));
   }

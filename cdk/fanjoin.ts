@@ -3,6 +3,7 @@ import type { Alarm } from 'aws-cdk-lib/aws-cloudwatch';
 import { type OnEventOptions, Rule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
+import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { Architecture, type Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
@@ -11,13 +12,15 @@ import { BUILD } from '../engine/build.ts';
 import { MAX_CONCURRENCY } from '../engine/model/job.ts';
 import { AWS } from '../engine/receipt/aws-model.ts';
 import { isS3, joinPath } from '../engine/store/paths.ts';
+import { workWithDataIn } from '../engine/store/work-area.ts';
 import { MB } from '../engine/units.ts';
 import { DEPLOYMENT_FILE, type Deployment } from '../functions/deployment.ts';
 import manifest from '../package.json' with { type: 'json' };
 import { SENT_JOBS, STACK_OUTPUT_DESCRIPTION, type StackOutput } from '../statemachine/stack-output.ts';
 import { alarms } from './alarms.ts';
 import { compileJobs, jobSource } from './compiled.ts';
-import { deadLetterQueue, onChanges, runEnded } from './events.ts';
+import { deadLetterQueue, inboxOf, onChanges, runEnded } from './events.ts';
+import { ExpressBucket } from './express-bucket.ts';
 import { functionCode } from './function-code.ts';
 import { lambdaFunction } from './lambda-function.ts';
 import { LateValues } from './late-values.ts';
@@ -56,21 +59,26 @@ export class Fanjoin extends Construct {
   readonly alarms: readonly Alarm[];
   readonly #places: Places;
   readonly #work: string;
+  readonly #express?: ExpressBucket;
+  /** What tasks may read and write, and the keys of that data. */
+  readonly #access: { readonly read: string[]; readonly write: string[]; readonly keys: readonly IKey[] };
 
   constructor(scope: Construct, id: string, props: FanjoinProps = {}) {
     super(scope, id);
     const { memorySize, timeout, concurrency } = checkedLimits(props);
     this.bucket = props.bucket ?? privateBucket(this, 'Data', props.encryptionKey);
     this.workBucket = privateBucket(this, 'Work', props.encryptionKey, EXPIRING_FOLDERS);
+    if (props.expressZone) this.#express = new ExpressBucket(this, 'Shuffle', props.expressZone, props.encryptionKey);
 
     const late = new LateValues();
     const places = new Places(this, late, this.bucket);
     const home = late.hide(`s3://${this.bucket.bucketName}`);
-    const work = late.hide(`s3://${this.workBucket.bucketName}`);
+    const root = late.hide(`s3://${this.workBucket.bucketName}`);
+    const work = this.#express ? workWithDataIn(root, late.hide(`s3://${this.#express.bucketName}`)) : root;
     const { readable, writable, jobsFolder } = foldersOf(props, (path) => locate(home, late.hide(path)));
     const jobsFolders = jobsFolder ? [jobsFolder] : [];
     this.#places = places;
-    this.#work = work;
+    this.#work = root;
 
     const sources = Object.entries(props.jobs ?? {}).map(([name, job]) => [name, jobSource(name, job)]);
     const compiled = compileJobs({ home, work, jobsFolder, jobs: late.hide(Object.fromEntries(sources)) });
@@ -83,7 +91,10 @@ export class Fanjoin extends Construct {
       code: functionCode({ ...compiled.files, [DEPLOYMENT_FILE]: JSON.stringify(deployment) }, architecture),
       architecture,
       retention: props.logRetention,
-      deadLetterQueue: undelivered,
+    };
+    const environment = {
+      ...late.environment,
+      ...(props.requesterPays && { FANJOIN_REQUESTER_PAYS: props.requesterPays.join(',') }),
     };
     this.worker = lambdaFunction(this, 'Worker', {
       ...shared,
@@ -92,11 +103,15 @@ export class Fanjoin extends Construct {
       memorySize,
       ephemeralStorageSize: props.diskSize ?? Size.gibibytes(10),
       timeout,
-      environment: { ...late.environment, HOME: '/tmp' },
+      environment: { ...environment, HOME: '/tmp' },
+      deadLetterQueue: undelivered,
     });
-    places.grant(this.worker, 'read', [...readable, ...compiled.read]);
-    places.grant(this.worker, 'write', [...writable, ...compiled.written, ...jobsFolders, work]);
-    for (const key of props.dataKeys ?? []) key.grant(this.worker, 'kms:Decrypt', 'kms:GenerateDataKey');
+    this.#access = {
+      read: [...readable, ...compiled.read],
+      write: [...writable, ...compiled.written, ...jobsFolders, root],
+      keys: props.dataKeys ?? [],
+    };
+    this.#grantWork(this.worker);
     this.stateMachine = stateMachine(this, this.worker, timeout);
     this.onRunEnded('RunEnded', { target: new LambdaFunction(this.worker, { deadLetterQueue: undelivered }) });
 
@@ -108,11 +123,11 @@ export class Fanjoin extends Construct {
         handler: 'trigger.handler',
         memorySize: 512,
         timeout: Duration.minutes(1),
-        environment: { ...late.environment, FANJOIN_STATE_MACHINE: this.stateMachine.stateMachineArn },
+        environment: { ...environment, FANJOIN_STATE_MACHINE: this.stateMachine.stateMachineArn },
       });
       this.stateMachine.grantStartExecution(trigger);
       places.grant(trigger, 'read', jobsFolders);
-      onChanges(this, watched, trigger, undelivered);
+      onChanges(this, watched, inboxOf(this, trigger, undelivered), undelivered);
     }
 
     this.alarms = alarms(this, this.stateMachine, undelivered);
@@ -135,10 +150,20 @@ export class Fanjoin extends Construct {
     const allow = (actions: string[], resource: string): Grant =>
       Grant.addToPrincipal({ grantee, actions, resourceArns: [resource] });
     this.#places.grant(grantee, 'read', [this.#work]);
+    this.#express?.grant(grantee, 'read');
     this.#places.grant(grantee, 'add', [joinPath(this.#work, SENT_JOBS, '')]);
     allow(['cloudformation:DescribeStacks'], Stack.of(this).stackId);
     allow(EXECUTION_ACTIONS, `${executionArn(this.stateMachine)}:*`);
     return allow(['states:StartExecution', 'states:ListExecutions'], this.stateMachine.stateMachineArn);
+  }
+
+  /**
+   * Allows `fanjoin finish` as well. The grantee gets all that the stack's tasks have, writing to the work bucket
+   * included, and later runs trust what it leaves there.
+   */
+  grantFinish(grantee: IGrantable): Grant {
+    this.#grantWork(grantee);
+    return this.grantRun(grantee);
   }
 
   /** A rule for the event that Step Functions sends when a run ends, whatever the end unless `detail.status` says. */
@@ -146,6 +171,14 @@ export class Fanjoin extends Construct {
     const rule = new Rule(this, id, { ...options, eventPattern: runEnded(this.stateMachine, eventPattern) });
     rule.addTarget(target);
     return rule;
+  }
+
+  #grantWork(grantee: IGrantable): void {
+    const { read, write, keys } = this.#access;
+    this.#places.grant(grantee, 'read', read);
+    this.#places.grant(grantee, 'write', write);
+    this.#express?.grant(grantee, 'write');
+    for (const key of keys) key.grant(grantee, 'kms:Decrypt', 'kms:GenerateDataKey');
   }
 }
 

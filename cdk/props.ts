@@ -43,6 +43,16 @@ export interface FanjoinProps {
    */
   readonly dataKeys?: readonly IKey[];
   /**
+   * Names of requester-pays buckets whose charges the stack accepts.
+   * @default none, so such a bucket denies access
+   */
+  readonly requesterPays?: readonly string[];
+  /**
+   * Puts the shuffle in an S3 Express One Zone bucket, in the Availability Zone of this id, such as `use1-az4`.
+   * @default the shuffle is in the work bucket
+   */
+  readonly expressZone?: string;
+  /**
    * Of each task. Every 1,769 MiB brings one core.
    * @default 3,008 MiB, the most that a new account allows
    */

@@ -9,7 +9,7 @@ import { type JobFlags, jobFromFlags, repeatable, withJobFlags, withSettings } f
 import { formatPlan } from './plan-tree.ts';
 import { progressBars } from './progress-bars.ts';
 import { type ReportFlags, reportRun } from './report.ts';
-import type { StackFlags } from './stack.ts';
+import type { FinishFlags, StackFlags } from './stack.ts';
 import type { WatchFlags } from './watch.ts';
 
 export interface RunFlags extends JobFlags, ReportFlags {
@@ -97,6 +97,12 @@ export function program(): Command {
     .description('follow a run on a stack, or list the recent ones')
     .requiredOption(...STACK_FLAG)
     .action(async (run: string | undefined, flags: StackFlags) => (await import('./stack.ts')).status(run, flags));
+
+  withReportFlags(fanjoin.command('finish').argument('<run>', "a run's name"))
+    .description('finish here a run that failed or was cancelled on a stack, reusing its tasks')
+    .requiredOption(...STACK_FLAG)
+    .option('--memory <size>', 'memory for one task on this machine, such as 8GB')
+    .action(async (run: string, flags: FinishFlags) => (await import('./stack.ts')).finish(run, flags));
 
   fanjoin
     .command('cancel')

@@ -1,7 +1,10 @@
 import { FanjoinError } from '../engine/errors.ts';
+import { jobSchema } from '../engine/job/schema.ts';
 import { findStack } from '../statemachine/find-stack.ts';
+import { runLocally } from '../statemachine/run-locally.ts';
 import { StackClient } from '../statemachine/stack-client.ts';
 import type { RunFlags } from './commands.ts';
+import { interruptSignal } from './interrupt.ts';
 import { jobFromFlags, paramsFromFlags } from './job-flags.ts';
 import { progressBars } from './progress-bars.ts';
 import { type ReportFlags, reportRun } from './report.ts';
@@ -10,6 +13,10 @@ import { formatSeconds, say } from './terminal.ts';
 
 export interface StackFlags extends ReportFlags {
   readonly stack: string;
+}
+
+export interface FinishFlags extends StackFlags {
+  readonly memory?: string;
 }
 
 /** What can be said about a run of a deployed job. Every other flag would change the job. */
@@ -43,6 +50,15 @@ export async function status(run: string | undefined, flags: StackFlags): Promis
   const columns = textColumns('run', 'status', 'started', 'time');
   // Never clipped, since a run's name is there to be copied.
   console.log(formatTable(columns, rows, Number.POSITIVE_INFINITY));
+}
+
+/** Runs a stack's unfinished job on this machine, in the stack's work area, whose tasks it therefore reuses. */
+export async function finish(run: string, flags: FinishFlags): Promise<void> {
+  const { data: memory, error } = jobSchema.shape.memory.safeParse(flags.memory);
+  if (error) throw new FanjoinError('job', `--memory takes a size of 128MB or more, not "${flags.memory}".`);
+  const { job, ...options } = await (await connect(flags.stack)).unfinished(run);
+  const here = { ...options, cache: true, signal: interruptSignal(), onProgress: progressBars() };
+  await reportRun(() => runLocally({ ...job, concurrency: undefined, memory }, here), flags);
 }
 
 export async function cancel(run: string, { stack }: StackFlags): Promise<void> {

@@ -6,6 +6,7 @@ import { jobSchema } from '../engine/job/schema.ts';
 import type { Job } from '../engine/model/job.ts';
 import type { RunRequest } from '../engine/schedule/index.ts';
 import { createStore, isS3 } from '../engine/store/index.ts';
+import { workFolders } from '../engine/store/work-area.ts';
 import { suggest } from '../engine/suggest.ts';
 import { isJobFile, receiptBeside } from '../engine/trigger/job-files.ts';
 import { outputSamples } from '../engine/trigger/standing-job.ts';
@@ -86,8 +87,10 @@ async function sentJob({ job: keys, jobFile }: StackInput, deployment: Deploymen
 export function refuseReservedPaths(job: Job, { work, jobsFolder }: Pick<Deployment, 'work' | 'jobsFolder'>): void {
   const written = outputSamples(job);
   const paths = [...Object.values(job.tables).flatMap(({ path }) => path), ...written];
-  if (paths.some((path) => path === work || path.startsWith(`${work}/`))) {
-    throw new FanjoinError('job', `A job cannot read or write the stack's work area, ${work}.`);
+  for (const folder of Object.values(workFolders(work))) {
+    if (paths.some((path) => path === folder || path.startsWith(`${folder}/`))) {
+      throw new FanjoinError('job', `A job cannot read or write the stack's work area, ${folder}.`);
+    }
   }
   const jobFile = written.find((path) => isJobFile(jobsFolder, path));
   if (jobFile) {

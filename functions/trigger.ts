@@ -1,7 +1,8 @@
-// The Lambda function that turns S3's events into executions.
+// The Lambda function that turns S3's events into executions. They reach it through a queue.
 import { ExecutionAlreadyExists, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
-import type { EventBridgeEvent } from 'aws-lambda';
+import type { EventBridgeEvent, SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import { digest } from '../engine/digest.ts';
+import { messageOf } from '../engine/errors.ts';
 import { createStore } from '../engine/store/index.ts';
 import { formDecode } from '../engine/trigger/change.ts';
 import { isJobFile } from '../engine/trigger/job-files.ts';
@@ -25,7 +26,21 @@ const stepFunctions = new SFNClient(AWS_CLIENT_SETTINGS);
 /** By job. It spares a burst most of its calls. */
 const lastStarted = new Map<string, string>();
 
-export async function handler({ 'detail-type': type, detail: { bucket, object } }: ObjectEvent): Promise<void> {
+/** Names the messages that failed, which come again. */
+export async function handler({ Records }: SQSEvent): Promise<SQSBatchResponse> {
+  const batchItemFailures = [];
+  for (const { messageId, body } of Records) {
+    try {
+      await onChange(JSON.parse(body));
+    } catch (error) {
+      log({ level: 'ERROR', handler: 'trigger', error: messageOf(error) });
+      batchItemFailures.push({ itemIdentifier: messageId });
+    }
+  }
+  return { batchItemFailures };
+}
+
+async function onChange({ 'detail-type': type, detail: { bucket, object } }: ObjectEvent): Promise<void> {
   const kind = type === 'Object Created' ? 'created' : 'removed';
   // AWS does not say whether these keys are form-encoded, so either reading counts.
   const keys = new Set([object.key, formDecode(object.key)]);

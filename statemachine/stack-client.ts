@@ -14,8 +14,10 @@ import type { Job } from '../engine/model/job.ts';
 import type { Progress } from '../engine/model/receipt.ts';
 import type { SqlStep } from '../engine/model/step.ts';
 import { RunResult, readReceipt } from '../engine/receipt/run-result.ts';
+import type { RunRequest } from '../engine/schedule/index.ts';
+import { Ledger } from '../engine/schedule/ledger.ts';
 import { createStore, joinPath, putJson } from '../engine/store/index.ts';
-import { type RunRef, WORK_LIFETIME_DAYS } from '../engine/store/work-area.ts';
+import { type RunRef, WORK_LIFETIME_DAYS, workFolders } from '../engine/store/work-area.ts';
 import { AWS_CLIENT_SETTINGS } from '../functions/aws-client.ts';
 import { type ExecutionEnd, unrecordedFailure } from '../functions/ending.ts';
 import { refuseLocalPaths } from '../functions/s3-only.ts';
@@ -29,11 +31,15 @@ const POLL_MS = 1000;
 const RECENT_RUNS = 20;
 /** How long the stack gets to write the receipt of a run that was ended from outside. */
 const RECEIPT_PATIENCE_MS = 15_000;
+/** DescribeExecution is eventually consistent, so it may deny a run that has just started. */
+const NEW_RUN_PATIENCE_MS = 60_000;
 
 /** Starts, follows and stops the runs of a deployed machine. */
 export class StackClient {
   readonly #stack: StackOutput;
   readonly #stepFunctions = new SFNClient(AWS_CLIENT_SETTINGS);
+  /** When each run was last known to exist, by its start or a description. */
+  readonly #seenAt = new Map<string, number>();
 
   constructor(stack: StackOutput) {
     this.#stack = stack;
@@ -47,6 +53,7 @@ export class StackClient {
     await this.#stepFunctions.send(
       new StartExecutionCommand({ stateMachineArn: this.#stack.stateMachine, name, input: JSON.stringify(input) }),
     );
+    this.#seenAt.set(name, Date.now());
     return name;
   }
 
@@ -84,6 +91,22 @@ export class StackClient {
     return status === 'RUNNING';
   }
 
+  /** What a run that ended unfinished was asked to do, and the work area that has its finished tasks. */
+  async unfinished(id: string): Promise<RunRequest & { readonly work: string }> {
+    this.#refuseOtherBuild();
+    const { work } = this.#stack;
+    const { status } = await this.#describe(id);
+    if (status === 'RUNNING') throw new FanjoinError('job', `Run ${id} is still going. Cancel it first.`);
+    if (status === 'SUCCEEDED') throw new FanjoinError('job', `Run ${id} succeeded, so there is nothing to finish.`);
+    const { request } = (await Ledger.load({ id, work }, createStore())).head;
+    if (request.job.code) {
+      const advice = `Run its file here, with the same tables and params, and with --work '${work}'.`;
+      throw new FanjoinError('job', `The job of run ${id} is code, which is never fetched from a stack. ${advice}`);
+    }
+    refuseLocalPaths(request.job);
+    return { ...request, work };
+  }
+
   /** As a job file, which the stack checks for itself and which has no payload limit to fit. */
   async #send(job: Job, id: string): Promise<{ jobFile: string }> {
     if (job.code) {
@@ -91,17 +114,27 @@ export class StackClient {
       throw new FanjoinError('job', `This job is code, which reaches a stack only by deployment. ${advice}`);
     }
     refuseLocalPaths(job);
-    const jobFile = joinPath(this.#stack.work, SENT_JOBS, `${id}.json`);
+    const jobFile = joinPath(workFolders(this.#stack.work).root, SENT_JOBS, `${id}.json`);
     await putJson(createStore(), jobFile, asWritten(job));
     return { jobFile };
   }
 
-  #describe(id: string): Promise<DescribeExecutionOutput> {
+  async #describe(id: string): Promise<DescribeExecutionOutput> {
     const executionArn = `${this.#stack.stateMachine.replace(':stateMachine:', ':execution:')}:${id}`;
-    return this.#stepFunctions.send(new DescribeExecutionCommand({ executionArn })).catch((error: Error) => {
-      if (!['ExecutionDoesNotExist', 'InvalidArn'].includes(error.name)) throw error;
-      throw new FanjoinError('job', `The stack has no run named "${id}". Leave the name out to list recent runs.`);
-    });
+    for (; ; await sleep(POLL_MS)) {
+      try {
+        const execution = await this.#stepFunctions.send(new DescribeExecutionCommand({ executionArn }));
+        this.#seenAt.set(id, Date.now());
+        return execution;
+      } catch (error) {
+        const { name } = error as Error;
+        // All of an account's callers share a few of these calls a second.
+        if (name === 'ThrottlingException') continue;
+        if (!['ExecutionDoesNotExist', 'InvalidArn'].includes(name)) throw error;
+        if (Date.now() - (this.#seenAt.get(id) ?? 0) < NEW_RUN_PATIENCE_MS) continue;
+        throw new FanjoinError('job', `The stack has no run named "${id}". Leave the name out to list recent runs.`);
+      }
+    }
   }
 
   /** Progress and rows are read from the work area, whose layout belongs to one build. */

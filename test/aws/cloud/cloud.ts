@@ -3,12 +3,25 @@ import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { DescribeExecutionCommand, ListExecutionsCommand, SFNClient } from '@aws-sdk/client-sfn';
+import {
+  DescribeExecutionCommand,
+  GetExecutionHistoryCommand,
+  ListExecutionsCommand,
+  SFNClient,
+  StartExecutionCommand,
+} from '@aws-sdk/client-sfn';
+import { Client as MinioClient } from 'minio';
+import { vi } from 'vitest';
 import { createStore } from '../../../engine/store/index.ts';
 import { fanjoin } from '../../support/command.ts';
-import { findProgram } from '../../support/needs.ts';
+import { findProgram, hasProgram } from '../../support/needs.ts';
 import { ACCOUNT, gateway, serve } from './gateway.ts';
-import { lambdaFunction } from './lambda.ts';
+import { eventSource, lambdaFunction } from './lambda.ts';
+
+export const hasMoto = hasProgram(
+  'moto_server',
+  'micromamba install -c conda-forge moto antlr-python-runtime jsonpath-ng',
+);
 
 /**
  * Creates a synthesised stack in moto, whose Step Functions runs the stack's own bundle, with MinIO as S3. moto sends
@@ -45,10 +58,17 @@ export async function deploy(stack, minio) {
     });
   }
   for (const bucket of created.buckets) await minio.createBucket(bucket);
+  for (const bucket of created.directoryBuckets) await createOpenBucket(bucket, minio);
   for (const config of created.functions) {
     const folder = join(stack.assembly.directory, `asset.${config.Asset.replace('.zip', '')}`);
     functions.set(config.FunctionArn, lambdaFunction(config, folder, gateways[config.Role].endpoint));
   }
+  const queues = new Map(
+    created.mappings.map((mapping) => [
+      mapping.EventSourceArn,
+      eventSource(functions.get(mapping.FunctionArn), mapping),
+    ]),
+  );
   const roleNamed = (name) => Object.keys(created.roles).find((role) => role.includes(name));
 
   const deliver = async (source, type, detail) => {
@@ -56,7 +76,7 @@ export async function deploy(stack, minio) {
     const event = { ...envelope, source, 'detail-type': type, detail };
     moto.stdin.write(`${JSON.stringify(event)}\n`);
     for (const target of await reply()) {
-      const { error } = await functions.get(target).invoke(event);
+      const { error } = await (queues.get(target)?.(JSON.stringify(event)) ?? functions.get(target).invoke(event));
       if (error) cloud.undelivered.push({ event, error });
     }
   };
@@ -84,20 +104,31 @@ export async function deploy(stack, minio) {
     return () => deliver('aws.s3', type, detail);
   };
 
+  const commandAs = (role, ...args) =>
+    fanjoin([...args, '--stack', stack.stackName], { env: { AWS_ENDPOINT_URL: gateways[roleNamed(role)].endpoint } });
+
   return Object.assign(cloud, {
     ...connection,
     outputs: created.outputs,
     stepFunctions,
     logs: () => [motoLog, ...[...functions.values()].map(({ log }) => log())].map((log) => log.slice(-3000)).join('\n'),
     executions,
+    /** Starts an execution, and gives its description once it has ended. */
+    async execute(name, input) {
+      const start = { stateMachineArn: connection.stateMachine, name, input: JSON.stringify(input) };
+      const { executionArn } = await stepFunctions.send(new StartExecutionCommand(start));
+      const ended = async () => (await executions()).find((run) => run.name === name && run.status !== 'RUNNING');
+      await vi.waitUntil(ended, { timeout: 300_000, interval: 300 });
+      return stepFunctions.send(new DescribeExecutionCommand({ executionArn }));
+    },
+    history: async ({ executionArn }) =>
+      (await stepFunctions.send(new GetExecutionHistoryCommand({ executionArn }))).events,
     function: (handler) => [...functions.values()].find(({ config }) => config.Handler === handler),
     policiesOf: (role) => created.roles[roleNamed(role)],
     calls: () => Object.values(gateways).flatMap(({ calls }) => calls),
-    /** Runs the command with only the permissions of the stack's `Runner` role. */
-    command: (...args) =>
-      fanjoin([...args, '--stack', stack.stackName], {
-        env: { AWS_ENDPOINT_URL: gateways[roleNamed('Runner')].endpoint },
-      }),
+    /** Runs the command with only the permissions of one of the stack's roles. */
+    commandAs,
+    command: (...args) => commandAs('Runner', ...args),
     /** Writes an object, unless it is there already, and gives a function that sends its event. */
     async put(path, body, spell = (key) => key) {
       if (body !== undefined) await store.write(path, body);
@@ -114,4 +145,14 @@ export async function deploy(stack, minio) {
       for (const part of [...functions.values(), ...Object.values(gateways), lambdaApi]) part.stop();
     },
   });
+}
+
+/** With MinIO's own client, since AWS's takes the name for that of a real directory bucket. */
+async function createOpenBucket(bucket, { endpoint, env }) {
+  const { hostname: endPoint, port } = new URL(endpoint);
+  const keys = { accessKey: env.AWS_ACCESS_KEY_ID, secretKey: env.AWS_SECRET_ACCESS_KEY };
+  const client = new MinioClient({ endPoint, port: Number(port), useSSL: false, ...keys });
+  const Statement = [{ Effect: 'Allow', Principal: '*', Action: 's3:*', Resource: `arn:aws:s3:::${bucket}/*` }];
+  await client.makeBucket(bucket);
+  await client.setBucketPolicy(bucket, JSON.stringify({ Version: '2012-10-17', Statement }));
 }

@@ -8,6 +8,7 @@ import copy, io, json, logging, sys, zipfile
 import boto3
 import moto.stepfunctions.models
 from moto.cloudformation.custom_model import CustomModel
+from moto.core.common_models import CloudFormationModel
 from moto.core.config import default_user_config
 from moto.events.models import EventPattern
 from moto.server import ThreadedMotoServer
@@ -18,6 +19,35 @@ def skip_custom_resource(cls, resource_name, cloudformation_json, account_id, re
     resource = cls(region_name, "", kwargs["LogicalId"], resource_name)
     resource.set_data({})
     return resource
+
+
+class DirectoryBucket(CloudFormationModel):
+    """moto has none, so this only gives one its name."""
+
+    __module__ = "moto.s3express"
+    names = []
+
+    @staticmethod
+    def cloudformation_name_type():
+        return "BucketName"
+
+    @staticmethod
+    def cloudformation_type():
+        return "AWS::S3Express::DirectoryBucket"
+
+    @classmethod
+    def has_cfn_attr(cls, attribute):
+        return attribute == "Arn"
+
+    @classmethod
+    def create_from_cloudformation_json(cls, resource_name, resource, account_id, region_name, **kwargs):
+        bucket = cls()
+        bucket.physical_resource_id = f"shuffle--{resource['Properties']['LocationName']}--x-s3"
+        cls.names.append(bucket.physical_resource_id)
+        return bucket
+
+    def get_cfn_attribute(self, attribute):
+        return f"arn:aws:s3express:us-east-1:123456789012:bucket/{self.physical_resource_id}"
 
 
 # Machines that CloudFormation makes must execute. moto itself runs no function, since that needs Docker.
@@ -64,10 +94,12 @@ created = {
     "stackId": formation.describe_stacks()["Stacks"][0]["StackId"],
     "outputs": {o["OutputKey"]: o["OutputValue"] for o in formation.describe_stacks()["Stacks"][0]["Outputs"]},
     "buckets": [bucket["Name"] for bucket in s3.list_buckets()["Buckets"] if bucket["Name"] != assets],
+    "directoryBuckets": DirectoryBucket.names,
+    "mappings": lambdas.list_event_source_mappings()["EventSourceMappings"],
     "functions": [{**f, "Asset": keys[f["Handler"]]} for f in lambdas.list_functions()["Functions"] if f["Handler"] in keys],
     "roles": {role["Arn"]: policies(role["RoleName"]) for role in iam.list_roles()["Roles"]},
 }
-print(json.dumps(created), flush=True)
+print(json.dumps(created, default=str), flush=True)
 
 rules = [
     (EventPattern.load(rule["EventPattern"]), events.list_targets_by_rule(Rule=rule["Name"])["Targets"])

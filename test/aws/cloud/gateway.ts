@@ -37,14 +37,21 @@ export async function gateway(policies, { minio, moto, stackId }) {
   const server = await serve(async (incoming, body, response) => {
     const service = /\/([^/]+)\/aws4_request/.exec(incoming.headers.authorization)[1];
     const deny = () => response.writeHead(403).end('<Error><Code>AccessDenied</Code></Error>');
+    const mode = incoming.headers['x-amz-s3session-token'];
+    if (mode) {
+      if (mode !== 'ReadWrite' && !['GET', 'HEAD'].includes(incoming.method)) return deny();
+      // MinIO knows no sessions, so the bucket that stands in for a directory bucket is open to anyone on loopback.
+      delete incoming.headers.authorization;
+      return forward(incoming, body, minio, response, (reply) => relay(reply, response));
+    }
+    if (incoming.url.includes('?session')) return (await openSession(incoming, policies, calls, response)) || deny();
     const needs = NEEDS[service](incoming, body.toString(), stackId);
     for (const [action, resource, context] of needs) {
       const allowed = await isAllowed(policies, action, resource, context);
       calls.push({ action, resource, ...context, allowed });
       if (!allowed) return deny();
     }
-    const { method, url: path, headers } = incoming;
-    const forwarded = request(service === 's3' ? minio : moto, { method, path, headers }, async (reply) => {
+    forward(incoming, body, service === 's3' ? minio : moto, response, async (reply) => {
       // S3 admits that a key is missing only to those who may list the whole bucket.
       const [[action, resource]] = needs;
       const isMissing = reply.statusCode === 404 && action === 's3:GetObject';
@@ -52,11 +59,34 @@ export async function gateway(policies, { minio, moto, stackId }) {
         reply.resume();
         return deny();
       }
-      reply.pipe(response.writeHead(reply.statusCode, reply.headers));
+      relay(reply, response);
     });
-    forwarded.on('error', () => response.destroy()).end(body);
   });
   return { ...server, calls };
+}
+
+function forward({ method, url: path, headers }, body, target, response, onReply) {
+  request(target, { method, path, headers }, onReply)
+    .on('error', () => response.destroy())
+    .end(body);
+}
+
+const relay = (reply, response) => reply.pipe(response.writeHead(reply.statusCode, reply.headers));
+
+const directoryArn = (path) => `arn:aws:s3express:us-east-1:${ACCOUNT}:bucket/${/[^/?]+/.exec(path)[0]}`;
+
+/** Answers CreateSession with the widest session that the policies allow, whose token is its mode. */
+async function openSession({ url }, policies, calls, response) {
+  const [action, resource] = ['s3express:CreateSession', directoryArn(url)];
+  for (const mode of ['ReadWrite', 'ReadOnly']) {
+    if (!(await isAllowed(policies, action, resource, { 's3express:SessionMode': mode }))) continue;
+    calls.push({ action, resource, mode, allowed: true });
+    const expiration = new Date(Date.now() + 300_000).toISOString();
+    const credentials = { AccessKeyId: 'a', SecretAccessKey: 'b', SessionToken: mode, Expiration: expiration };
+    const fields = Object.entries(credentials).map(([name, value]) => `<${name}>${value}</${name}>`);
+    return response.end(`<CreateSessionResult><Credentials>${fields.join('')}</Credentials></CreateSessionResult>`);
+  }
+  calls.push({ action, resource, allowed: false });
 }
 
 /** By service: the actions, resources and condition keys that IAM checks for a request. */
@@ -79,7 +109,14 @@ const NEEDS = {
     if (method === 'DELETE')
       return [[query.has('uploadId') ? 's3:AbortMultipartUpload' : 's3:DeleteObject', arn(path)]];
     if (method === 'GET' || method === 'HEAD') return [['s3:GetObject', arn(path)]];
-    const alsoRead = [headers['x-amz-copy-source'], headers['if-match'] && path].filter(Boolean);
-    return [['s3:PutObject', arn(path)], ...alsoRead.map((source) => ['s3:GetObject', arn(source)])];
+    const needs = [['s3:PutObject', arn(path)]];
+    if (headers['if-match']) needs.push(['s3:GetObject', arn(path)]);
+    const source = headers['x-amz-copy-source'];
+    if (!source) return needs;
+    if (!query.has('uploadId') && headers['x-amz-object-annotation-directive'] !== 'EXCLUDE') {
+      needs.push(['s3:PutObjectAnnotation', arn(path)]);
+    }
+    const isDirectory = source.includes('--x-s3/');
+    return [...needs, isDirectory ? ['s3express:CreateSession', directoryArn(source)] : ['s3:GetObject', arn(source)]];
   },
 };
