@@ -27,6 +27,8 @@ export async function parseYaml(text: string, origin: string): Promise<unknown> 
   const { parseDocument, visit } = (await import('yaml')).default;
   const document = parseDocument(text, { merge: true });
   const [error] = document.errors;
+  if (error?.message.startsWith('Maximum call stack'))
+    throw new FanjoinError('job', `${origin} nests hundreds of levels deep. No key of a job is more than six deep.`);
   if (error) throw new FanjoinError('job', `${origin} is not valid YAML: ${error.message.trimEnd()}`);
   visit(document, {
     Scalar(_key, scalar) {

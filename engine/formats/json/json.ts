@@ -13,6 +13,9 @@ import { parseExactly } from './numbers.ts';
 
 type Parsed = Pick<TextRecord, 'cells' | 'fault'>;
 
+/** Of objects and arrays within one another. */
+const MAX_DEPTH = 500;
+
 /** JSON Lines, an array of objects, or objects that run on or are printed over several lines. */
 export const json = textFormat({
   reframe: async (stream) => ((await needsFraming(stream)) ? (chunks) => oneToALine(chunks, stream.path) : undefined),
@@ -68,6 +71,8 @@ class JsonLayout implements Layout {
       };
     }
     if (!isObject(record)) return { fault: { reason: 'it is not a JSON object' } };
+    if (text.length > 2 * MAX_DEPTH && nestsPast(record, MAX_DEPTH))
+      return { fault: { reason: `it nests deeper than the limit of ${MAX_DEPTH} levels` } };
     const cells: Value[] = [];
     for (const key in record) cells[this.#positions.get(key) ?? this.#add(key)] = record[key] ?? null;
     for (const positions of this.#varied) {
@@ -85,4 +90,9 @@ class JsonLayout implements Layout {
     if (positions.push(position) === 2) this.#varied.push(positions);
     return position;
   }
+}
+
+function nestsPast(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => nestsPast(inner, levels - 1));
 }

@@ -9,8 +9,11 @@ import { familyOf } from './types/index.ts';
 
 export { parseType };
 
+/** Deeper lists and structs stay JSON, since a shuffle's Parquet holds 127 levels at most. */
+const MAX_TYPE_DEPTH = 50;
+
 /** The rule for a declared type, or for the least type that fits the evidence. */
-export function ruleFor(evidence: Evidence, declared?: string): Rule {
+export function ruleFor(evidence: Evidence, declared?: string, depth = 0): Rule {
   const [notation, alternative] = notationsOf(evidence);
   const family = familyOf(notation);
   const careful = evidence.examples?.twoWays && (alternative === 'comma' || alternative === 'monthFirst');
@@ -23,19 +26,20 @@ export function ruleFor(evidence: Evidence, declared?: string): Rule {
   }
   if (!evidence.fits) return { type: 'VARCHAR', kind: 'unseen' };
   if (notation && family) return { ...family.ruleFor(evidence.fits[notation] ?? {}), notation, ...learnt };
+  if (notation && depth === MAX_TYPE_DEPTH) return parseType('JSON');
   if (notation === 'list') {
-    const items = memberRule(evidence.items ?? {});
+    const items = memberRule(evidence.items ?? {}, depth + 1);
     return { type: `${items.type}[]`, kind: 'list', items };
   }
   if (notation === 'struct' && evidence.members?.length) {
-    const members = evidence.members.map(([key, member]) => [key, memberRule(member)] as const);
+    const members = evidence.members.map(([key, member]) => [key, memberRule(member, depth + 1)] as const);
     return { type: structType(members), kind: 'struct', members };
   }
   if (notation === undefined && isInconclusive(evidence.tally)) return { ...parseType('VARCHAR'), watched: true };
   return parseType(notation === undefined ? 'VARCHAR' : 'JSON');
 }
 
-function memberRule(evidence: Evidence): Rule {
-  const { watched: _, ...rule } = ruleFor(evidence);
+function memberRule(evidence: Evidence, depth: number): Rule {
+  const { watched: _, ...rule } = ruleFor(evidence, undefined, depth);
   return rule;
 }
