@@ -26,7 +26,7 @@ export async function reportRun(start: () => Promise<RunResult>, { format, repor
     throw error;
   });
   await saveReport(result.receipt, report);
-  if (result.receipt.output === undefined) await printRows(result, format);
+  if (result.receipt.output === undefined && !result.receipt.reason) await printRows(result, format);
   for (const [alias, join] of Object.entries(result.receipt.joins ?? {})) say(auditSummary(alias, join).join('\n'));
   say(summaryOf(result.receipt), 'dim');
 }
@@ -47,7 +47,8 @@ async function printRows(result: RunResult, format: ReportFlags['format']): Prom
     say(`These are the first ${formatCount(TABLE_ROWS)} rows. For all, use --output or --format csv.`);
 }
 
-function summaryOf({ status, rows, output, seconds, stages, tables }: Receipt): string {
+function summaryOf({ status, reason, rows, output, seconds, stages, tables }: Receipt): string {
+  if (reason) return `${reason}\nNothing was published.`;
   if (status === 'superseded') return 'A newer run takes the place of this one, which published nothing.';
   const reused = sum(stages, (stage) => stage.reused);
   const tasks = sum(stages, (stage) => stage.tasks);

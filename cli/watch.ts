@@ -22,12 +22,15 @@ export async function watch(file: string | undefined, flags: WatchFlags): Promis
   const standing = standingJob(job, markersOf(flags.waitFor ?? [], Object.keys(job.tables)));
   await refuseHopeless(standing, flags);
   const signal = interruptSignal();
+  const { markers } = standing;
+  let startedByChange = false;
   for await (const _ of dueRuns(standing, signal)) {
-    const options = { ...flags, signal, triggered: true, onProgress: progressBars() };
+    const options = { ...flags, signal, triggered: true, markers, startedByChange, onProgress: progressBars() };
     await reportRun(() => runLocally(job, options), flags).catch((error: NodeJS.ErrnoException) => {
       if (error.code === 'EPIPE') throw error;
       say(messageOf(error), 'red');
     });
+    startedByChange = true;
     if (!signal.aborted) say('Waiting for changes. Ctrl-C ends.', 'dim');
   }
 }

@@ -7,6 +7,8 @@ export interface Receipt {
   /** `superseded`: a newer run published first, or an input of a triggered run changed. */
   readonly status: 'succeeded' | 'superseded' | 'failed';
   readonly error?: Failure;
+  /** Of a run that is superseded because of its input: what changed, or what it waits for. */
+  readonly reason?: string;
   readonly startedAt: string;
   readonly seconds: number;
   readonly rows: number;

@@ -50,6 +50,8 @@ export interface Head {
   /** Every task is done, and every check has passed. */
   isPublishing?: boolean;
   superseded?: boolean;
+  /** What changed, if that is why the run is superseded. */
+  reason?: string;
 }
 
 export interface TurnItem {

@@ -70,7 +70,8 @@ async function step<T>(
   } catch (error) {
     const failure = toFailure(error);
     head.superseded = failure.kind === 'changed' && head.request.triggered;
-    if (!head.superseded) await writeReceipt(ledger, failure);
+    if (head.superseded) head.reason = failure.message;
+    else await writeReceipt(ledger, failure);
     await forgetFailures(ledger);
     await ledger.save();
     if (!head.superseded) throw error;

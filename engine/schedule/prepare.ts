@@ -14,8 +14,9 @@ import { columnsPath, dataPath } from '../store/work-area.ts';
 import { describeTable, tableReads } from '../tables/index.ts';
 import type { Head } from './head.ts';
 import type { Ledger } from './ledger.ts';
+import { whileComplete } from './markers.ts';
 
-/** Refuses what needs no data to refuse, then lists the tables and pins their versions. It writes nothing. */
+/** Refuses what needs no data to refuse, then lists the tables and pins their versions. */
 export async function prepare(ledger: Ledger, source: ReadContext): Promise<void> {
   const { run, request } = ledger.head;
   const { job } = request;
@@ -32,7 +33,9 @@ export async function prepare(ledger: Ledger, source: ReadContext): Promise<void
     const ifEmpty = request.triggered
       ? await getJson<TableColumn[]>(source.store, columnsPath(run.work, digest(spec)))
       : undefined;
-    const { table, snapshot } = await describeTable(name, spec, source, { ifEmpty });
+    const { table, snapshot } = await whileComplete(name, ledger.head, source.store, () =>
+      describeTable(name, spec, source, { ifEmpty }),
+    );
     ledger.pin(table, snapshot);
   }
 }

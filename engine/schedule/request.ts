@@ -8,6 +8,10 @@ export interface RunRequest {
   readonly audit: boolean;
   /** Started by a change: an emptied table is empty, and an input that changes ends the run as superseded. */
   readonly triggered?: boolean;
+  /** By table, the name of a file that says that it is complete. A table that has changed since is not read. */
+  readonly markers?: Readonly<Record<string, string>>;
+  /** Nobody asked for the run, so a table that has no marker yet is not read either. */
+  readonly startedByChange?: boolean;
   /** Where to write a copy of the receipt, whatever the end. */
   readonly receiptPath?: string;
 }

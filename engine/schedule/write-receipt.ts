@@ -28,6 +28,7 @@ async function receiptOf(ledger: Ledger, failure: Failure | undefined): Promise<
     run: head.run.id,
     status: failure ? 'failed' : head.superseded ? 'superseded' : 'succeeded',
     error: failure,
+    reason: head.reason,
     startedAt: new Date(head.startedAt).toISOString(),
     seconds: (Date.now() - head.startedAt) / 1000,
     rows: failure ? 0 : (stages[numberOf(head.plan?.result.stage, head) - 1]?.rowsOut ?? 0),

@@ -83,6 +83,19 @@ describe('on a folder', () => {
     await store.write(`${folder}/in/_SUCCESS`, '');
     await watcher.gives('2,3');
   });
+
+  test('a change to another table does not make it read a table that is half uploaded', async () => {
+    const folder = folderWith({ 'in/a.csv': 'amount\n1\n', 'in/_SUCCESS': '', 'other.csv': 'x\n1\n' });
+    const watcher = watch(folder, ['--table', `other=${folder}/other.csv`, '--wait-for', 'sales=_SUCCESS']);
+    await watcher.gives('1,1');
+    await store.write(`${folder}/in/b.csv`, 'amount\n2\n');
+    await store.write(`${folder}/other.csv`, 'x\n2\n');
+    await watcher.says('Table sales is waiting for _SUCCESS');
+    await watcher.gives('1,1');
+    await store.write(`${folder}/in/c.csv`, 'amount\n4\n');
+    await store.write(`${folder}/in/_SUCCESS`, '');
+    await watcher.gives('3,7');
+  });
 });
 
 describe.runIf(hasMinio)('on MinIO', () => {
