@@ -2,6 +2,7 @@ import { stringify } from 'yaml';
 import { openSession } from '../engine/duckdb/session.ts';
 import type { ReadContext } from '../engine/formats/format.ts';
 import { AmbiguousHeader } from '../engine/formats/format.ts';
+import { formatOf } from '../engine/formats/registry.ts';
 import type { TableSpec } from '../engine/model/job.ts';
 import { createStore } from '../engine/store/index.ts';
 import { isInferred } from '../engine/tables/columns.ts';
@@ -46,7 +47,7 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
     [dialectOf(table)],
     formatTable(
       textColumns('column', 'type', 'from'),
-      table.profiles.map((field) => [field.name, field.rule.type, originOf(field)]),
+      table.profiles.map((profile) => [profile.name, profile.rule.type, originOf(profile)]),
       WIDTH,
     ).split('\n'),
     formatTable(inFiles, rows, WIDTH).split('\n'),
@@ -92,7 +93,11 @@ function dialectOf({ settings, estimatedRows }: Table): string {
     header ? 'header' : 'no header',
     encoding,
   ];
-  return [format, ...(format === 'csv' ? dialect : []), `about ${plural(estimatedRows, 'row')}`].join(', ');
+  return [
+    format,
+    ...(formatOf(settings).columns === 'header' ? dialect : []),
+    `about ${plural(estimatedRows, 'row')}`,
+  ].join(', ');
 }
 
 function originOf({ inPath, declared, stored, rule }: Table['profiles'][number]): string {
@@ -105,7 +110,7 @@ function originOf({ inPath, declared, stored, rule }: Table['profiles'][number])
 /** It settles nothing that a run would ask about, so the types that the sample showed are only a comment. */
 function entryOf(path: string, spec: TableSpec, { settings, profiles }: Table): string {
   const { format, delimiter, verbatim } = settings;
-  const entry = { ...spec, path, format, ...(format === 'csv' && !verbatim && { delimiter }) };
+  const entry = { ...spec, path, format, ...(formatOf(settings).columns === 'header' && !verbatim && { delimiter }) };
   const guessed = profiles.filter((profile) => isInferred(profile) && profile.rule.kind !== 'unseen');
   const types = Object.fromEntries(guessed.map(({ name, rule }) => [name, rule.type]));
   const comment = guessed.length > 0 ? `${GUESSED}\n${stringify({ types }, YAML_STYLE)}` : '';

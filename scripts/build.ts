@@ -50,7 +50,6 @@ await Promise.all([
       index: 'index.ts',
       cli: 'cli/main.ts',
       worker: 'statemachine/worker.ts',
-      'look-thread': 'engine/formats/text/look-thread.ts',
       cdk: 'cdk/index.ts',
       compile: 'cdk/compile.ts',
     },

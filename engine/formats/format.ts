@@ -1,7 +1,7 @@
 import type { Session } from '../duckdb/session.ts';
 import { FanjoinError } from '../errors.ts';
 import type { Extent, Scan, Settings } from '../model/scan.ts';
-import type { Boundary, Fault, Findings, StoredColumn } from '../model/scan-report.ts';
+import type { Fault, ScanReport, StoredColumn } from '../model/scan-report.ts';
 import type { Store } from '../store/store.ts';
 import type { LocalFile } from './local-files.ts';
 import type { FileSpelling } from './values/evidence.ts';
@@ -15,29 +15,24 @@ export interface ReadContext {
 /** From a sample whose first row may be a header or data. */
 export class AmbiguousHeader extends FanjoinError {}
 
+/** Turns files into rows for DuckDB. `registry.ts` lists the formats, and `textFormat` makes one of any kind of lines. */
 export interface Format {
-  /** Looks at the start of a file, or its footer. The first file settles what the others must share. */
+  /** Reads the start of a file, or its footer. The first file settles what the others must share. */
   sample(extent: Extent, settings: Settings, context: ReadContext, isFirst: boolean): Promise<Sample>;
   /** Puts a scan's rows within DuckDB's reach. `carefully` is for when a result with a `check` has failed it. */
-  load(scan: Scan, context: ReadContext, findings: Findings, carefully: boolean): Promise<Loaded>;
+  load(scan: Scan, context: ReadContext, carefully: boolean): Promise<Loaded>;
+  /** Where a view's row, counted from 0, is in its file. It reads the scan again, so it is only for messages. */
   placeOfRow(scan: Scan, row: number, context: ReadContext): Promise<string>;
-  /** Looks through each extent for what DuckDB would misread without failing. Undefined if there is any. */
-  look?(scan: Scan, store: Store): Promise<Look[] | undefined>;
-}
-
-export interface Look {
-  readonly rows: number;
-  readonly boundary: Boundary;
 }
 
 export interface Sample {
   readonly settings: Settings;
-  readonly fields: readonly StoredColumn[];
+  readonly columns: readonly StoredColumn[];
   /** Some good rows, to infer types from. */
   readonly rows: readonly (readonly Value[])[];
   /** What was wrong with the others. */
   readonly faults?: readonly Fault[];
-  /** By field key, where the file records how many distinct values it has. */
+  /** By column key, where the file records how many distinct values it has. */
   readonly distinct?: ReadonlyMap<string, number>;
   readonly source: FileSpelling;
   readonly splittable: boolean;
@@ -46,6 +41,7 @@ export interface Sample {
 }
 
 export interface Loaded {
+  readonly report: ScanReport;
   readonly parts: readonly LocalFile[];
   /** Each of the scan's columns, from the parts' cells `c0`, `c1` and so on. */
   readonly values: readonly string[];
@@ -54,30 +50,11 @@ export interface Loaded {
    * condition on the cells and on the values, `v0`, `v1` and so on.
    */
   readonly check?: string;
-  /** With `check`: whether a look at the bytes, which may still be going on, found nothing amiss. */
-  readonly confirmed?: Promise<boolean>;
+  /** With `check`: the rows that the report lacks, from a prescan that runs beside the query. Undefined if it fails. */
+  readonly moreRows?: Promise<number | undefined>;
   /** Set if DuckDB cannot tell. */
   readonly estimatedRows?: number;
   /** The query's filters must not reach the reader. */
   readonly opaque?: boolean;
   discard?(): void;
-}
-
-/** Where a view's row, counted from 0, is in its file. It reads the scan again, so it is only for messages. */
-export async function placeOfRow(scan: Scan, row: number, context: ReadContext): Promise<string> {
-  return (await formatOf(scan.settings)).placeOfRow(scan, row, context);
-}
-
-export async function formatOf({ format }: Settings): Promise<Format> {
-  switch (format) {
-    case 'csv':
-      return (await import('./csv/csv.ts')).csv;
-    case 'json':
-    case 'jsonl':
-      return (await import('./json/json.ts')).json;
-    case 'lines':
-      return (await import('./lines.ts')).lines;
-    case 'parquet':
-      return (await import('./parquet/parquet.ts')).parquet;
-  }
 }

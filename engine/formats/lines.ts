@@ -6,7 +6,7 @@ export const lines = textFormat({
   layout: (_, { skipRows = 0, comment }) => ({
     skipLines: skipRows,
     newline: '\n',
-    fields: [{ name: 'line', key: 'line' }],
+    columns: [{ name: 'line', key: 'line' }],
     spelling: {},
     records: (text) => eachLine(text, comment, (line) => [{ cells: [line] }]),
   }),

@@ -8,8 +8,8 @@ const ASSUMED_ROWS = 100;
 /** DuckDB copies a struct's type for each member that is read, so one struct of all the columns costs their square. */
 const GUARDED_TOGETHER = 32;
 
-/** The query behind a scan's view. If there is a check, each row meets it where the column `checkpoint` is computed. */
-export function viewSql({ columns, constants, view }: Scan, loaded: Loaded, checkpoint: string): string {
+/** The query behind a scan's view. If there is a check, each row meets it where the column `gate` is computed. */
+export function viewSql({ columns, constants, view }: Scan, loaded: Loaded, gate: string): string {
   const types = new Map([
     ...columns.map(({ name, rule }) => [name, rule.type] as const),
     ...constants.map(({ name, type }) => [name, type] as const),
@@ -30,12 +30,12 @@ export function viewSql({ columns, constants, view }: Scan, loaded: Loaded, chec
   const cells = `(${partsSql(loaded.parts)})${sizeHint(loaded, width, columns.length)}`;
   const typed = `SELECT *, ${values.map((value, index) => `${value} AS v${index}`).join(', ')} FROM (${cells})`;
   const select = view.map((name) => `v${positions.get(name)} AS ${identifier(name)}`).join(', ');
-  const passed = passedSql(loaded, checkpoint);
+  const passed = passedSql(loaded, gate);
   if (!passed) return `SELECT ${select} FROM (${typed})`;
 
   // No filter moves below a volatile column, and these hold all the others.
   const names = Array.from({ length: Math.ceil(values.length / GUARDED_TOGETHER) || 1 }, (_, group) =>
-    group === 0 ? checkpoint : `${checkpoint}_${group}`,
+    group === 0 ? gate : `${gate}_${group}`,
   );
   const guards = names.map((name, group) => {
     const first = group * GUARDED_TOGETHER;
@@ -47,8 +47,8 @@ export function viewSql({ columns, constants, view }: Scan, loaded: Loaded, chec
 }
 
 /** A volatile condition that holds for every row or fails the query, if the query's filters must stay above it. */
-function passedSql({ check, opaque }: Loaded, checkpoint: string): string | undefined {
-  if (check) return `CASE WHEN ${check} THEN true ELSE error('${checkpoint} failed') END`;
+function passedSql({ check, opaque }: Loaded, gate: string): string | undefined {
+  if (check) return `CASE WHEN ${check} THEN true ELSE error('${gate} failed') END`;
   return opaque ? 'random() >= 0' : undefined;
 }
 

@@ -3,10 +3,12 @@ import { isAboutTheMachine } from '../duckdb/errors.ts';
 import { identifier } from '../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../errors.ts';
 import type { Scan } from '../model/scan.ts';
-import { type Findings, noFindings, type ScanReport } from '../model/scan-report.ts';
+import type { ScanReport } from '../model/scan-report.ts';
 import { changedError } from '../store/store.ts';
-import { formatOf, type Loaded, type ReadContext } from './format.ts';
+import type { Loaded, ReadContext } from './format.ts';
 import { inPlacePaths } from './in-place.ts';
+import { formatOf } from './registry.ts';
+import { reportOf } from './reports.ts';
 import { viewSql } from './view-sql.ts';
 
 interface Attempt<T> {
@@ -15,7 +17,7 @@ interface Attempt<T> {
 }
 
 /**
- * Makes each scan a temporary view and calls `query`, again if a file turns out to need tidying. Bad data and the
+ * Makes each scan a temporary view and calls `query`, again if a file turns out to need normalizing. Bad data and the
  * query's own error are in the result; only the store's errors are thrown.
  */
 export async function withScans<T>(
@@ -28,14 +30,14 @@ export async function withScans<T>(
     for (const view of views) await view.open(false);
     const attempt = await queryUntilChecked(views, query);
     for (const view of views) await view.refuseChanges();
-    return { reports: views.map(({ findings }) => findings), ...attempt };
+    return { reports: views.map(({ report }) => report), ...attempt };
   } finally {
     for (const view of views) view.discard();
   }
 }
 
 async function queryUntilChecked<T>(views: readonly View[], query: () => Promise<T>): Promise<Attempt<T>> {
-  while (views.every(({ findings }) => findings.usable)) {
+  while (views.every(({ report }) => report.usable)) {
     const attempt: Attempt<T> = await query().then(
       (result) => ({ result }),
       (error: unknown) => ({ error }),
@@ -46,7 +48,7 @@ async function queryUntilChecked<T>(views: readonly View[], query: () => Promise
       if (await view.passes(attempt)) continue;
       stands = false;
       await view.open(true);
-      if (view.findings.declined) break;
+      if (view.report.declined) break;
     }
     if (stands) return attempt;
   }
@@ -54,13 +56,13 @@ async function queryUntilChecked<T>(views: readonly View[], query: () => Promise
 }
 
 class View {
-  findings: Findings = noFindings();
+  report = reportOf([]);
   readonly #name: string;
   readonly #scan: Scan;
   readonly #context: ReadContext;
   #loaded: Loaded | undefined;
   /** Names the point in the view where rows are checked and counted, until they have all passed it. */
-  #checkpoint: string | undefined;
+  #gate: string | undefined;
 
   constructor(name: string, scan: Scan, context: ReadContext) {
     this.#name = name;
@@ -68,43 +70,46 @@ class View {
     this.#context = context;
   }
 
-  /** Creates the view, unless the findings say that it is not usable. */
+  /** Creates the view, unless its report says that it is not usable. */
   async open(carefully: boolean): Promise<void> {
     this.discard();
     const loaded = await this.#load(carefully);
     this.#loaded = loaded;
-    if (!loaded || !this.findings.usable) return;
+    this.report = loaded.report;
+    if (!this.report.usable) return;
     const { session } = this.#context;
-    const checkpoint = `checked_${randomUUID().replaceAll('-', '')}`;
+    const gate = `checked_${randomUUID().replaceAll('-', '')}`;
     if (loaded.check && loaded.parts.length > 0) {
-      this.#checkpoint = checkpoint;
-      await session.rowCounts.watch(checkpoint);
+      this.#gate = gate;
+      await session.rowCounts.watch(gate);
     }
     try {
       await session.run(
-        `CREATE OR REPLACE TEMP VIEW ${identifier(this.#name)} AS ${viewSql(this.#scan, loaded, checkpoint)}`,
+        `CREATE OR REPLACE TEMP VIEW ${identifier(this.#name)} AS ${viewSql(this.#scan, loaded, gate)}`,
       );
     } catch (error) {
-      if (!this.#checkpoint) throw error;
+      if (!this.#gate) throw error;
       // DuckDB refuses some dialects, such as one whose NULL holds the delimiter.
       await this.open(true);
     }
   }
 
   /**
-   * Whether DuckDB finds as many rows as our own look did, and each meets the check. DuckDB drops some lines without a
+   * Whether DuckDB finds as many rows as our prescan did, and each meets the check. DuckDB drops some lines without a
    * word, such as one longer than its buffer. Unless the query has seen every row, they are read here.
    */
   async passes(attempt: Attempt<unknown>): Promise<boolean> {
-    const checkpoint = this.#checkpoint;
-    if (!checkpoint) return true;
+    const gate = this.#gate;
+    if (!gate) return true;
     const hasFailed = 'error' in attempt;
-    if (hasFailed && messageOf(attempt.error).includes(`${checkpoint} failed`)) return false;
-    if ((await this.#loaded?.confirmed) === false) return false;
-    const { rows } = this.findings;
-    const hasSeenAll = !hasFailed && this.#context.session.rowCounts.of(checkpoint) === rows;
+    if (hasFailed && messageOf(attempt.error).includes(`${gate} failed`)) return false;
+    const moreRows = await (this.#loaded?.moreRows ?? 0);
+    if (moreRows === undefined) return false;
+    const rows = this.report.rows + moreRows;
+    const hasSeenAll = !hasFailed && this.#context.session.rowCounts.of(gate) === rows;
     if (!hasSeenAll && (await this.#countRows()) !== rows) return false;
-    this.#checkpoint = undefined;
+    this.report = { ...this.report, rows };
+    this.#gate = undefined;
     return true;
   }
 
@@ -120,7 +125,7 @@ class View {
   discard(): void {
     this.#loaded?.discard?.();
     this.#loaded = undefined;
-    this.#checkpoint = undefined;
+    this.#gate = undefined;
   }
 
   /** Undefined if one fails. */
@@ -133,14 +138,13 @@ class View {
     }
   }
 
-  async #load(carefully: boolean): Promise<Loaded | undefined> {
-    this.findings = noFindings();
-    const format = await formatOf(this.#scan.settings);
+  async #load(carefully: boolean): Promise<Loaded> {
+    const format = await formatOf(this.#scan.settings).open();
     try {
-      return await format.load(this.#scan, this.#context, this.findings, carefully);
+      return await format.load(this.#scan, this.#context, carefully);
     } catch (error) {
       if (!(error instanceof FanjoinError) || error.kind !== 'data') throw error;
-      this.findings = { ...noFindings(), usable: false, failure: error.message };
+      return { report: reportOf([{ usable: false, failure: error.message }]), parts: [], values: [] };
     }
   }
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { FORMATS } from '../formats/registry.ts';
 import { MAX_CONCURRENCY, OUTPUT_FORMATS, OUTPUT_MODES } from '../model/job.ts';
 import { LoadedSteps } from '../model/step.ts';
 import { MB, parseBytes } from '../units.ts';
@@ -49,7 +50,7 @@ export const tableSchema = z.strictObject(
     path: words('a file, folder or glob, or a list of them').check(
       z.refine((paths) => paths.length > 0 && !paths.includes(''), 'a file, folder or glob, or a list of them'),
     ),
-    format: z.optional(oneOf(['csv', 'jsonl', 'json', 'parquet', 'lines'])),
+    format: z.optional(oneOf(Object.keys(FORMATS))),
     columns: z.optional(z.array(word, 'a list of names, such as [id, city]').check(z.minLength(1, 'a list of names'))),
     types: z.optional(z.record(z.string(), text('an SQL type'), 'a mapping from column names to SQL types')),
     header: z.optional(z.boolean('true or false')),

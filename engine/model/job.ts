@@ -33,7 +33,8 @@ export type ParamValue = string | number | boolean | null;
 export interface TableSpec {
   /** Files, folders and globs. */
   readonly path: readonly string[];
-  readonly format?: 'csv' | 'jsonl' | 'json' | 'parquet' | 'lines';
+  /** The name of a file format, or of a kind of table. */
+  readonly format?: string;
   readonly columns?: readonly string[];
   /** As the user typed them: not yet known to be types, so not yet safe in SQL. */
   readonly types?: Readonly<Record<string, string>>;

@@ -2,29 +2,27 @@ import type { Evidence } from './evidence.ts';
 import type { Scan } from './scan.ts';
 
 /** What a task found in a scan. Of a range of text, nothing but the boundary counts until its start is proven. */
-export type ScanReport = Readonly<Findings>;
+export interface ScanReport {
+  readonly rows: number;
+  /** If false the task's output or error is void, and unless it has `declined`, `learn` will change the table or throw. */
+  readonly usable: boolean;
+  /** The scan is `uncut` and needs normalizing. */
+  readonly declined?: boolean;
+  /** Each different header or schema, with a file that has it. */
+  readonly schemas: readonly { readonly path: string; readonly columns: readonly StoredColumn[] }[];
+  /** By column key, from the values that had to be looked at one by one. */
+  readonly evidence: readonly (readonly [key: string, evidence: Evidence])[];
+  readonly badRows: readonly BadRow[];
+  /** For each extent that has any. */
+  readonly skipped: readonly (Skipped & { readonly path: string })[];
+  readonly boundary?: Boundary;
+  /** Why a file cannot be read at all. */
+  readonly failure?: string;
+}
 
 export interface Reading {
   readonly scan: Scan;
   readonly report: ScanReport;
-}
-
-export interface Findings {
-  rows: number;
-  /** If false the task's output or error is void, and unless it has `declined`, `learn` will change the table or throw. */
-  usable: boolean;
-  /** The scan is `uncut` and needs tidying. */
-  declined?: boolean;
-  /** Each different header or schema, with a file that has it. */
-  schemas: { readonly path: string; readonly fields: readonly StoredColumn[] }[];
-  /** By field key, from the values that had to be looked at one by one. */
-  evidence: [key: string, evidence: Evidence][];
-  badRows: BadRow[];
-  /** For each extent that has any. */
-  skipped: (Skipped & { readonly path: string })[];
-  boundary?: Boundary;
-  /** Why a file cannot be read at all. */
-  failure?: string;
 }
 
 export interface StoredColumn extends ColumnName {
@@ -62,19 +60,9 @@ export interface BadRow extends RowFault {
   readonly row?: string;
 }
 
-export function noFindings(): Findings {
-  return { rows: 0, usable: true, schemas: [], evidence: [], badRows: [], skipped: [] };
-}
-
-export function noteFields({ schemas }: Findings, path: string, fields: readonly StoredColumn[]): void {
-  const text = JSON.stringify(fields);
-  if (fields.length > 0 && !schemas.some((known) => JSON.stringify(known.fields) === text))
-    schemas.push({ path, fields });
-}
-
 export interface ColumnName {
   readonly name: string;
-  /** What matches it with the same field of other files. */
+  /** What matches it with the same column of other files. */
   readonly key: string;
 }
 

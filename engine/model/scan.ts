@@ -8,10 +8,10 @@ import type { Predicate } from './table.ts';
 /** How a table's files are read. */
 export interface Settings extends Omit<TableSpec, 'path' | 'types'> {
   readonly table: string;
-  readonly format: NonNullable<TableSpec['format']>;
-  /** Keys of the fields that are declared to be text. */
+  readonly format: string;
+  /** Keys of the columns that are declared to be text. */
   readonly declared?: readonly string[];
-  /** fanjoin wrote the files, so nothing in them is untidiness. */
+  /** fanjoin wrote the files, so nothing in them is skipped or trimmed. */
   readonly verbatim?: boolean;
   /** The first file has a title above its header, so the like in another needs no proof. */
   readonly titled?: boolean;

@@ -17,19 +17,19 @@ interface Ambiguity {
 
 /** Why a column cannot be read without guessing, once all its values have been seen, and the key that settles it. */
 export function ambiguityOf(
-  field: ColumnProfile,
+  profile: ColumnProfile,
   table: { readonly profiles: readonly ColumnProfile[]; readonly settings: Settings },
   place: string,
 ): string | undefined {
-  const { name, rule } = field;
+  const { name, rule } = profile;
   if (rule.kind === 'text' || rule.kind === 'unseen') return undefined;
   const { settings } = table;
   const ambiguity =
-    markerAmbiguity(field, settings) ??
-    currencyAmbiguity(field, settings) ??
+    markerAmbiguity(profile, settings) ??
+    currencyAmbiguity(profile, settings) ??
     (dates.kinds.includes(rule.kind)
-      ? dateAmbiguity(field, settings)
-      : (separatorAmbiguity(field, table.profiles, settings) ?? quantityAmbiguity(field, settings)));
+      ? dateAmbiguity(profile, settings)
+      : (separatorAmbiguity(profile, table.profiles, settings) ?? quantityAmbiguity(profile, settings)));
   if (!ambiguity) return undefined;
   const { example, what, how } = ambiguity;
   const asText = rule.declared ? '' : ` To keep it as written, set ${keyOf(settings, 'types')}: { ${name}: VARCHAR }.`;
@@ -73,11 +73,11 @@ function dateAmbiguity({ rule, evidence }: ColumnProfile, settings: Settings): A
 }
 
 function separatorAmbiguity(
-  field: ColumnProfile,
-  fields: readonly ColumnProfile[],
+  profile: ColumnProfile,
+  profiles: readonly ColumnProfile[],
   settings: Settings,
 ): Ambiguity | undefined {
-  const { rule, evidence } = field;
+  const { rule, evidence } = profile;
   const { twoWays, grouped, comma, anyNumber } = evidence.examples ?? {};
   const [notation, alternative] = notationsOf(evidence);
   const how = `Set ${keyOf(settings, 'decimalSeparator')} to "." or ","`;
@@ -85,7 +85,7 @@ function separatorAmbiguity(
     return { example: twoWays, what: 'may have a thousands separator or a decimal one, and no other value tells', how };
   }
   const european =
-    grouped && alternative === 'comma' && fields.find((other) => notationsOf(other.evidence)[0] === 'comma');
+    grouped && alternative === 'comma' && profiles.find((other) => notationsOf(other.evidence)[0] === 'comma');
   if (european) {
     const what = `may have a thousands separator or a decimal one, since ${european.name} has decimal commas`;
     return { example: grouped, what, how };

@@ -1,5 +1,6 @@
 import { FanjoinError } from '../errors.ts';
 import { columnKey, unusedName } from '../formats/column-names.ts';
+import { formatOf } from '../formats/registry.ts';
 import { parseType, ruleFor } from '../formats/values/rule.ts';
 import { hasDecimalComma } from '../formats/values/types/number.ts';
 import { unifyTypes } from '../formats/values/unify.ts';
@@ -13,9 +14,10 @@ import type { ColumnProfile } from './table.ts';
 
 const MAX_COLUMNS = 10_000;
 
-function keyIn(format: Settings['format'], name: string): string {
-  if (format === 'csv') return columnKey(name);
-  return format === 'parquet' ? name.toLowerCase() : name;
+function keyIn(settings: Settings, name: string): string {
+  const { columns } = formatOf(settings);
+  if (columns === 'header') return columnKey(name);
+  return columns === 'keys' ? name : name.toLowerCase();
 }
 
 /** A folder may have the same key as a column of the files. */
@@ -25,65 +27,66 @@ function idOf({ key, inPath }: Pick<ColumnProfile, 'key' | 'inPath'>): string {
 
 type Draft = { -readonly [Key in keyof ColumnProfile]: ColumnProfile[Key] };
 
-/** A table's fields while files add to them. */
+/** A table's columns while files add to them. */
 export class ColumnSet {
   readonly #settings: Settings;
-  readonly #fields: Map<string, Draft>;
+  readonly #profiles: Map<string, Draft>;
   /** The same, by lower-case name. */
   readonly #names: Map<string, Draft>;
   /** The file that the first columns came from. */
   #origin: string | undefined;
 
-  constructor(settings: Settings, fields: readonly ColumnProfile[] = []) {
+  constructor(settings: Settings, profiles: readonly ColumnProfile[] = []) {
     this.#settings = settings;
-    this.#fields = new Map(structuredClone(fields).map((field) => [idOf(field), field]));
-    this.#names = new Map([...this.#fields.values()].map((field) => [field.name.toLowerCase(), field]));
+    this.#profiles = new Map(structuredClone(profiles).map((profile) => [idOf(profile), profile]));
+    this.#names = new Map([...this.#profiles.values()].map((profile) => [profile.name.toLowerCase(), profile]));
   }
 
   get(key: string): ColumnProfile | undefined {
     const namesake = this.#namesake(key);
-    return this.#fields.get(idOf({ key })) ?? (namesake?.exact ? undefined : namesake);
+    return this.#profiles.get(idOf({ key })) ?? (namesake?.exact ? undefined : namesake);
   }
 
   /** Adds a column that no file has shown. */
   addNamed(name: string): void {
-    this.#addFields([{ name, key: keyIn(this.#settings.format, name) }], false);
+    this.#addStored([{ name, key: keyIn(this.#settings, name) }], false);
   }
 
-  /** Adds a file's fields, by name. */
-  addFile(path: string, fields: readonly StoredColumn[]): void {
-    const { table, format, columns, header } = this.#settings;
-    const known = [...this.#fields.values()].filter((field) => !field.inPath);
-    const isHeaderless = format === 'csv' && header === false && !columns;
+  /** Adds a file's columns, by name. */
+  addFile(path: string, stored: readonly StoredColumn[]): void {
+    const { table, columns, header } = this.#settings;
+    const { columns: namedBy } = formatOf(this.#settings);
+    const known = [...this.#profiles.values()].filter((profile) => !profile.inPath);
+    const isHeaderless = namedBy === 'header' && header === false && !columns;
     const isStranger = isHeaderless
-      ? fields.length !== known.length
-      : format === 'csv' && !fields.some(({ key }) => this.get(key));
-    if (known.length > 0 && fields.length > 0 && isStranger) {
+      ? stored.length !== known.length
+      : namedBy === 'header' && !stored.some(({ key }) => this.get(key));
+    if (known.length > 0 && stored.length > 0 && isStranger) {
       const names = (some: readonly ColumnName[]): string => show(some.map(({ name }) => name).join(', '));
       throw new FanjoinError(
         'data',
-        `${path} has the columns ${names(fields)}, but ${this.#origin ?? 'the table'} has ${names(known)}.\nIf a file is not part of the table, narrow tables.${table}.path. If it has no header, set tables.${table}.columns.`,
+        `${path} has the columns ${names(stored)}, but ${this.#origin ?? 'the table'} has ${names(known)}.\nIf a file is not part of the table, narrow tables.${table}.path. If it has no header, set tables.${table}.columns.`,
       );
     }
     if (known.length === 0) this.#origin = path;
-    const named = format.startsWith('json') && columns;
-    for (const { key, exact } of fields) if (exact) Object.assign(this.#namesake(key) ?? {}, { exact });
-    this.#addFields(named ? fields.filter(({ key }) => this.get(key)) : fields, known.length > 0);
-    for (const field of known) {
-      if (field.folderType && fields.length > 0 && !fields.some(({ key }) => key === field.key))
-        field.partlyInPath = true;
+    const named = namedBy === 'keys' && columns;
+    for (const { key, exact } of stored) if (exact) Object.assign(this.#namesake(key) ?? {}, { exact });
+    this.#addStored(named ? stored.filter(({ key }) => this.get(key)) : stored, known.length > 0);
+    for (const profile of known) {
+      if (profile.folderType && stored.length > 0 && !stored.some(({ key }) => key === profile.key))
+        profile.partlyInPath = true;
     }
   }
 
-  #addFields(fields: readonly StoredColumn[], followsOthers: boolean): void {
-    for (const { name, key, type, exact = this.#namesake(key)?.exact } of fields) {
+  #addStored(stored: readonly StoredColumn[], followsOthers: boolean): void {
+    for (const { name, key, type, exact = this.#namesake(key)?.exact } of stored) {
       // A file's own column wins over a folder of the same name, which still serves the files before it.
-      const folder = this.#fields.get(idOf({ key: name.toLowerCase(), inPath: true }));
-      if (folder && this.#fields.delete(idOf(folder))) this.#names.delete(folder.key);
+      const folder = this.#profiles.get(idOf({ key: name.toLowerCase(), inPath: true }));
+      if (folder && this.#profiles.delete(idOf(folder))) this.#names.delete(folder.key);
       const { declared, folderType } = folder ?? {};
       const partlyInPath = (folderType && followsOthers) || undefined;
-      const field: Draft = this.get(key) ?? this.#add({ name, key, exact, declared, folderType, partlyInPath });
-      if (type !== undefined) field.stored = unifyTypes(field.stored ?? type, type);
+      const profile: Draft = this.get(key) ?? this.#add({ name, key, exact, declared, folderType, partlyInPath });
+      if (type !== undefined) profile.stored = unifyTypes(profile.stored ?? type, type);
     }
   }
 
@@ -95,48 +98,49 @@ export class ColumnSet {
 
   /** Declares a column's type. False if there is no such column. */
   declare(name: string, type: string): boolean {
-    const field =
+    const profile =
       this.#names.get(name.toLowerCase()) ??
-      [...this.#fields.values()].find((known) => columnKey(known.name) === columnKey(name));
-    if (field) field.declared = type;
-    return field !== undefined;
+      [...this.#profiles.values()].find((known) => columnKey(known.name) === columnKey(name));
+    if (profile) profile.declared = type;
+    return profile !== undefined;
   }
 
-  /** The fields with the rules that now follow, those of folders last. */
+  /** The columns with the rules that now follow, those of folders last. */
   settle(): ColumnProfile[] {
-    const fields = [...this.#fields.values()].map((field) => {
-      const { stored, declared, evidence } = field;
-      if (field.inPath && declared === undefined) return { ...field, rule: parseType(field.folderType ?? 'VARCHAR') };
+    const profiles = [...this.#profiles.values()].map((profile) => {
+      const { stored, declared, evidence } = profile;
+      if (profile.inPath && declared === undefined)
+        return { ...profile, rule: parseType(profile.folderType ?? 'VARCHAR') };
       const rule =
         stored !== undefined && declared === undefined
           ? parseType(stored === '"NULL"' ? 'INTEGER' : stored)
           : ruleFor(evidence, declared);
-      return { ...field, rule };
+      return { ...profile, rule };
     });
     return this.#settings.verbatim
-      ? fields
-      : fields.sort((a, b) => Number(a.inPath ?? false) - Number(b.inPath ?? false));
+      ? profiles
+      : profiles.sort((a, b) => Number(a.inPath ?? false) - Number(b.inPath ?? false));
   }
 
   /** The files' first column that has this key in any case. */
   #namesake(key: string): Draft | undefined {
-    const field = this.#names.get(key.toLowerCase());
-    return field && !field.inPath && field.key.toLowerCase() === key.toLowerCase() ? field : undefined;
+    const profile = this.#names.get(key.toLowerCase());
+    return profile && !profile.inPath && profile.key.toLowerCase() === key.toLowerCase() ? profile : undefined;
   }
 
-  #add(field: Omit<ColumnProfile, 'evidence' | 'rule'>): Draft {
-    if (this.#fields.size === MAX_COLUMNS) {
+  #add(profile: Omit<ColumnProfile, 'evidence' | 'rule'>): Draft {
+    if (this.#profiles.size === MAX_COLUMNS) {
       throw new FanjoinError(
         'data',
         `Table ${this.#settings.table} has more than the limit of ${formatCount(MAX_COLUMNS)} columns.`,
       );
     }
-    const name = unusedName(field.name.replaceAll('\0', '') || `column${this.#fields.size}`, (candidate) =>
+    const name = unusedName(profile.name.replaceAll('\0', '') || `column${this.#profiles.size}`, (candidate) =>
       this.#names.has(candidate.toLowerCase()),
     );
-    const added = { ...field, name, evidence: {}, rule: ruleFor({}) };
+    const added = { ...profile, name, evidence: {}, rule: ruleFor({}) };
     this.#names.set(name.toLowerCase(), added);
-    this.#fields.set(idOf(field), added);
+    this.#profiles.set(idOf(profile), added);
     return added;
   }
 }
@@ -151,14 +155,14 @@ export function typeOf({ rule, declared, partlyInPath, folderType = rule.type }:
   return rule.kind === 'unseen' ? folderType : unifyTypes(rule.type, folderType);
 }
 
-export function columnsOf(fields: readonly ColumnProfile[], settings: Settings): TableColumn[] {
-  return fields.map((field) => {
-    const { name, width, distinct, evidence, rule } = field;
-    const lookalikes = isInferred(field) ? lookalikesIn(field, settings) : [];
+export function columnsOf(profiles: readonly ColumnProfile[], settings: Settings): TableColumn[] {
+  return profiles.map((profile) => {
+    const { name, width, distinct, evidence, rule } = profile;
+    const lookalikes = isInferred(profile) ? lookalikesIn(profile, settings) : [];
     return {
       name,
-      type: typeOf(field),
-      inferred: isInferred(field),
+      type: typeOf(profile),
+      inferred: isInferred(profile),
       width,
       distinct,
       spoiler: evidence.spoiler,

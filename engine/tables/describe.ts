@@ -1,6 +1,7 @@
 import type { Session } from '../duckdb/session.ts';
 import { FanjoinError } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
+import { formatOf } from '../formats/registry.ts';
 import type { Column } from '../model/column.ts';
 import type { TableSpec } from '../model/job.ts';
 import { COMPRESSED } from '../model/scan.ts';
@@ -16,8 +17,6 @@ import type { Snapshot } from './providers/provider.ts';
 import { observeSamples, sampleFiles } from './sample.ts';
 import { checkType, settingsOf } from './settings.ts';
 import type { Table } from './table.ts';
-
-const LINE: Column = { name: 'line', type: 'VARCHAR' };
 
 /** Pins a table's files, and guesses its dialect and types from a few of them. */
 export async function describeTable(
@@ -44,36 +43,36 @@ export async function describeSnapshot(
   const samples = await sampleFiles(files, given, context);
   const settings = samples[0]?.settings ?? given;
 
-  const { format } = settings;
-  const hasNames = samples.some((sample) => sample.fields.length > 0);
-  const fixed = format === 'lines' ? [LINE] : (schema?.columns ?? (hasNames ? undefined : ifEmpty) ?? []);
-  const fields = new ColumnSet(settings);
+  const { columns: namedBy } = formatOf(settings);
+  const hasNames = samples.some((sample) => sample.columns.length > 0);
+  const fixed = typeof namedBy === 'object' ? namedBy : (schema?.columns ?? (hasNames ? undefined : ifEmpty) ?? []);
+  const set = new ColumnSet(settings);
   for (const column of fixed) {
-    if (schema?.partitionBy.includes(column.name)) fields.addFolder(column.name);
-    else fields.addNamed(column.name);
+    if (schema?.partitionBy.includes(column.name)) set.addFolder(column.name);
+    else set.addNamed(column.name);
   }
-  if (format !== 'parquet' && fixed.length === 0) for (const column of spec.columns ?? []) fields.addNamed(column);
+  if (namedBy !== 'schema' && fixed.length === 0) for (const column of spec.columns ?? []) set.addNamed(column);
   const folders = folderColumns(files);
-  for (const { name, values } of folders.values()) fields.addFolder(name, folderType([...values.keys()]));
-  for (const sample of samples) fields.addFile(sample.source.path, sample.fields);
+  for (const { name, values } of folders.values()) set.addFolder(name, folderType([...values.keys()]));
+  for (const sample of samples) set.addFile(sample.source.path, sample.columns);
   const types = [...fixed, ...Object.entries(spec.types ?? {}).map(([column, type]) => ({ name: column, type }))];
   // A JSON key may be too rare for the sample, and a table with no rows has only its declared columns.
-  await declare(fields, types, name, format.startsWith('json') || !(hasNames || spec.columns), context.session);
+  await declare(set, types, name, namedBy === 'keys' || !(hasNames || spec.columns), context.session);
 
   const bytes = sum(files, (file) => file.bytes);
   const scale = bytes / (sum(samples, (sample) => sample.bytes) || 1);
   const estimatedRows = Math.round(scale * sum(samples, (sample) => sample.estimatedRows));
-  const estimates = observeSamples(fields, samples, estimatedRows);
-  const settled = fields.settle().map((field) => {
-    const folder = field.inPath || field.partlyInPath ? folders.get(field.name.toLowerCase()) : undefined;
-    if (folder && field.declared !== undefined) checkFolders(field, folder, name);
-    return { ...field, ...(field.inPath ? { distinct: folder?.values.size } : estimates.get(field.key)) };
+  const estimates = observeSamples(set, samples, estimatedRows);
+  const settled = set.settle().map((profile) => {
+    const folder = profile.inPath || profile.partlyInPath ? folders.get(profile.name.toLowerCase()) : undefined;
+    if (folder && profile.declared !== undefined) checkFolders(profile, folder, name);
+    return { ...profile, ...(profile.inPath ? { distinct: folder?.values.size } : estimates.get(profile.key)) };
   });
   if (settled.length === 0) throw noColumns(name, spec, files.length === 0 ? skipped : []);
   return {
     name,
     columns: columnsOf(settled, settings),
-    hasRareKeys: format.startsWith('json') && !settings.verbatim,
+    hasRareKeys: namedBy === 'keys' && !settings.verbatim,
     textBytes: Math.round(scale * sum(samples, (sample) => sample.textBytes)),
     estimatedRows,
     bytes,
@@ -86,7 +85,7 @@ export async function describeSnapshot(
 }
 
 async function declare(
-  fields: ColumnSet,
+  set: ColumnSet,
   types: readonly Column[],
   table: string,
   mayAdd: boolean,
@@ -96,16 +95,16 @@ async function declare(
   for (const { name, type } of types) {
     const checked = known.get(type) ?? (await checkType(type, `tables.${table}.types.${name}`, session));
     known.set(type, checked);
-    if (fields.declare(name, checked)) continue;
+    if (set.declare(name, checked)) continue;
     if (!mayAdd) {
-      const names = fields.settle().map((field) => field.name);
+      const names = set.settle().map((profile) => profile.name);
       throw new FanjoinError(
         'job',
         `tables.${table}.types names ${show(name)}, which is not a column. ${suggest(name, names)}`,
       );
     }
-    fields.addNamed(name);
-    fields.declare(name, checked);
+    set.addNamed(name);
+    set.declare(name, checked);
   }
 }
 

@@ -1,4 +1,5 @@
 import { FanjoinError } from '../errors.ts';
+import { formatOf } from '../formats/registry.ts';
 import { mergeEvidence } from '../formats/values/evidence.ts';
 import type { Example } from '../model/evidence.ts';
 import type { BadRow, Reading } from '../model/scan-report.ts';
@@ -22,15 +23,15 @@ export function learn(table: Table, readings: readonly Reading[]): Table {
   const set = new ColumnSet(table.settings, table.profiles);
   for (const { report } of proven) {
     if (report.failure !== undefined) throw new FanjoinError('data', report.failure);
-    for (const { path, fields } of report.schemas) set.addFile(path, fields);
+    for (const { path, columns } of report.schemas) set.addFile(path, columns);
     for (const [key, evidence] of report.evidence) mergeEvidence(set.get(key)?.evidence ?? {}, evidence);
   }
-  const fields = set.settle();
-  const learnt = { ...table, profiles: fields, columns: columnsOf(fields, table.settings), quoted };
+  const profiles = set.settle();
+  const learnt = { ...table, profiles, columns: columnsOf(profiles, table.settings), quoted };
   const bad = badRows(learnt, proven);
   const culprit = bad.find((row) => row.fatal) ?? (bad.length > (table.settings.maxBadRows ?? 0) ? bad[0] : undefined);
   if (culprit) throw badRowError(table, culprit);
-  return JSON.stringify([fields, quoted]) === JSON.stringify([table.profiles, table.quoted]) ? table : learnt;
+  return JSON.stringify([profiles, quoted]) === JSON.stringify([table.profiles, table.quoted]) ? table : learnt;
 }
 
 /**
@@ -44,18 +45,20 @@ export function checkSettled(table: Table, readings: readonly Reading[]): void {
       `A split of ${table.name} was read from an unproven start. This is a fault in fanjoin.`,
     );
   }
-  const doubts = ambiguitiesOf(table);
+  const ambiguities = ambiguitiesOf(table);
   for (const { scan } of readings) {
     if (scan.settings.table !== table.name || scan.extents.length === 0) continue;
-    const doubtful = scan.columns.find(({ key, rule }) => rule.kind !== 'text' && doubts.has(key));
-    if (doubtful) throw new FanjoinError('data', doubts.get(doubtful.key) ?? '');
+    const ambiguous = scan.columns.find(({ key, rule }) => rule.kind !== 'text' && ambiguities.has(key));
+    if (ambiguous) throw new FanjoinError('data', ambiguities.get(ambiguous.key) ?? '');
   }
 }
 
-/** What is ambiguous in the values seen so far, by field key. */
+/** What is ambiguous in the values seen so far, by column key. */
 export function ambiguitiesOf(table: Table): Map<string, string> {
-  const doubts = table.profiles.map((field) => [field.key, ambiguityOf(field, table, table.place) ?? ''] as const);
-  return new Map(doubts.filter(([, doubt]) => doubt));
+  const ambiguities = table.profiles.map(
+    (profile) => [profile.key, ambiguityOf(profile, table, table.place) ?? ''] as const,
+  );
+  return new Map(ambiguities.filter(([, ambiguity]) => ambiguity));
 }
 
 /** Of the columns that were read, those that a value has made text, with that value. */
@@ -107,8 +110,8 @@ function prove(table: Table, readings: readonly Reading[]): { proven: Proven[]; 
 }
 
 /** Each bad row once, in order. A value counts only if it was judged by its column's present rule. */
-function badRows({ profiles: fields }: Table, proven: readonly Proven[]): BadRow[] {
-  const rules = new Map(fields.map(({ name, rule }) => [name, JSON.stringify(rule)]));
+function badRows({ profiles }: Table, proven: readonly Proven[]): BadRow[] {
+  const rules = new Map(profiles.map(({ name, rule }) => [name, JSON.stringify(rule)]));
   const rows = new Map<string, BadRow>();
   for (const { scan, report, linesBefore } of proven) {
     if (
@@ -124,8 +127,8 @@ function badRows({ profiles: fields }: Table, proven: readonly Proven[]): BadRow
 
 function badRowError({ name, settings }: Table, row: BadRow): FanjoinError {
   const { path, line, column, reason, hint, fatal, systematic } = row;
-  const { format, maxBadRows } = settings;
-  const place = `${path}, ${format === 'parquet' ? 'row' : 'line'} ${formatCount(line)}${column === undefined ? '' : `, column ${column}`}`;
+  const { maxBadRows } = settings;
+  const place = `${path}, ${formatOf(settings).columns === 'schema' ? 'row' : 'line'} ${formatCount(line)}${column === undefined ? '' : `, column ${column}`}`;
   const limit = maxBadRows
     ? `There are more bad rows than the ${plural(maxBadRows, 'row')} that tables.${name}.maxBadRows allows.`
     : `To set bad rows aside, set tables.${name}.maxBadRows.`;

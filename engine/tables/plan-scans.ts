@@ -2,6 +2,7 @@ import { digest } from '../digest.ts';
 import { identifier } from '../duckdb/sql-text.ts';
 import type { ReadContext } from '../formats/format.ts';
 import { isInReach } from '../formats/in-place.ts';
+import { formatOf } from '../formats/registry.ts';
 import { convert } from '../formats/values/convert.ts';
 import { parseType } from '../formats/values/rule.ts';
 import { COMPRESSED, COMPRESSION_RATIO, type Extent, evenRanges, type Scan } from '../model/scan.ts';
@@ -27,40 +28,43 @@ export async function planScans(
   context: ReadContext,
 ): Promise<Scan[]> {
   const { settings } = table;
-  const fieldNamed = columnFinder(table);
+  const format = formatOf(settings);
+  const profileNamed = columnFinder(table);
   const writtenKeys = new Map(read.writtenKeys?.map(({ name, isAlsoNumber }) => [name, isAlsoNumber]));
-  const fields = read.columns
-    .map(fieldNamed)
-    .map((field) =>
-      (read.asWritten || writtenKeys.has(field.name)) && isInferred(field) ? { ...field, rule: FILENAME.rule } : field,
+  const profiles = read.columns
+    .map(profileNamed)
+    .map((profile) =>
+      (read.asWritten || writtenKeys.has(profile.name)) && isInferred(profile)
+        ? { ...profile, rule: FILENAME.rule }
+        : profile,
     );
   // Of two columns with one name, the view has the later.
-  const alsoChecked = read.columns.filter((name) => writtenKeys.get(name)).map(fieldNamed);
-  const columns = [...alsoChecked, ...fields]
-    .filter((field) => !field.inPath)
+  const alsoChecked = read.columns.filter((name) => writtenKeys.get(name)).map(profileNamed);
+  const columns = [...alsoChecked, ...profiles]
+    .filter((profile) => !profile.inPath)
     .map(({ name, key, exact, rule }) => ({ name, key, exact, rule }));
   // Where keys are optional, any row may lack the one that its folder has.
-  const inPath = fields.filter(
-    (field) => field.inPath || field.partlyInPath || (table.hasRareKeys && field.folderType),
+  const inPath = profiles.filter(
+    (profile) => profile.inPath || profile.partlyInPath || (table.hasRareKeys && profile.folderType),
   );
   const bounds = read.predicates.flatMap(({ comparison, columns: [name = ''] }) => {
-    const { key, partlyInPath } = fieldNamed(name);
+    const { key, partlyInPath } = profileNamed(name);
     const column = partlyInPath ? -1 : columns.findIndex((each) => each.key === key);
-    return comparison && column >= 0 && settings.format === 'parquet' ? { ...comparison, column } : [];
+    return comparison && column >= 0 && format.hasStatistics ? { ...comparison, column } : [];
   });
-  const names = new Set(fields.map(({ name }) => name));
-  const wantsAll = settings.format.startsWith('json') && table.profiles.every(({ name }) => names.has(name));
+  const names = new Set(profiles.map(({ name }) => name));
+  const wantsAll = format.columns === 'keys' && table.profiles.every(({ name }) => names.has(name));
   const scan = {
     settings,
     columns,
-    constants: inPath.map((field) => ({ name: field.name, type: typeOf(field) })),
-    view: fields.map(({ name }) => name),
+    constants: inPath.map((profile) => ({ name: profile.name, type: typeOf(profile) })),
+    view: profiles.map(({ name }) => name),
     ...(bounds.length > 0 && { bounds }),
     ...(wantsAll && !settings.verbatim && !settings.columns && { wantsAll }),
   };
   const files = (await prune(table, snapshot, read, context)).map((file) => {
     const { path, version, bytes } = file;
-    const isIndivisible = settings.format !== 'parquet' && (COMPRESSED.test(path) || table.indivisible);
+    const isIndivisible = !format.hasBlocks && (COMPRESSED.test(path) || table.indivisible);
     const constants = inPath.length > 0 && { constants: constantsOf(inPath, file) };
     // Also for a file that is read whole, since its task may be divided.
     const quoted = Object.hasOwn(table.quoted, path) && { quoted: table.quoted[path] };
@@ -86,11 +90,12 @@ function columnFinder({ profiles }: Table): (name: string) => ColumnProfile {
   return (name) => named.get(name.toLowerCase()) ?? FILENAME;
 }
 
-function constantsOf(fields: readonly ColumnProfile[], { path, partition = {} }: DataFile): (string | null)[] {
+function constantsOf(profiles: readonly ColumnProfile[], { path, partition = {} }: DataFile): (string | null)[] {
   const values = new Map(Object.entries(partition).map(([name, value]) => [name.toLowerCase(), value]));
-  return fields.map((field) => {
-    const value = field.inPath && field.key === FILENAME.key ? path : (values.get(field.name.toLowerCase()) ?? null);
-    return field.partlyInPath && field.declared === undefined ? value : (convert(field.rule, value, {}) ?? value);
+  return profiles.map((profile) => {
+    const value =
+      profile.inPath && profile.key === FILENAME.key ? path : (values.get(profile.name.toLowerCase()) ?? null);
+    return profile.partlyInPath && profile.declared === undefined ? value : (convert(profile.rule, value, {}) ?? value);
   });
 }
 
@@ -101,14 +106,14 @@ async function prune(
   read: TableRead,
   { session }: ReadContext,
 ): Promise<readonly DataFile[]> {
-  const fieldNamed = columnFinder(table);
+  const profileNamed = columnFinder(table);
   const filters = read.predicates.filter(
-    ({ columns }) => columns.length > 0 && columns.every((name) => fieldNamed(name).inPath),
+    ({ columns }) => columns.length > 0 && columns.every((name) => profileNamed(name).inPath),
   );
   if (filters.length === 0) return files;
-  const fields = [...new Set(filters.flatMap(({ columns }) => columns.map((name) => fieldNamed(name))))];
-  const keys = files.map((file) => JSON.stringify(constantsOf(fields, file)));
-  const values = fields.map(
+  const profiles = [...new Set(filters.flatMap(({ columns }) => columns.map((name) => profileNamed(name))))];
+  const keys = files.map((file) => JSON.stringify(constantsOf(profiles, file)));
+  const values = profiles.map(
     ({ name, rule }, index) => `CAST((k::JSON ->> ${index}) AS ${rule.type}) AS ${identifier(name)}`,
   );
   try {

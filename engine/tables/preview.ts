@@ -1,13 +1,15 @@
-import { formatOf, type ReadContext } from '../formats/format.ts';
+import type { ReadContext } from '../formats/format.ts';
+import { formatOf } from '../formats/registry.ts';
 import { textOf } from '../formats/values/value.ts';
 import { withScans } from '../formats/views.ts';
 import type { Fault } from '../model/scan-report.ts';
+import { KB } from '../units.ts';
 import { planScans } from './plan-scans.ts';
 import type { Snapshot } from './providers/provider.ts';
 import type { Table } from './table.ts';
 
-/** Parquet's first row group starts after four bytes. */
-const FIRST_GROUP_END = 5;
+/** A file's first block of rows starts before this, after its magic bytes or header. */
+const FIRST_BLOCK_END = 64 * KB;
 
 export interface Preview {
   readonly rows: readonly (string | null)[][];
@@ -22,18 +24,19 @@ export async function firstRows(
   count: number,
   context: ReadContext,
 ): Promise<Preview> {
-  const fields = table.profiles.filter((field) => !field.inPath);
+  const profiles = table.profiles.filter((profile) => !profile.inPath);
   if (!object) return { rows: [] };
-  const extent = { ...object, start: 0, end: FIRST_GROUP_END };
-  if (table.settings.format !== 'parquet') {
-    const sample = await (await formatOf(table.settings)).sample(extent, table.settings, context, false);
-    const positions = fields.map(({ key }) => sample.fields.findIndex((field) => field.key === key));
+  const extent = { ...object, start: 0, end: Math.min(object.bytes, FIRST_BLOCK_END) };
+  const format = formatOf(table.settings);
+  if (format.columns !== 'schema') {
+    const sample = await (await format.open()).sample(extent, table.settings, context, false);
+    const positions = profiles.map(({ key }) => sample.columns.findIndex((stored) => stored.key === key));
     const rows = sample.rows
       .slice(0, count)
       .map((row) => positions.map((at) => (row[at] == null ? null : textOf(row[at]))));
     return { rows, faults: sample.faults };
   }
-  const read = { table: table.name, columns: fields.map(({ name }) => name), predicates: [] };
+  const read = { table: table.name, columns: profiles.map(({ name }) => name), predicates: [] };
   const scans = await planScans(table, { files: [object] }, read, Infinity, context);
   const views = scans.map((scan) => ({ name: 'first', scan: { ...scan, extents: [extent] } }));
   const { result } = await withScans(views, context, () =>

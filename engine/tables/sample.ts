@@ -1,5 +1,6 @@
 import pMap from 'p-map';
-import { formatOf, type ReadContext, type Sample } from '../formats/format.ts';
+import type { ReadContext, Sample } from '../formats/format.ts';
+import { formatOf } from '../formats/registry.ts';
 import { type FileSpelling, hasNotations, observe } from '../formats/values/evidence.ts';
 import { plainReader } from '../formats/values/plain.ts';
 import { ruleFor } from '../formats/values/rule.ts';
@@ -24,7 +25,7 @@ export async function sampleFiles(
   given: Settings,
   context: ReadContext,
 ): Promise<(Sample & { bytes: number })[]> {
-  const format = await formatOf(given);
+  const format = await formatOf(given).open();
   const wanted = Math.min(objects.length, SAMPLED_FILES);
   const chosen = Array.from(
     { length: wanted },
@@ -49,18 +50,14 @@ export async function sampleFiles(
   return [];
 }
 
-/** Adds the samples' values to the fields' evidence, and returns what they suggest of each field's size, by key. */
-export function observeSamples(
-  fields: ColumnSet,
-  samples: readonly Sample[],
-  tableRows: number,
-): Map<string, Estimates> {
+/** Adds the samples' values to the columns' evidence, and returns what they suggest of each column's size, by key. */
+export function observeSamples(set: ColumnSet, samples: readonly Sample[], tableRows: number): Map<string, Estimates> {
   const counts = new Map<string, Map<Value, number>>();
-  for (const { fields: stored, rows, source } of samples) {
+  for (const { columns: stored, rows, source } of samples) {
     const some = rows.slice(0, Math.max(20, SAMPLED_VALUES / samples.length / stored.length));
     for (const [index, { key }] of stored.entries()) {
-      const field = fields.get(key);
-      if (!field || some.length === 0) continue;
+      const profile = set.get(key);
+      if (!profile || some.length === 0) continue;
       const seen = counts.get(key) ?? new Map<Value, number>();
       counts.set(key, seen);
       const unseen: Value[] = [];
@@ -68,7 +65,7 @@ export function observeSamples(
         if (!seen.has(value)) unseen.push(value);
         seen.set(value, (seen.get(value) ?? 0) + 1);
       }
-      observeValues(field, new Map(unseen.map((value) => [value, seen.get(value) ?? 1])), source);
+      observeValues(profile, new Map(unseen.map((value) => [value, seen.get(value) ?? 1])), source);
     }
   }
   const estimates = new Map([...counts].map(([key, seen]) => [key, estimate(seen, tableRows)]));

@@ -1,28 +1,13 @@
-import { extname } from 'node:path';
 import type { Session } from '../duckdb/session.ts';
 import { FanjoinError, messageOf } from '../errors.ts';
 import { columnKey } from '../formats/column-names.ts';
-import { ByteStream, readOnward } from '../formats/text/byte-stream.ts';
-import { unwrap } from '../formats/text/decode.ts';
+import { detectFormat } from '../formats/detect.ts';
 import { formatPattern } from '../formats/values/dates.ts';
 import type { TableSpec } from '../model/job.ts';
-import { COMPRESSED, type Settings } from '../model/scan.ts';
+import type { Settings } from '../model/scan.ts';
 import type { Store } from '../store/store.ts';
-import { KB } from '../units.ts';
 import { show } from '../wording.ts';
 import type { Snapshot } from './providers/provider.ts';
-
-const EXTENSIONS: Record<string, Settings['format']> = {
-  csv: 'csv',
-  tsv: 'csv',
-  tbl: 'csv',
-  json: 'jsonl',
-  jsonl: 'jsonl',
-  ndjson: 'jsonl',
-  parquet: 'parquet',
-  parq: 'parquet',
-  pq: 'parquet',
-};
 
 /** Checks what the user said of a table, and adds its format. */
 export async function settingsOf(table: string, spec: TableSpec, snapshot: Snapshot, store: Store): Promise<Settings> {
@@ -59,33 +44,7 @@ export async function settingsOf(table: string, spec: TableSpec, snapshot: Snaps
     .map(columnKey);
   const settings = { ...given, table, delimiter, encoding, declared };
   if (snapshot.schema) return { ...settings, ...snapshot.schema.settings };
-  return { ...settings, format: spec.format ?? (await detectFormat(table, snapshot, encoding, store)) };
-}
-
-async function detectFormat(
-  table: string,
-  { files }: Snapshot,
-  encoding: string,
-  store: Store,
-): Promise<Settings['format']> {
-  const named = new Map<Settings['format'], string>();
-  for (const { path } of files) {
-    const format = EXTENSIONS[extname(path.replace(COMPRESSED, '')).slice(1).toLowerCase()];
-    if (typeof format === 'string' && !named.has(format)) named.set(format, path);
-  }
-  if (named.size > 1) {
-    throw new FanjoinError(
-      'job',
-      `Table ${table} mixes formats: ${[...named.values()].join(' and ')}.\nNarrow tables.${table}.path with a glob, or set tables.${table}.format.`,
-    );
-  }
-  const [format] = named.keys();
-  const [first] = files;
-  if (format || !first) return format ?? 'csv';
-  const { stream } = await unwrap(new ByteStream(first.path, readOnward(first, 0, 64 * KB, store)), { encoding });
-  const head = (await stream.peek(KB)).toString();
-  await stream.close();
-  return /^PAR1[^ -~]/.test(head) ? 'parquet' : /^\s*(\[\s*(\]\s*$|\{)|\{\s*["}])/.test(head) ? 'jsonl' : 'csv';
+  return { ...settings, format: spec.format ?? (await detectFormat(snapshot.files, settings, store)) };
 }
 
 /** A type as the user typed it, as DuckDB prints it. The text is only ever bound as a value. */

@@ -7,7 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { inspect } from '../../cli/inspect.ts';
 import { openSession } from '../../engine/duckdb/session.ts';
-import { placeOfRow } from '../../engine/formats/format.ts';
+import { csv } from '../../engine/formats/csv/csv.ts';
 import { createStore } from '../../engine/store/index.ts';
 import { describeTable, planScans, tableReads } from '../../engine/tables/index.ts';
 import { folderWith } from '../support/files.ts';
@@ -262,7 +262,7 @@ test('a row of a later split is placed by its line', async () => {
     session,
   });
   // The second range starts at byte 146, and rows 0 to 51 start before it.
-  expect(await placeOfRow(scans[1], 0, { store, session })).toMatch(/data.csv, line 54$/);
+  expect(await csv.placeOfRow(scans[1], 0, { store, session })).toMatch(/data.csv, line 54$/);
 });
 
 test('inspect shows what was found and skipped, and no control character', async () => {

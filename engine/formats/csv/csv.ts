@@ -37,7 +37,7 @@ class CsvLayout implements Layout {
   readonly skipLines: number;
   readonly headerLines: number;
   readonly newline: string;
-  readonly fields: readonly ColumnName[];
+  readonly columns: readonly ColumnName[];
   readonly spelling: Layout['spelling'];
   readonly grammar: Layout['grammar'];
   readonly lineEscape: string | undefined;
@@ -50,9 +50,9 @@ class CsvLayout implements Layout {
   readonly #header: readonly string[] | undefined;
   readonly #headerQuotes: number;
   /** Tab-separated files often have no quoting at all, and this one has shown none. */
-  readonly #doubtsQuotes: boolean;
+  readonly #hasAmbiguousQuotes: boolean;
   /** It starts with comments, so a later line that starts as they do may be another. */
-  readonly #doubtsComments: boolean;
+  readonly #hasAmbiguousComments: boolean;
   readonly #skipsEmptyRows: boolean;
 
   constructor(head: string, settings: Settings, path: string) {
@@ -83,24 +83,24 @@ class CsvLayout implements Layout {
     this.#headerQuotes = header?.quotedCells ?? 0;
     this.skipLines = (header ?? all[at - 1])?.lastLine ?? settings.skipRows ?? comments;
     this.headerLines = header?.lines ?? 0;
-    this.#doubtsComments = comments > 0;
+    this.#hasAmbiguousComments = comments > 0;
     this.newline = head[((body[0] ?? all[0])?.end ?? 0) - 2] === '\r' ? '\r\n' : '\n';
-    this.fields = columnNames(
+    this.columns = columnNames(
       columns && !hasNames(header, columns) ? columns : header ? written : written.map(() => ''),
     );
-    this.hasEmptyRows = this.fields.length === 1;
+    this.hasEmptyRows = this.columns.length === 1;
     this.#skipsEmptyRows = !this.hasEmptyRows && !verbatim && !settings.keepEmptyRows;
     const showsQuoting = (row: HeadRow): boolean => row.quotedCells > 0 && !this.#mayBeRows(head, row);
-    this.#doubtsQuotes = dialect.delimiter === '\t' && settings.quote === undefined && !rows.some(showsQuoting);
+    this.#hasAmbiguousQuotes = dialect.delimiter === '\t' && settings.quote === undefined && !rows.some(showsQuoting);
     this.grammar = dialect.quote ? dialect : undefined;
     this.lineEscape = escapesAnywhere(dialect) ? dialect.escape : undefined;
     const { nulls, delimiter, decimalSeparator, dateFormat, timestampFormat } = settings;
-    const quotesAll = body.length > 0 && body.every((row) => row.quotedCells >= this.fields.length);
+    const quotesAll = body.length > 0 && body.every((row) => row.quotedCells >= this.columns.length);
     this.spelling = { nulls, delimiter, decimalSeparator, dateFormat, timestampFormat, quotesAll };
     this.#rows = header && !columns && settings.header === undefined ? rows : [];
   }
 
-  doubt(): Fault | undefined {
+  ambiguity(): Fault | undefined {
     if (!looksLikeData(this.#rows)) return undefined;
     const key = `tables.${this.#settings.table}`;
     return {
@@ -110,7 +110,7 @@ class CsvLayout implements Layout {
   }
 
   *records(text: string, isLast: boolean): Generator<TextRecord> {
-    const width = this.fields.length;
+    const width = this.columns.length;
     for (const tokens of tokenize(text, this.#dialect, isLast)) {
       const { start, end, lines, cells } = tokens;
       if (tokens.broken) yield { start, end, lines, cells, fault: this.#faultOf(tokens, text) };
@@ -128,13 +128,13 @@ class CsvLayout implements Layout {
     const { table, declared = [], verbatim } = this.#settings;
     const at = cells.findIndex((cell) => cell);
     const [label, ...amounts] = cells.filter((cell) => cell).map((cell) => String(cell).trim());
-    const field = this.fields[at];
-    if (!field || verbatim || !/^((grand |sub)?totals?|sum):?$/i.test(label ?? '') || declared.includes(field.key))
+    const column = this.columns[at];
+    if (!column || verbatim || !/^((grand |sub)?totals?|sum):?$/i.test(label ?? '') || declared.includes(column.key))
       return undefined;
     if (amounts.length === 0 || amounts.some((cell) => /\p{L}/u.test(cell))) return undefined;
     return {
       reason: `the last row, ${show(label ?? '')}, looks like a sum of the others`,
-      hint: `To leave it out, set tables.${table}.skipFooter to the number of lines from it to the end. If it is data, set tables.${table}.types: { ${field.name}: VARCHAR }.`,
+      hint: `To leave it out, set tables.${table}.skipFooter to the number of lines from it to the end. If it is data, set tables.${table}.types: { ${column.name}: VARCHAR }.`,
       systematic: true,
     };
   }
@@ -142,12 +142,12 @@ class CsvLayout implements Layout {
   direct(scan: Scan, skipLines: number): DirectReader | undefined {
     return directReader(scan, skipLines, {
       dialect: this.#dialect,
-      fields: this.fields,
+      columns: this.columns,
       header: this.#header,
       newline: this.newline,
-      doubtsQuotes: this.#doubtsQuotes,
+      hasAmbiguousQuotes: this.#hasAmbiguousQuotes,
       skipsEmptyRows: this.#skipsEmptyRows,
-      comment: this.#doubtsComments ? '# ' : this.#dialect.comment,
+      comment: this.#hasAmbiguousComments ? '# ' : this.#dialect.comment,
     });
   }
 
@@ -170,7 +170,7 @@ class CsvLayout implements Layout {
 
   /** Whether a record's lines would each be a whole row if its quotes were ordinary characters. */
   #mayBeRows(text: string, { start, end, lines }: Tokens): boolean {
-    const isWhole = (line: string): boolean => line.split('\t').length === this.fields.length;
+    const isWhole = (line: string): boolean => line.split('\t').length === this.columns.length;
     return (
       lines > 1 &&
       text
@@ -182,7 +182,7 @@ class CsvLayout implements Layout {
 
   #faultOf(tokens: Tokens, text: string): TextRecord['fault'] {
     const { start, end, lines, cells, broken } = tokens;
-    const width = this.fields.length;
+    const width = this.columns.length;
     const key = `tables.${this.#settings.table}`;
     if (broken) {
       return {
@@ -191,14 +191,14 @@ class CsvLayout implements Layout {
         fatal: lines > 1,
       };
     }
-    if (this.#doubtsComments && text.startsWith('# ', start)) {
+    if (this.#hasAmbiguousComments && text.startsWith('# ', start)) {
       return {
         reason: 'it may be a comment, like those at the top, or a row',
         hint: `Set ${key}.comment to "#" if it is a comment, or to "" with skipRows if it is a row.`,
         systematic: true,
       };
     }
-    if (this.#doubtsQuotes && this.#mayBeRows(text, tokens)) {
+    if (this.#hasAmbiguousQuotes && this.#mayBeRows(text, tokens)) {
       return {
         reason: `a quote may join ${lines} lines into one row, or be an ordinary character`,
         hint: `Set ${key}.quote to "" if it is ordinary, or to '"' if fields are quoted.`,

@@ -10,11 +10,11 @@ import type { Dialect } from './tokenizer.ts';
 /** What a file's head has shown. */
 interface CsvFile {
   readonly dialect: Dialect;
-  readonly fields: readonly ColumnName[];
+  readonly columns: readonly ColumnName[];
   readonly header: readonly string[] | undefined;
   readonly newline: string;
   /** A quoted line break may be two rows. */
-  readonly doubtsQuotes: boolean;
+  readonly hasAmbiguousQuotes: boolean;
   readonly skipsEmptyRows: boolean;
   /** A line that starts with this is not simply a row. */
   readonly comment: string | undefined;
@@ -22,16 +22,16 @@ interface CsvFile {
 
 /** DuckDB's reader for a file, and the signs of what it would read otherwise than our tokenizer. */
 export function directReader({ columns }: Scan, skipLines: number, file: CsvFile): DirectReader | undefined {
-  const { dialect, fields, newline } = file;
+  const { dialect, columns: stored, newline } = file;
   const { quote, nulls } = dialect;
   const isWhitespace = dialect.delimiter === WHITESPACE;
   const delimiter = isWhitespace ? ' ' : dialect.delimiter;
   if (dialect.padded || Buffer.byteLength(delimiter) > 4 || dialect.escape !== quote) return undefined;
-  const positions = columns.map(({ key }) => fields.findIndex((field) => field.key === key));
+  const positions = columns.map(({ key }) => stored.findIndex((other) => other.key === key));
   const probe = positions.find((position) => position >= 0) ?? 0;
   const name = file.header?.[probe];
-  const types = (fields.length > 0 ? fields : ['']).map((_, index) => `f${index}: 'VARCHAR'`).join(', ');
-  const emptyRow = delimiter.repeat(Math.max(1, fields.length - 1));
+  const types = (stored.length > 0 ? stored : ['']).map((_, index) => `f${index}: 'VARCHAR'`).join(', ');
+  const emptyRow = delimiter.repeat(Math.max(1, stored.length - 1));
   let returns = 0;
   return {
     call: 'read_csv',
@@ -52,7 +52,7 @@ export function directReader({ columns }: Scan, skipLines: number, file: CsvFile
       // DuckDB may drop a carriage return that ends no line.
       if (newline === '\n') returns += countReturns(block);
       const hasBareReturn = newline === '\n' ? returns > quotedReturns : /\r[^\n]/.test(block.toString('latin1'));
-      return irregular > 0 || hasBareReturn || (file.doubtsQuotes && breaks > 0);
+      return irregular > 0 || hasBareReturn || (file.hasAmbiguousQuotes && breaks > 0);
     },
   };
 }

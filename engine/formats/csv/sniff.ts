@@ -67,8 +67,8 @@ function chooseDelimiter(head: string, settings: Settings, path: string): Candid
   if (best.above.length > 0) {
     const startsWithName = /^\S+$/.test(usual.rows[0]?.cells[0] ?? '');
     if (namesValues && !startsWithName && !best.isUnproven) return best;
-    const isDoubtful = best.share < 1 || isSpaces(best.delimiter) || (best.isUnproven && startsWithName);
-    if (isDoubtful && !namesValues) return usual;
+    const isUnlikely = best.share < 1 || isSpaces(best.delimiter) || (best.isUnproven && startsWithName);
+    if (isUnlikely && !namesValues) return usual;
     throw titleOrRow(head, best.above, settings, path);
   }
   if (isSpaces(best.delimiter) && (settings.columns || (named && !namesValues))) return usual;

@@ -26,7 +26,7 @@ class JsonLayout implements Layout {
   readonly skipLines: number;
   readonly newline = '\n';
   /** One for each spelling of a key. */
-  readonly fields: StoredColumn[] = [];
+  readonly columns: StoredColumn[] = [];
   readonly spelling: Spelling;
   readonly #head: string;
   readonly #comment: string | undefined;
@@ -77,13 +77,13 @@ class JsonLayout implements Layout {
     for (const key in record) cells[this.#positions.get(key) ?? this.#add(key)] = record[key] ?? null;
     for (const positions of this.#varied) {
       if (positions.filter((position) => position in cells).length < 2) continue;
-      for (const position of positions) Object.assign(this.fields[position] as StoredColumn, { exact: true });
+      for (const position of positions) Object.assign(this.columns[position] as StoredColumn, { exact: true });
     }
     return { cells };
   }
 
   #add(key: string): number {
-    const position = this.fields.push({ name: key, key }) - 1;
+    const position = this.columns.push({ name: key, key }) - 1;
     const positions = this.#spellings.get(key.toLowerCase()) ?? [];
     this.#positions.set(key, position);
     this.#spellings.set(key.toLowerCase(), positions);

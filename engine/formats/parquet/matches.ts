@@ -13,9 +13,9 @@ export interface Match extends ScanColumn {
 
 export interface Matching {
   /** The file's columns. One that the scan reads has the key of the scan's column. */
-  readonly fields: StoredColumn[];
+  readonly columns: StoredColumn[];
   readonly matches: readonly Match[];
-  /** The keys of the fields to fetch. */
+  /** The keys of the columns to fetch. */
   readonly keys: ReadonlySet<string>;
   /** Set if the table's own metadata says which columns there are. */
   readonly mapping?: FileMapping;
@@ -27,13 +27,13 @@ export function matchColumns(file: ParquetFile, extent: Extent, scan: Scan): Pro
 }
 
 async function matchByKey(file: ParquetFile, { columns }: Scan): Promise<Matching> {
-  const fields = await file.fields();
-  const positions = new Map(fields.map(({ key }, index) => [key, index]));
+  const own = await file.columns();
+  const positions = new Map(own.map(({ key }, index) => [key, index]));
   const matches = columns.map((column): Match => {
     const index = positions.get(column.key) ?? -1;
-    return { ...column, cell: index < 0 ? 'NULL' : `f${index}`, stored: fields[index]?.type ?? '"NULL"' };
+    return { ...column, cell: index < 0 ? 'NULL' : `f${index}`, stored: own[index]?.type ?? '"NULL"' };
   });
-  return { fields, matches, keys: new Set(columns.map(({ key }) => key)) };
+  return { columns: own, matches, keys: new Set(columns.map(({ key }) => key)) };
 }
 
 async function matchByMapping(file: ParquetFile, { path, overlay }: Extent, { columns }: Scan): Promise<Matching> {
@@ -45,6 +45,6 @@ async function matchByMapping(file: ParquetFile, { path, overlay }: Extent, { co
     keyAt.set(mapping.positionOf(field), key);
     return { ...column, cell: mapping.cellOf(field), stored: field.type };
   });
-  const fields = mapping.columns.map(({ name, type }, index) => ({ name, type, key: keyAt.get(index) ?? '/' }));
-  return { fields, matches, keys: new Set(keyAt.values()), mapping };
+  const own = mapping.columns.map(({ name, type }, index) => ({ name, type, key: keyAt.get(index) ?? '/' }));
+  return { columns: own, matches, keys: new Set(keyAt.values()), mapping };
 }

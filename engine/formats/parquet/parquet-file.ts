@@ -60,7 +60,7 @@ export class ParquetFile {
     });
   }
 
-  async fields(): Promise<StoredColumn[]> {
+  async columns(): Promise<StoredColumn[]> {
     const columns = await this.query<{ column_name: string; column_type: string }>(
       (file) => `DESCRIBE FROM read_parquet(${file}, hive_partitioning = false)`,
     );

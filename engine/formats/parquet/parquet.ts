@@ -1,12 +1,13 @@
 import { rmSync } from 'node:fs';
 import pMap from 'p-map';
 import type { Extent, Scan } from '../../model/scan.ts';
-import { type BadRow, type Findings, noFindings, noteFields, type StoredColumn } from '../../model/scan-report.ts';
+import type { BadRow, ScanReport } from '../../model/scan-report.ts';
 import { formatCount } from '../../units.ts';
 import { aOrAn, show } from '../../wording.ts';
-import type { Format, ReadContext } from '../format.ts';
+import type { Format, Loaded, ReadContext } from '../format.ts';
 import { inPlacePaths } from '../in-place.ts';
 import { type LocalFile, partsSql } from '../local-files.ts';
+import { reportOf } from '../reports.ts';
 import { parseType } from '../values/rule.ts';
 import { unifyTypes } from '../values/unify.ts';
 import { DeletedRows } from './deletes.ts';
@@ -22,7 +23,7 @@ const FINER_TYPES: Record<string, string> = { integer: 'DOUBLE', decimal: 'DOUBL
 export const parquet: Format = {
   async sample(extent, settings, context) {
     const file = await ParquetFile.open(extent, context);
-    const fields = await file.fields();
+    const columns = await file.columns();
     const [size] = await file.query<{ textBytes: number; estimatedRows: number }>(
       (path) => `SELECT coalesce(sum(row_group_num_rows) FILTER (column_id = 0), 0)::DOUBLE AS "estimatedRows",
         coalesce(sum(greatest(total_uncompressed_size, num_values * ${TEXT_BYTES_PER_VALUE})), 1)::DOUBLE AS "textBytes"
@@ -40,7 +41,7 @@ export const parquet: Format = {
     return {
       distinct: new Map(counts.map(({ name, count }) => [name.toLowerCase(), Math.ceil(count)])),
       settings,
-      fields,
+      columns,
       rows: [],
       source: { path: extent.path },
       splittable: true,
@@ -50,30 +51,27 @@ export const parquet: Format = {
     };
   },
 
-  async load(scan, context, findings) {
+  async load(scan, context) {
     const deleted = new DeletedRows(context);
-    const loads = await pMap(scan.extents, (extent) => loadExtent(extent, scan, context, findings, deleted), {
-      concurrency: 8,
-    });
-    for (const { path, fields } of loads) noteFields(findings, path, fields);
-    if (findings.badRows.length > (scan.settings.maxBadRows ?? 0)) findings.usable = false;
+    const loads = await pMap(scan.extents, (extent) => loadExtent(extent, scan, context, deleted), { concurrency: 8 });
+    const report = reportOf(loads.map((load) => load.report));
     return {
+      report: { ...report, usable: report.usable && report.badRows.length <= (scan.settings.maxBadRows ?? 0) },
       parts: loads.flatMap(({ parts }) => parts),
       values: scan.columns.map((_, index) => `c${index}`),
       // With a filter DuckDB would look in the holes for Bloom filters.
-      opaque: loads.some(({ hasHoles }) => hasHoles),
+      opaque: loads.some(({ opaque }) => opaque),
     };
   },
 
   async placeOfRow(scan, row, context) {
     for (const extent of scan.extents) {
-      const findings = noFindings();
-      const { parts } = await loadExtent(extent, scan, context, findings, new DeletedRows(context));
-      row -= findings.rows;
+      const { parts, report } = await loadExtent(extent, scan, context, new DeletedRows(context));
+      row -= report.rows;
       if (row >= 0) continue;
       const numbers = parts.map((part) => ({ ...part, reader: { ...part.reader, cells: ['file_row_number'] } }));
       const [found] = await context.session.all(
-        `FROM (${partsSql(numbers)}) ORDER BY c0 LIMIT 1 OFFSET ${row + findings.rows}`,
+        `FROM (${partsSql(numbers)}) ORDER BY c0 LIMIT 1 OFFSET ${row + report.rows}`,
       );
       return `${extent.path}, row ${formatCount(Number(found?.c0) + 1)}`;
     }
@@ -85,21 +83,20 @@ async function loadExtent(
   extent: Extent,
   scan: Scan,
   context: ReadContext,
-  findings: Findings,
   deleted: DeletedRows,
-): Promise<{ path: string; fields: StoredColumn[]; parts: LocalFile[]; hasHoles: boolean }> {
+): Promise<Omit<Loaded, 'values'>> {
+  const { path } = extent;
   const file = await ParquetFile.open(extent, context, inPlacePaths({ ...scan, extents: [extent] }).length > 0);
   const matching = await matchColumns(file, extent, scan);
-  const { fields, matches, mapping } = matching;
-  const hasHoles = file.presentFrom > 0;
-  const loaded = { path: extent.path, fields: mapping ? [] : fields, parts: [] as LocalFile[], hasHoles };
+  const { columns, matches, mapping } = matching;
+  const reports: Partial<ScanReport>[] = mapping ? [] : [{ schemas: [{ path, columns }] }];
+  const parts: LocalFile[] = [];
   if (!mapping && matches.some(({ rule, stored }) => !rule.declared && unifyTypes(rule.type, stored) !== rule.type)) {
-    findings.usable = false;
-    return loaded;
+    return { parts, report: reportOf([...reports, { usable: false }]) };
   }
 
   const { runs, isAll, misleading } = await fetchRowGroups(file, extent, scan, matching);
-  const aliases = fields.map((_, index) => `f${index}`);
+  const aliases = columns.map((_, index) => `f${index}`);
   const cells = matches.map(({ key, cell, stored, rule }) => {
     const value = misleading.has(key) ? withoutStatistics(cell) : cell;
     return stored === rule.type ? value : `CAST(${value} AS ${rule.type})`;
@@ -107,20 +104,19 @@ async function loadExtent(
   for (const { start, end } of runs) {
     const where = isAll ? 'true' : `file_row_number >= ${start} AND file_row_number < ${end}`;
     // With its schema, since DuckDB casts the files of one call to the first one's types.
-    const reader = { call: 'read_parquet', options: '', aliases, cells, where, schema: fields };
+    const reader = { call: 'read_parquet', options: '', aliases, cells, where, schema: columns };
     const part = { file: file.file, reader, constants: extent.constants ?? [] };
     if (mapping && extent.overlay?.deletes?.length) {
       const { table, count } = await deleted.within({ start, end }, extent.overlay.deletes, { file, mapping });
       if (count > 0) reader.where += ` AND file_row_number NOT IN (FROM ${table})`;
-      findings.rows -= count;
+      reports.push({ rows: -count });
     }
     const bad = await findMisfits(file, part, matches, scan);
-    for (const row of bad) findings.badRows.push({ ...row, path: extent.path });
-    findings.rows += end - start - bad.length;
+    reports.push({ rows: end - start - bad.length, badRows: bad.map((row) => ({ ...row, path })) });
     if (bad.length > 0) reader.where += ` AND file_row_number + 1 NOT IN (${bad.map(({ line }) => line).join(', ')})`;
-    loaded.parts.push(part);
+    parts.push(part);
   }
-  return loaded;
+  return { parts, report: reportOf(reports), opaque: file.presentFrom > 0 };
 }
 
 /** The rows with a value that its column's type would change, up to one more than may be set aside. */

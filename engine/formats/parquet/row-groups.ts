@@ -30,12 +30,12 @@ export async function fetchRowGroups(
   file: ParquetFile,
   extent: Extent,
   scan: Scan,
-  { fields, keys }: Matching,
+  { columns: schema, keys }: Matching,
 ): Promise<{ runs: Run[]; isAll: boolean; misleading: Set<string> }> {
   const chunks = await file.query<Chunk>(
     (path) => `SELECT row_group_id::INTEGER AS "rowGroup", row_group_num_rows::DOUBLE AS rows, path_in_schema AS path,
       coalesce(least(nullif(dictionary_page_offset, 0), nullif(data_page_offset, 0)), 0)::DOUBLE AS start,
-      total_compressed_size::DOUBLE AS bytes, ${excludesSql(scan, fields)} AS excludes,
+      total_compressed_size::DOUBLE AS bytes, ${excludesSql(scan, schema)} AS excludes,
       type = 'INT96' AND coalesce(stats_min, stats_max, stats_min_value, stats_max_value) IS NOT NULL AS misleads
       FROM parquet_metadata(${path}) ORDER BY row_group_id, column_id`,
   );
@@ -57,7 +57,7 @@ export async function fetchRowGroups(
     return group;
   });
 
-  const owners = new Map(fields.map((field) => [field.name, field]));
+  const owners = new Map(schema.map((own) => [own.name, own]));
   // A path is the names on the way to a leaf with ", " between them, which a name may hold too.
   const ownersOf = (path: string): StoredColumn[] =>
     path.split(', ').flatMap((_, index, names) => owners.get(names.slice(0, index + 1).join(', ')) ?? []);
@@ -79,19 +79,18 @@ export function withoutStatistics(cell: string): string {
 }
 
 /** Floating-point statistics leave out NaN, so they exclude nothing. */
-function excludesSql({ columns, bounds = [] }: Scan, fields: readonly StoredColumn[]): string {
+function excludesSql({ columns, bounds = [] }: Scan, schema: readonly StoredColumn[]): string {
   const conditions = bounds.flatMap(({ column, operator, values }) => {
     const { key, rule } = columns[column] as ScanColumn;
-    const field = fields.find((stored) => stored.key === key);
-    if (field?.type !== rule.type || !['text', 'integer', 'decimal', 'date', 'timestamp'].includes(rule.kind))
-      return [];
+    const own = schema.find((stored) => stored.key === key);
+    if (own?.type !== rule.type || !['text', 'integer', 'decimal', 'date', 'timestamp'].includes(rule.kind)) return [];
     const [least, greatest] = ['min', 'max'].map((end) => `TRY_CAST(stats_${end}_value AS ${rule.type})`);
     const mayHold = values.map((value) =>
       operator === '='
         ? `${least} <= (${value}) AND ${greatest} >= (${value})`
         : `${operator[0] === '<' ? least : greatest} ${operator} (${value})`,
     );
-    return `(path_in_schema = ${literal(field.name)} AND TRY(NOT (${mayHold.join(' OR ') || 'true'})))`;
+    return `(path_in_schema = ${literal(own.name)} AND TRY(NOT (${mayHold.join(' OR ') || 'true'})))`;
   });
   return conditions.join(' OR ') || 'false';
 }

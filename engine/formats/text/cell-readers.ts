@@ -1,7 +1,7 @@
 import type { Session } from '../../duckdb/session.ts';
 import type { Evidence } from '../../model/evidence.ts';
 import type { ScanColumn } from '../../model/scan.ts';
-import type { ColumnName, Findings } from '../../model/scan-report.ts';
+import type { ColumnName } from '../../model/scan-report.ts';
 import { castsExactlySql, convert, isNested } from '../values/convert.ts';
 import { type FileSpelling, hasNotations, observe } from '../values/evidence.ts';
 import { plainReader } from '../values/plain.ts';
@@ -14,27 +14,22 @@ export type Cell = string | null | undefined;
 const MAX_REMEMBERED = 20_000;
 
 /** Gives, for a column, what finds its value in a record, under whichever case of its key the record has. */
-export function cellPickers(fields: readonly ColumnName[]): (column: ScanColumn) => (cells: readonly Value[]) => Value {
+export function cellPickers(stored: readonly ColumnName[]): (column: ScanColumn) => (cells: readonly Value[]) => Value {
   const spellings = new Map<string, number[]>();
-  for (const [position, { key }] of fields.entries()) {
+  for (const [position, { key }] of stored.entries()) {
     spellings.set(key.toLowerCase(), [...(spellings.get(key.toLowerCase()) ?? []), position]);
   }
   return ({ key, exact }) => {
-    const positions = spellings.get(key.toLowerCase())?.filter((at) => !exact || fields[at]?.key === key) ?? [];
+    const positions = spellings.get(key.toLowerCase())?.filter((at) => !exact || stored[at]?.key === key) ?? [];
     const [first = -1] = positions;
     if (positions.length < 2) return (cells) => cells[first] ?? null;
     return (cells) => cells[positions.find((position) => position in cells) ?? first] ?? null;
   };
 }
 
-/** Converts a column's values, and adds those that are not plain to the findings' evidence. */
-export function cellReader(
-  { key, rule }: ScanColumn,
-  source: FileSpelling,
-  findings: Findings,
-): (value: Value) => Cell {
+/** Converts a column's values, and adds those that are not plain to the evidence. */
+export function cellReader({ rule }: ScanColumn, source: FileSpelling, evidence: Evidence): (value: Value) => Cell {
   if (!hasNotations(rule)) return (value) => convert(rule, value, source);
-  const evidence = evidenceOf(key, findings);
   const readPlain = plainReader(rule, source);
   const remembered = new Map<Value, Cell>();
   return (value) => {
@@ -45,14 +40,6 @@ export function cellReader(
     if (typeof value === 'string' && remembered.size < MAX_REMEMBERED) remembered.set(value, cell);
     return cell;
   };
-}
-
-function evidenceOf(key: string, findings: Findings): Evidence {
-  const [, known] = findings.evidence.find(([other]) => other === key) ?? [];
-  if (known) return known;
-  const evidence = {};
-  findings.evidence.push([key, evidence]);
-  return evidence;
 }
 
 /** If the column has a declared type that only DuckDB can read, the cells that it cannot. */

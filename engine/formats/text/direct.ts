@@ -1,11 +1,11 @@
 import type { Extent, Scan } from '../../model/scan.ts';
-import type { Findings } from '../../model/scan-report.ts';
+import type { ScanReport } from '../../model/scan-report.ts';
 import type { Loaded, ReadContext } from '../format.ts';
 import { inPlacePaths } from '../in-place.ts';
 import { countGroups } from '../local-files.ts';
+import { reportOf } from '../reports.ts';
 import { plainCastSql, plainSql } from '../values/plain.ts';
-import { lookInPlace } from './in-place.ts';
-import { looksClean } from './prescan.ts';
+import { prescan, prescanInPlace } from './prescan.ts';
 import { splitsOf } from './split.ts';
 import { Spool } from './spool.ts';
 import type { TextFormat } from './text-format.ts';
@@ -13,21 +13,16 @@ import type { TextFormat } from './text-format.ts';
 /** Each way of reading costs DuckDB a reader of its own, so a scan with more is rewritten into one. */
 const MAX_READERS = 32;
 
-/** Hands the bytes to DuckDB as they are, unless a quick look at them finds something that it would misread. */
-export async function loadDirect(
-  format: TextFormat,
-  scan: Scan,
-  context: ReadContext,
-  findings: Findings,
-): Promise<Loaded | undefined> {
+/** Hands the bytes to DuckDB as they are, unless a prescan finds something that it would misread. */
+export async function loadDirect(format: TextFormat, scan: Scan, context: ReadContext): Promise<Loaded | undefined> {
   if (scan.columns.some(({ rule }) => rule.careful)) return undefined;
   using spool = new Spool(context.session);
   const readable = new Set(inPlacePaths(scan));
   const inPlace: Extent[] = [];
-  let rows = 0;
+  const reports: Partial<ScanReport>[] = [];
   let unseenRows = 0;
   let spelling = {};
-  for await (const split of splitsOf(format, scan, context.store, findings)) {
+  for await (const split of splitsOf(format, scan, context.store)) {
     const { extent, file, layout } = split;
     const isInPlace =
       readable.has(extent.path) && file.splittable && file.encoding === 'utf-8' && layout.skipLines <= 1;
@@ -40,27 +35,25 @@ export async function loadDirect(
       unseenRows += Math.round((extent.bytes * file.head.split('\n').length) / file.head.length);
     } else {
       spool.begin(reader, extent.constants ?? []);
-      if (!(await looksClean(split, reader, { spool }))) return undefined;
-      rows += split.rows;
+      if (!(await prescan(split, reader, { spool }))) return undefined;
     }
+    reports.push({ ...split.report(), rows: split.rows });
   }
   if (countGroups(spool.parts) > MAX_READERS) return undefined;
   const checks = scan.columns.flatMap(({ rule }, index) => plainSql(rule, `c${index}`, `v${index}`, spelling) ?? []);
-  findings.rows = rows;
-  const looking = new AbortController();
-  const confirmed = lookInPlace(format, { ...scan, extents: inPlace }, context, looking.signal).then((more) => {
-    findings.rows += more ?? 0;
-    return more !== undefined;
-  });
+  const report = reportOf(reports);
+  const stopper = new AbortController();
+  const moreRows = prescanInPlace(format, { ...scan, extents: inPlace }, context.store, stopper.signal);
   // It is awaited only if the query gets that far.
-  confirmed.catch(() => {});
+  moreRows.catch(() => {});
   const { parts, discard } = spool.finish();
   return {
-    confirmed,
-    estimatedRows: rows + unseenRows,
+    report,
+    moreRows,
+    estimatedRows: report.rows + unseenRows,
     parts,
     discard: () => {
-      looking.abort();
+      stopper.abort();
       discard();
     },
     values: scan.columns.map(({ rule }, index) => plainCastSql(rule, `c${index}`, spelling)),

@@ -1,39 +1,30 @@
 import { COMPRESSION_RATIO, type Extent, type Scan, type Settings } from '../../model/scan.ts';
 import type { Fault } from '../../model/scan-report.ts';
-import { type Findings, noFindings } from '../../model/scan-report.ts';
 import type { Store } from '../../store/store.ts';
 import { formatCount, GB } from '../../units.ts';
 import { AmbiguousHeader, type Format, type Loaded, type ReadContext, type Sample } from '../format.ts';
-import { castSql } from '../values/convert.ts';
+import { reportOf } from '../reports.ts';
 import { countLines } from './count.ts';
 import { HEAD_BYTES, isUndecodable } from './decode.ts';
 import { loadDirect } from './direct.ts';
 import { undecodable } from './faults.ts';
-import { hasFailed, Normalizer, type Normalizing } from './normalize.ts';
+import { loadNormalized } from './normalize.ts';
 import { fetchBytes, openText } from './open.ts';
-import { lookAt } from './prescan.ts';
-import { splitsOf } from './split.ts';
-import { Spool } from './spool.ts';
 import type { TextFormat } from './text-format.ts';
 
 const SAMPLE_ROWS = 1000;
+/** Normalizing is slow and takes one thread, so a large file that needs it is work for many tasks. */
+const DECLINED: Loaded = { report: reportOf([{ usable: false, declined: true }]), parts: [], values: [] };
 
 /** Everything that text formats share: splits, decoding, types, and the choice between the two ways to read. */
 export function textFormat(format: TextFormat): Format {
   return {
     sample: (extent, settings, { store }, isFirst) => sample(format, extent, settings, store, isFirst),
-    load: async (scan, context, findings, carefully) =>
-      (carefully ? undefined : await loadDirect(format, scan, context, findings)) ??
-      (scan.uncut ? decline(findings) : await loadTidy(format, scan, context, findings)),
+    load: async (scan, context, carefully) =>
+      (carefully ? undefined : await loadDirect(format, scan, context)) ??
+      (scan.uncut ? DECLINED : await loadNormalized(format, scan, context)),
     placeOfRow: (scan, row, context) => placeOfRow(format, scan, row, context),
-    look: (scan, store) => lookAt(format, scan, store),
   };
-}
-
-/** Tidying is slow and takes one thread, so it is work for many tasks. */
-function decline(findings: Findings): Loaded {
-  Object.assign(findings, { usable: false, declined: true });
-  return { parts: [], values: [] };
 }
 
 async function sample(
@@ -48,8 +39,8 @@ async function sample(
   await stream.close();
   const settings = (isFirst && format.sniff?.(head, given, extent.path)) || given;
   const layout = format.layout(head, settings, extent.path);
-  const doubt = isFirst && layout.doubt?.();
-  if (doubt) throw new AmbiguousHeader('data', `${extent.path}: ${doubt.reason}.\n${doubt.hint}`);
+  const ambiguity = isFirst && layout.ambiguity?.();
+  if (ambiguity) throw new AmbiguousHeader('data', `${extent.path}: ${ambiguity.reason}.\n${ambiguity.hint}`);
   const text = head.split('\n').slice(layout.skipLines).join('\n');
   const rows = [];
   const faults: Fault[] = [];
@@ -67,7 +58,7 @@ async function sample(
   const source = { ...layout.spelling, path: extent.path };
   return {
     settings,
-    fields: layout.fields,
+    columns: layout.columns,
     rows,
     faults,
     source,
@@ -77,32 +68,9 @@ async function sample(
   };
 }
 
-async function loadTidy(
-  format: TextFormat,
-  scan: Scan,
-  context: ReadContext,
-  findings: Findings,
-  onRow?: Normalizing['onRow'],
-): Promise<Loaded> {
-  using spool = new Spool(context.session);
-  const tidying = { scan, findings, spool, session: context.session, onRow };
-  let spelling = {};
-  for await (const split of splitsOf(format, scan, context.store, findings)) {
-    if (hasFailed(tidying)) break;
-    await new Normalizer(split, tidying).tidy();
-    spelling = split.layout.spelling;
-  }
-  if (hasFailed(tidying)) findings.usable = false;
-  return {
-    ...spool.finish(),
-    estimatedRows: findings.rows,
-    values: scan.columns.map(({ rule }, index) => castSql(rule, `c${index}`, spelling)),
-  };
-}
-
 async function placeOfRow(format: TextFormat, scan: Scan, row: number, context: ReadContext): Promise<string> {
   let place: { extent: Extent; line: number } | undefined;
-  const loaded = await loadTidy(format, scan, context, noFindings(), (extent, line) => {
+  const loaded = await loadNormalized(format, scan, context, (extent, line) => {
     if (row-- === 0) place = { extent, line };
   });
   loaded.discard?.();

@@ -1,8 +1,12 @@
 import type { Session } from '../../duckdb/session.ts';
+import type { Evidence } from '../../model/evidence.ts';
 import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
-import type { Findings, RowFault } from '../../model/scan-report.ts';
+import type { BadRow, RowFault, ScanReport } from '../../model/scan-report.ts';
 import { MB } from '../../units.ts';
+import type { Loaded, ReadContext } from '../format.ts';
 import type { Reader } from '../local-files.ts';
+import { reportOf } from '../reports.ts';
+import { castSql } from '../values/convert.ts';
 import type { FileSpelling } from '../values/evidence.ts';
 import { textOf, type Value } from '../values/value.ts';
 import { MAX_RECORD_BYTES } from './byte-stream.ts';
@@ -10,15 +14,14 @@ import { withCause } from './cause.ts';
 import { type Cell, cellPickers, cellReader, refusedCells } from './cell-readers.ts';
 import { isUndecodable, textOfLines } from './decode.ts';
 import { misfit, tooLong, undecodable } from './faults.ts';
-import type { Split } from './split.ts';
-import type { Spool } from './spool.ts';
-import type { TextRecord } from './text-format.ts';
+import { type Split, splitsOf } from './split.ts';
+import { Spool } from './spool.ts';
+import type { TextFormat, TextRecord } from './text-format.ts';
 
 const MAX_REJECT_CHARACTERS = MB;
 
-export interface Normalizing {
+interface Normalizing {
   readonly scan: Scan;
-  readonly findings: Findings;
   readonly spool: Spool;
   readonly session: Session;
   /** Told where each good row is, its line counted as a bad row's would be. */
@@ -33,50 +36,85 @@ interface BatchColumn {
   readonly refused: ReadonlySet<string> | undefined;
 }
 
-/** More rows are bad than may be set aside, so there is no point in parsing on. */
-export function hasFailed({ scan, findings: { badRows } }: Normalizing): boolean {
-  return badRows.length > (scan.settings.maxBadRows ?? 0) || badRows.at(-1)?.fatal === true;
+/** Parses a scan with our own tokenizer and writes its good rows as plain CSV, noting bad rows and evidence of types. */
+export async function loadNormalized(
+  format: TextFormat,
+  scan: Scan,
+  { store, session }: ReadContext,
+  onRow?: Normalizing['onRow'],
+): Promise<Loaded> {
+  using spool = new Spool(session);
+  const reports: Partial<ScanReport>[] = [];
+  let allowance = scan.settings.maxBadRows ?? 0;
+  let spelling = {};
+  for await (const split of splitsOf(format, scan, store)) {
+    const normalizer = new Normalizer(split, allowance, { scan, spool, session, onRow });
+    reports.push(await normalizer.run());
+    spelling = split.layout.spelling;
+    allowance -= reports.at(-1)?.badRows?.length ?? 0;
+    if (normalizer.hasFailed) break;
+  }
+  const report = reportOf(reports);
+  const values = scan.columns.map(({ rule }, index) => castSql(rule, `c${index}`, spelling));
+  return { ...spool.finish(), report, estimatedRows: report.rows, values };
 }
 
-/** Parses a split with our own tokenizer and writes its good rows as plain CSV, noting bad rows and evidence of types. */
-export class Normalizer {
+class Normalizer {
   readonly #split: Split;
-  readonly #tidying: Normalizing;
+  /** How many rows may still be set aside. */
+  readonly #allowance: number;
+  readonly #context: Normalizing;
   readonly #source: FileSpelling;
-  readonly #readers: readonly Pick<BatchColumn, 'column' | 'read'>[];
+  readonly #readers: readonly (Pick<BatchColumn, 'column' | 'read'> & { readonly evidence: Evidence })[];
+  readonly #badRows: BadRow[] = [];
+  readonly #skipped = { lines: 0, emptyRows: 0 };
+  #rows = 0;
   #linesParsed = 0;
+  #typesFit = true;
 
-  constructor(split: Split, tidying: Normalizing) {
-    const source = { ...split.layout.spelling, path: split.extent.path };
+  constructor(split: Split, allowance: number, context: Normalizing) {
     this.#split = split;
-    this.#tidying = tidying;
-    this.#source = source;
-    this.#readers = tidying.scan.columns.map((column) => ({
-      column,
-      read: cellReader(column, source, tidying.findings),
-    }));
+    this.#allowance = allowance;
+    this.#context = context;
+    this.#source = { ...split.layout.spelling, path: split.extent.path };
+    this.#readers = context.scan.columns.map((column) => {
+      const evidence = {};
+      return { column, evidence, read: cellReader(column, this.#source, evidence) };
+    });
   }
 
-  async tidy(): Promise<void> {
+  /** More rows are bad than may be set aside, so there is no point in parsing on. */
+  get hasFailed(): boolean {
+    return this.#badRows.length > this.#allowance || this.#badRows.at(-1)?.fatal === true;
+  }
+
+  async run(): Promise<Partial<ScanReport>> {
     let pending = '';
     let parseAt = 0;
     for await (const block of this.#split.blocks()) {
       // The rest of the range is still followed, for its boundary.
-      if (hasFailed(this.#tidying)) continue;
+      if (this.hasFailed) continue;
       pending += textOfLines(block);
       if (pending.length < parseAt) continue;
       pending = await this.#write(pending, false);
       parseAt = Math.min(2 * pending.length, MAX_RECORD_BYTES);
       if (pending.length > MAX_RECORD_BYTES) await this.#write(pending, true);
-      await this.#tidying.spool.compactIfShort();
+      await this.#context.spool.compactIfShort();
     }
-    if (!hasFailed(this.#tidying)) await this.#write(pending, true);
+    if (!this.hasFailed) await this.#write(pending, true);
+    return {
+      ...this.#split.report(this.#skipped),
+      rows: this.#rows,
+      usable: this.#typesFit && !this.hasFailed,
+      evidence: this.#readers.map(({ column, evidence }) => [column.key, evidence]),
+      badRows: this.#badRows,
+    };
   }
 
   /** Writes the records of the text, and returns what is left of it for the next call. */
   async #write(text: string, isLast: boolean): Promise<string> {
     const { extent, linesSkipped } = this.#split;
-    const { scan, findings, spool, onRow } = this.#tidying;
+    const { scan, spool, onRow } = this.#context;
     const records = await this.#parse(text, isLast);
     const columns = await this.#columnsOf(records);
     const hasBadBytes = isUndecodable(text);
@@ -93,19 +131,19 @@ export class Normalizer {
       if (typeof row === 'string') {
         output += `${row}\n`;
         longest = Math.max(longest, row.length);
-        findings.rows++;
+        this.#rows++;
         onRow?.(extent, line);
       } else if (row) {
         // Only the first is ever shown with its advice.
-        const isShown = findings.badRows.length === 0 && record.fault && row === record.fault;
+        const isShown = this.#badRows.length === 0 && record.fault && row === record.fault;
         const cause = isShown ? await withCause(record.fault, text.slice(start), this.#split, scan.settings) : row;
-        findings.badRows.push({ path: extent.path, line, ...cause, row: rejectedText(text, record) });
-        if (hasFailed(this.#tidying)) return '';
+        this.#badRows.push({ path: extent.path, line, ...cause, row: rejectedText(text, record) });
+        if (this.hasFailed) return '';
       } else if (record.skipped) {
-        this.#split.skipped[record.skipped]++;
+        this.#skipped[record.skipped]++;
       }
     }
-    spool.begin(tidyReader(scan.columns, longest), extent.constants ?? []);
+    spool.begin(normalizedReader(scan.columns, longest), extent.constants ?? []);
     spool.write(output);
     return text.slice(records.at(-1)?.end ?? 0);
   }
@@ -124,17 +162,17 @@ export class Normalizer {
 
   async #columnsOf(records: readonly TextRecord[]): Promise<BatchColumn[]> {
     const columns: BatchColumn[] = [];
-    const pickerOf = cellPickers(this.#split.layout.fields);
+    const pickerOf = cellPickers(this.#split.layout.columns);
     for (const { column, read } of this.#readers) {
       const pick = pickerOf(column);
       const values = (): Value[] => records.map(({ cells = [] }) => pick(cells));
-      const refused = await refusedCells(column, values, this.#source, this.#tidying.session);
+      const refused = await refusedCells(column, values, this.#source, this.#context.session);
       columns.push({ column, pick, read, refused });
     }
     return columns;
   }
 
-  /** A line for `tidyReader`, or the first value that does not fit. Every value is read, since each may be evidence. */
+  /** A line for `normalizedReader`, or the first value that does not fit. Every value is read, since each may be evidence. */
   #rowOf(cells: readonly Value[], columns: readonly BatchColumn[]): string | RowFault {
     let row = '';
     let fault: RowFault | undefined;
@@ -144,10 +182,10 @@ export class Normalizer {
       if (cell === null) row += ',';
       else if (cell !== undefined && !refused?.has(cell))
         row += `,"${cell.includes('"') ? cell.replaceAll('"', '""') : cell}"`;
-      else if (column.rule.declared) fault ??= misfit(column, textOf(value), this.#tidying.scan.settings);
+      else if (column.rule.declared) fault ??= misfit(column, textOf(value), this.#context.scan.settings);
       else {
         row += ',';
-        this.#tidying.findings.usable = false;
+        this.#typesFit = false;
       }
     }
     return fault ?? (row || '""');
@@ -159,8 +197,8 @@ function rejectedText(text: string, { start, end }: TextRecord): string {
   return kept.replace(/\r?\n$/, '').replace(/\p{Cs}/gu, '');
 }
 
-/** Reads what a Tidier writes: an empty field, so that no line is blank, and then each column. */
-function tidyReader(columns: readonly ScanColumn[], longestLine: number): Reader {
+/** Reads what a Normalizer writes: an empty field, so that no line is blank, and then each column. */
+function normalizedReader(columns: readonly ScanColumn[], longestLine: number): Reader {
   const cells = columns.map((_, index) => `f${index}`);
   const types = ['lead', ...cells].map((name) => `${name}: 'VARCHAR'`).join(', ');
   const bytes = Math.max(4 * MB, 4 * 2 ** Math.ceil(Math.log2(longestLine + 1)));

@@ -1,40 +1,38 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { FanjoinError } from '../../errors.ts';
 import type { Scan } from '../../model/scan.ts';
-import { noFindings } from '../../model/scan-report.ts';
 import type { Store } from '../../store/store.ts';
 import { KB } from '../../units.ts';
-import type { Look } from '../format.ts';
 import { LF } from './byte-stream.ts';
 import { BOM } from './decode.ts';
 import { type Split, splitsOf } from './split.ts';
 import type { Spool } from './spool.ts';
 import type { DirectReader, TextFormat } from './text-format.ts';
 
-/** A look at each of the scan's extents. Undefined unless all are clean. */
-export async function lookAt(
+/** The rows of files that DuckDB is reading in place. Undefined unless all are clean. */
+export async function prescanInPlace(
   format: TextFormat,
   scan: Scan,
   store: Store,
-  signal?: AbortSignal,
-): Promise<Look[] | undefined> {
-  const looks: Look[] = [];
+  signal: AbortSignal,
+): Promise<number | undefined> {
+  let rows = 0;
   try {
-    for await (const split of splitsOf(format, scan, store, noFindings())) {
+    for await (const split of splitsOf(format, scan, store)) {
       const reader = split.layout.direct?.(scan, 0);
-      if (!reader || !(await looksClean(split, reader, { signal }))) return undefined;
-      looks.push({ rows: split.rows, boundary: split.boundary });
+      if (!reader || !(await prescan(split, reader, { signal }))) return undefined;
+      rows += split.rows;
     }
-    return looks;
+    return rows;
   } catch (error) {
-    // Reading the file again, carefully, will say where the trouble is.
+    // Reading the file again, carefully, will say what is wrong.
     if (error instanceof FanjoinError) return undefined;
     throw error;
   }
 }
 
-/** Looks for what DuckDB would misread without failing, copying the split to the spool on the way. */
-export async function looksClean(
+/** Whether a split is free of what DuckDB would misread without failing. It is copied to the spool on the way. */
+export async function prescan(
   split: Split,
   reader: DirectReader,
   { spool, signal }: { spool?: Spool; signal?: AbortSignal },

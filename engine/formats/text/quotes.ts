@@ -35,7 +35,7 @@ export function allowsPadding({ delimiter }: Grammar): boolean {
  * Follows whether lines end inside quotes, by the tokenizer's grammar but without making fields. A quote opens only at
  * the start of a field; anywhere else outside quotes it is an ordinary character.
  */
-export class QuoteScanner {
+export class QuoteTracker {
   quoted: boolean;
   /** Line feeds inside quotes, those of them that end an empty line, and carriage returns. */
   breaks = 0;
@@ -64,7 +64,7 @@ export class QuoteScanner {
   }
 
   /** Takes the next whole lines. */
-  scan(lines: Buffer): void {
+  follow(lines: Buffer): void {
     const block = escapesAnywhere(this.#grammar) ? this.#withoutEscapes(lines) : lines;
     const { length } = block;
     const quote = this.#grammar.quote.charCodeAt(0);
@@ -116,7 +116,7 @@ export class QuoteScanner {
     while (this.isOpen && end < block.length) {
       const start = end;
       end = block.indexOf(LF, start) + 1 || block.length;
-      this.scan(block.subarray(start, end));
+      this.follow(block.subarray(start, end));
     }
     return end;
   }

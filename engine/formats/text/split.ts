@@ -1,24 +1,19 @@
 import { pMapIterable } from 'p-map';
 import { type Extent, isWhole, type Scan } from '../../model/scan.ts';
-import { type Boundary, type Findings, noteFields, type Skipped } from '../../model/scan-report.ts';
+import type { Boundary, ScanReport, Skipped } from '../../model/scan-report.ts';
 import type { Store } from '../../store/store.ts';
 import { KB } from '../../units.ts';
 import { ByteStream, LF, MAX_RECORD_BYTES, readOnward } from './byte-stream.ts';
 import { countLines } from './count.ts';
 import { HEAD_BYTES, transcoder } from './decode.ts';
 import { fetchBytes, type OpenFile, OVERRUN_BYTES, openText } from './open.ts';
-import { QuoteScanner } from './quotes.ts';
+import { QuoteTracker } from './quotes.ts';
 import type { Layout, TextFormat } from './text-format.ts';
 
 const FETCHES = 16;
 
 /** The scan's splits in order, the small ones fetched ahead. */
-export async function* splitsOf(
-  format: TextFormat,
-  scan: Scan,
-  store: Store,
-  findings: Findings,
-): AsyncGenerator<Split> {
+export async function* splitsOf(format: TextFormat, scan: Scan, store: Store): AsyncGenerator<Split> {
   const fetch = async (extent: Extent): Promise<[Extent, ByteStream]> => [extent, await fetchBytes(extent, store)];
   for await (const [extent, raw] of pMapIterable(scan.extents, fetch, { concurrency: FETCHES })) {
     const file = await openText(raw, extent, format, scan.settings, store);
@@ -29,33 +24,27 @@ export async function* splitsOf(
     } finally {
       await (split ?? file.stream).close();
     }
-    noteFields(findings, split.extent.path, split.layout.fields);
-    const { lines, emptyRows } = split.skipped;
-    if (lines + emptyRows > 0) findings.skipped.push({ path: extent.path, lines, emptyRows });
-    if (!isWhole(split.extent)) findings.boundary = split.boundary;
   }
 }
 
 /**
  * The records that start in an extent's range. Its lines are those that start in the range, and whether the first of them
- * continues a quoted field is guessed; `boundary` says what is needed to prove the guess.
+ * continues a quoted field is guessed; the report's `boundary` says what is needed to prove the guess.
  */
 export class Split {
   readonly extent: Extent;
   readonly file: OpenFile;
   readonly layout: Layout;
   /** Follows the records given so far. */
-  quotes: QuoteScanner | undefined;
+  quotes: QuoteTracker | undefined;
   /** Lines of the range before its first record, and lines given so far. */
   linesSkipped = 0;
   linesGiven = 0;
-  boundary: Boundary = { startsQuoted: false, endsQuoted: [false, false], lines: 0 };
-  /** What is not rows. A file's first split counts the lines above its header and below its end. */
-  readonly skipped: { -readonly [Key in keyof Skipped]: number } = { lines: 0, emptyRows: 0 };
   /** Whether a line so far has had one of the starts that were asked about. */
   hasOddLine = false;
   readonly #store: Store;
   #stream: ByteStream;
+  #boundary: Boundary = { startsQuoted: false, endsQuoted: [false, false], lines: 0 };
   #emptyLines = 0;
   #mayBeJoined = false;
 
@@ -65,13 +54,24 @@ export class Split {
     this.layout = layout;
     this.#store = store;
     this.#stream = file.stream;
-    if (extent.start === 0) this.skipped.lines = layout.skipLines - (layout.headerLines ?? 0) + file.footerLines;
   }
 
   /** In the lines given so far, if none is a header or a bad row. */
   get rows(): number {
     const { breaks = 0, emptyLines = 0 } = this.quotes ?? {};
     return this.linesGiven - breaks - (this.layout.hasEmptyRows ? 0 : this.#emptyLines - emptyLines);
+  }
+
+  /** After the blocks, given what was skipped among them. A file's first split adds its preamble and footer. */
+  report({ lines, emptyRows }: Skipped = { lines: 0, emptyRows: 0 }): Partial<ScanReport> {
+    const { extent, file, layout } = this;
+    const { path } = extent;
+    if (extent.start === 0) lines += layout.skipLines - (layout.headerLines ?? 0) + file.footerLines;
+    return {
+      schemas: [{ path, columns: layout.columns }],
+      skipped: lines + emptyRows > 0 ? [{ path, lines, emptyRows }] : [],
+      ...(!isWhole(extent) && { boundary: this.#boundary }),
+    };
   }
 
   /** Blocks of whole lines in UTF-8. Each lasts until the next is asked for. */
@@ -96,13 +96,13 @@ export class Split {
     };
 
     const startsQuoted = !isFirst && (extent.quoted?.[extent.start] ?? (await this.#looksQuoted()));
-    const quotes = layout.grammar && new QuoteScanner(layout.grammar, startsQuoted);
-    let otherwise = isFirst || !layout.grammar ? undefined : new QuoteScanner(layout.grammar, !startsQuoted);
+    const quotes = layout.grammar && new QuoteTracker(layout.grammar, startsQuoted);
+    let otherwise = isFirst || !layout.grammar ? undefined : new QuoteTracker(layout.grammar, !startsQuoted);
     let isSkipping = startsQuoted;
     this.quotes = quotes;
     for (let block = await take(end); block; block = await take(end)) {
       // Of the other reading only the state is wanted, and only a quote can change that.
-      if (otherwise && (layout.lineEscape || block.includes(layout.grammar?.quote ?? ''))) otherwise.scan(block);
+      if (otherwise && (layout.lineEscape || block.includes(layout.grammar?.quote ?? ''))) otherwise.follow(block);
       if (quotes && isSkipping) {
         const skipped = quotes.finishRecord(block);
         this.linesSkipped += countLines(block.subarray(0, skipped)).lines;
@@ -110,7 +110,7 @@ export class Split {
         isSkipping = quotes.isOpen;
         quotes.resetCounts();
       }
-      quotes?.scan(block);
+      quotes?.follow(block);
       // Two readings that agree at a line end agree from there on.
       if (otherwise?.quoted === quotes?.quoted) otherwise = undefined;
       if (block.length > 0) yield counted(block);
@@ -118,7 +118,7 @@ export class Split {
     }
     const ends = [quotes?.quoted ?? false, (otherwise ?? quotes)?.quoted ?? false] as const;
     const lines = this.linesSkipped + this.linesGiven;
-    this.boundary = { startsQuoted, endsQuoted: startsQuoted ? [ends[1], ends[0]] : ends, lines };
+    this.#boundary = { startsQuoted, endsQuoted: startsQuoted ? [ends[1], ends[0]] : ends, lines };
 
     for (const limit = stream.position + MAX_RECORD_BYTES; quotes?.isOpen && !isSkipping; ) {
       const block = await take(limit);
@@ -182,9 +182,9 @@ export class Split {
     if (!grammar) return false;
     const lines = await this.#stream.peek(OVERRUN_BYTES);
     const [outside = 0, inside = 0] = [false, true].map((quoted) => {
-      const scanner = new QuoteScanner(grammar, quoted);
-      scanner.scan(lines);
-      return scanner.stray + 2 * scanner.irregular + (scanner.quoted ? 0.5 : 0);
+      const tracker = new QuoteTracker(grammar, quoted);
+      tracker.follow(lines);
+      return tracker.stray + 2 * tracker.irregular + (tracker.quoted ? 0.5 : 0);
     });
     return inside < outside;
   }

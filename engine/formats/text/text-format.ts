@@ -4,7 +4,7 @@ import type { Reader } from '../local-files.ts';
 import type { Spelling } from '../values/notation.ts';
 import type { Value } from '../values/value.ts';
 import type { ByteStream, Transform } from './byte-stream.ts';
-import type { Grammar, QuoteScanner } from './quotes.ts';
+import type { Grammar, QuoteTracker } from './quotes.ts';
 
 /** A kind of text file made of lines. */
 export interface TextFormat {
@@ -24,7 +24,7 @@ export interface Layout {
   readonly headerLines?: number;
   readonly newline: string;
   /** What a record's cells are. A format with no header adds to them as it parses. */
-  readonly fields: readonly ColumnName[];
+  readonly columns: readonly ColumnName[];
   readonly spelling: Spelling;
   /** Set if a record can span lines. */
   readonly grammar?: Grammar;
@@ -33,7 +33,7 @@ export interface Layout {
   /** An empty line is a row, as it is in a file of one column. */
   readonly hasEmptyRows?: boolean;
   /** Why the table's columns should not be taken from this file, if anything. */
-  doubt?(): Fault | undefined;
+  ambiguity?(): Fault | undefined;
   /** The records in whole lines. Unless `isLast`, it stops before one that is unfinished. */
   records(text: string, isLast: boolean): Iterable<TextRecord>;
   /** The fault of a file that ends with this record, if any. */
@@ -61,5 +61,5 @@ export interface DirectReader extends Reader {
   /** It would take lines that start like these for rows, which they may not be. */
   readonly oddStarts?: readonly string[];
   /** Whether DuckDB might misread a split's latest lines without failing. */
-  distrusts?(block: Buffer, quotes: QuoteScanner | undefined): boolean;
+  distrusts?(block: Buffer, quotes: QuoteTracker | undefined): boolean;
 }

@@ -1,4 +1,5 @@
-import { FanjoinError } from '../../errors.ts';
+import { FanjoinError, known } from '../../errors.ts';
+import { formatNamedBy } from '../../formats/detect.ts';
 import { MANIFEST, readManifest } from '../../store/manifest.ts';
 import type { TableProvider } from './provider.ts';
 
@@ -16,7 +17,7 @@ export const output: TableProvider = {
       throw new FanjoinError('changed', `${folder}${MANIFEST} names ${part.path}, which is missing. ${advice}`);
     });
     const { format: written, columns, partitionBy } = manifest;
-    const format = ({ csv: 'csv', tsv: 'csv', json: 'jsonl', jsonl: 'jsonl', parquet: 'parquet' } as const)[written];
+    const format = known(formatNamedBy(written));
     if ((spec.format ?? format) !== format) return { files };
     const settings = { format, delimiter: written === 'tsv' ? '\t' : ',', quote: '"', header: true, verbatim: true };
     return { files, schema: { settings, columns, partitionBy } };

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { PastDeadline, type Session } from '../../duckdb/session.ts';
 import { FanjoinError, known } from '../../errors.ts';
 import type { ReadContext } from '../../formats/format.ts';
-import { placeOfRow } from '../../formats/format.ts';
+import { formatOf } from '../../formats/registry.ts';
 import type { Functions } from '../../job/code/declare.ts';
 import { describeThrown } from '../../job/code/evaluate.ts';
 import { brief, positionOf } from '../../model/code-values.ts';
@@ -168,7 +168,8 @@ export class CodeTask implements AsyncDisposable {
     }
     if (!failure) return;
     const [table] = tableInputs(this.#spec);
-    const place = table ? await placeOfRow(table.scan, earlier + this.#row, this.#context) : 'the row';
+    const format = table && (await formatOf(table.scan.settings).open());
+    const place = table && format ? await format.placeOfRow(table.scan, earlier + this.#row, this.#context) : 'the row';
     throw this.#blame(who, failure.thrown, `It was reading ${place}: ${brief(failure.row)}`);
   }
 

@@ -1,0 +1,53 @@
+import { known } from '../errors.ts';
+import type { Column } from '../model/column.ts';
+import type { Settings } from '../model/scan.ts';
+import type { Format } from './format.ts';
+
+/** What is known of a format without loading its reader. */
+export interface FormatEntry {
+  readonly extensions?: readonly string[];
+  /** Matches a file's first bytes, unpacked and one to a character. It is tried if no file has a known extension. */
+  readonly magic?: RegExp;
+  /** Where columns are named: in a header that files share, by each record's own keys, in a schema with types, or here. */
+  readonly columns: 'header' | 'keys' | 'schema' | readonly Column[];
+  /** Its files are made of blocks, so they split whatever their names, and DuckDB reads a range of one in place. */
+  readonly hasBlocks?: boolean;
+  /** Its files have statistics, so a scan is given the query's bounds. */
+  readonly hasStatistics?: boolean;
+  open(): Promise<Format>;
+}
+
+const jsonl: FormatEntry = {
+  extensions: ['json', 'jsonl', 'ndjson'],
+  magic: /^(\xef\xbb\xbf)?\s*(\[\s*(\]\s*$|\{)|\{\s*["}])/,
+  columns: 'keys',
+  open: async () => (await import('./json/json.ts')).json,
+};
+
+/** By the name that `format` takes. Where several would recognise a file, the first does. */
+export const FORMATS: Readonly<Record<string, FormatEntry>> = {
+  csv: { extensions: ['csv', 'tsv', 'tbl'], columns: 'header', open: async () => (await import('./csv/csv.ts')).csv },
+  jsonl,
+  json: jsonl,
+  parquet: {
+    extensions: ['parquet', 'parq', 'pq'],
+    magic: /^PAR1[^ -~]/,
+    columns: 'schema',
+    hasBlocks: true,
+    hasStatistics: true,
+    open: async () => (await import('./parquet/parquet.ts')).parquet,
+  },
+  lines: { columns: [{ name: 'line', type: 'VARCHAR' }], open: async () => (await import('./lines.ts')).lines },
+};
+
+/** What a file is taken for if nothing shows it to be anything else. */
+export const DEFAULT_FORMAT = 'csv';
+
+export function formatOf({ format }: Pick<Settings, 'format'>): FormatEntry {
+  return known(FORMATS[format]);
+}
+
+/** The name of the first format that passes a test. */
+export function findFormat(test: (entry: FormatEntry) => unknown): string | undefined {
+  return Object.entries(FORMATS).find(([, entry]) => test(entry))?.[0];
+}
