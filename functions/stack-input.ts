@@ -51,6 +51,8 @@ export async function admit(raw: unknown, deployment: Deployment): Promise<RunRe
     audit: input.audit,
     // Also when started by hand: a change will start another run, which needs this one's record of the columns.
     triggered: deployed?.windowSeconds !== undefined,
+    markers: deployed?.markers,
+    startedByChange: input.notBefore !== undefined,
     receiptPath,
   };
 }
