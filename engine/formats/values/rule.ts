@@ -10,7 +10,9 @@ import { familyOf } from './types/index.ts';
 export { parseType };
 
 /** Deeper lists and structs stay JSON, since a shuffle's Parquet holds 127 levels at most. */
-const MAX_TYPE_DEPTH = 50;
+const MAX_TYPE_DEPTH = 48;
+/** What a list counts for, since DuckDB takes twice as long to read each further level of them. */
+const LIST_DEPTH = 3;
 
 /** The rule for a declared type, or for the least type that fits the evidence. */
 export function ruleFor(evidence: Evidence, declared?: string, depth = 0): Rule {
@@ -26,9 +28,9 @@ export function ruleFor(evidence: Evidence, declared?: string, depth = 0): Rule 
   }
   if (!evidence.fits) return { type: 'VARCHAR', kind: 'unseen' };
   if (notation && family) return { ...family.ruleFor(evidence.fits[notation] ?? {}), notation, ...learnt };
-  if (notation && depth === MAX_TYPE_DEPTH) return parseType('JSON');
+  if (notation && depth >= MAX_TYPE_DEPTH) return parseType('JSON');
   if (notation === 'list') {
-    const items = memberRule(evidence.items ?? {}, depth + 1);
+    const items = memberRule(evidence.items ?? {}, depth + LIST_DEPTH);
     return { type: `${items.type}[]`, kind: 'list', items };
   }
   if (notation === 'struct' && evidence.members?.length) {
