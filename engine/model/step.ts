@@ -37,6 +37,8 @@ export interface ReduceStep extends CodeStep {
   readonly kind: 'reduce';
   readonly groupBy: readonly string[];
   readonly orderBy: readonly { readonly column: string; readonly descending: boolean }[];
+  /** Groups, and rows that `orderBy` leaves tied, may come in any order. */
+  readonly anyOrder: boolean;
   readonly hasCombiner: boolean;
   readonly hasPartitioner: boolean;
 }

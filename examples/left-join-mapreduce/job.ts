@@ -20,7 +20,12 @@ export default defineJob({
     });
     const sales = reduce(
       [homes, purchases],
-      { groupBy: ['user_id'], orderBy: { tag: 'asc' }, emits: { product_id: 'VARCHAR', location_id: 'VARCHAR' } },
+      {
+        groupBy: ['user_id'],
+        orderBy: { tag: 'asc' },
+        anyOrder: true,
+        emits: { product_id: 'VARCHAR', location_id: 'VARCHAR' },
+      },
       (_user, rows, emit) => {
         const locations: (string | null)[] = [];
         for (const { tag, value } of rows) {
@@ -33,7 +38,7 @@ export default defineJob({
 
     // Phase 2: by product, count the distinct locations. Unknown users have none.
     const counted = { product_id: 'VARCHAR', locations: 'BIGINT' } as const;
-    return reduce(sales, { groupBy: ['product_id'], emits: counted }, ({ product_id }, rows, emit) => {
+    return reduce(sales, { groupBy: ['product_id'], anyOrder: true, emits: counted }, ({ product_id }, rows, emit) => {
       const seen = new Set<string>();
       for (const { location_id } of rows) if (location_id !== null) seen.add(location_id);
       emit({ product_id, locations: seen.size });

@@ -164,3 +164,30 @@ test('rows that a split inside quotes invents neither fail the run nor count', a
   expect(await sortedLines(result)).toEqual(['k0', 'k1', 'k2']);
   expect(result.receipt.counters).toEqual({ rows: 3 });
 });
+
+test('with anyOrder each group is still whole and follows orderBy, also where keys hash alike', async () => {
+  // Two keys whose hashes have the same top 31 bits, each with rows for many batches, among a thousand others.
+  const [[twins]] = await duckdb(
+    "SELECT list(k) FROM (SELECT 'k' || i AS k FROM range(200000) t(i)) GROUP BY hash(k) >> 33 HAVING count(*) = 2 LIMIT 1",
+  );
+  const keyOf = (row) => (row % 3 < 2 ? twins[row % 3] : row % 1000 === 2 ? '' : `é${row % 1000}`);
+  const job = project(
+    `tables: { t: { path: 't.csv', types: { n: 'INTEGER' } } }, partitions: 1,
+    steps: ({ t }) => reduce(
+      t,
+      { groupBy: ['k'], orderBy: { n: 'desc' }, anyOrder: true, emits: { k: 'VARCHAR', total: 'DOUBLE' } },
+      ({ k }, rows, emit) => {
+        let [total, last] = [0, Infinity];
+        for (const row of rows) {
+          if (row.k !== k || row.n > last) throw new Error('Out of place');
+          [total, last] = [total + row.n, row.n];
+        }
+        emit({ k, total });
+      },
+    )`,
+    { 't.csv': linesOf('k,n', 30_000, (row) => `${keyOf(row)},${row}`) },
+  );
+  const expected = await duckdb(`SELECT k, sum(n)::DOUBLE FROM '${job.folder}/t.csv' GROUP BY k`);
+  const rows = await (await job.run()).rows();
+  expect(rows.map(({ k, total }) => [k, total]).sort()).toEqual(expected.sort());
+});

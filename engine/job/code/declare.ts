@@ -32,12 +32,13 @@ interface Options extends Functions {
   readonly reads?: unknown;
   readonly groupBy?: unknown;
   readonly orderBy?: object;
+  readonly anyOrder?: boolean;
 }
 
 const CODE_KEYS = ['name', 'output', 'emits', 'lookups', 'setup', 'cleanup', 'volatile'];
 const KEYS: Record<Step['kind'], readonly string[]> = {
   map: [...CODE_KEYS, 'reads'],
-  reduce: [...CODE_KEYS, 'groupBy', 'orderBy', 'combine', 'partition'],
+  reduce: [...CODE_KEYS, 'groupBy', 'orderBy', 'anyOrder', 'combine', 'partition'],
   sql: ['name', 'output', 'from', 'types'],
 };
 
@@ -102,7 +103,14 @@ function describe(kind: Step['kind'], input: unknown, options: Options): Step {
     return { kind, ...common, ...(options.reads !== undefined && { reads: names(options, 'reads') }) };
   const orderBy = orderOf(options);
   const hooks = { hasCombiner: options.combine !== undefined, hasPartitioner: options.partition !== undefined };
-  return { kind, ...common, groupBy: names(options, 'groupBy'), orderBy, ...hooks };
+  return {
+    kind,
+    ...common,
+    groupBy: names(options, 'groupBy'),
+    orderBy,
+    anyOrder: Boolean(options.anyOrder),
+    ...hooks,
+  };
 }
 
 function lookupsOf({ lookups }: Options): ReduceStep['lookups'] {

@@ -122,6 +122,8 @@ export interface ReduceOptions<Row, Key extends keyof Row, Emits, Lookups, State
   readonly groupBy: readonly Key[];
   /** The secondary sort, within each group. Nulls come last, and the other columns break ties. */
   readonly orderBy?: { readonly [Name in keyof Row]?: 'asc' | 'desc' };
+  /** The reducer needs no order but that of `orderBy`, so groups and ties may come in any. This is faster. */
+  readonly anyOrder?: boolean;
   /** Shrinks each task's share of a group before the shuffle, by emitting rows of the kind that it reads. */
   combine?(key: Pick<Row, Key>, rows: Iterable<Row>, emit: (row: Row) => void): unknown;
   /** Chooses a group's partition, from 0 to `partitions - 1`. By default a hash of the key does. */

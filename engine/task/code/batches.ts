@@ -1,8 +1,9 @@
 import duckdb from '@duckdb/node-bindings';
 import type { Session } from '../../duckdb/session.ts';
+import { known } from '../../errors.ts';
 import { positionOf, vectorSql, vectorType } from '../../model/code-values.ts';
 import type { Column } from '../../model/column.ts';
-import { readVector } from './vectors.ts';
+import { vectorReader } from './vectors.ts';
 
 export type Row = Record<string, unknown>;
 
@@ -15,7 +16,7 @@ export interface Relation {
 }
 
 /** Up to 2,048 rows, by column. */
-export type Columns = readonly (readonly unknown[])[];
+export type Columns = readonly ArrayLike<unknown>[];
 
 export interface Batch {
   readonly size: number;
@@ -27,19 +28,22 @@ export interface Batch {
 export async function* readBatches(session: Session, { sql, columns, hasPath }: Relation): AsyncIterable<Batch> {
   const selected = columns.map(({ type }, position) => vectorSql(`c${position}`, type));
   const result = await session.stream(`SELECT ${selected.join(', ')}${hasPath ? ', path' : ''} FROM (${sql})`);
+  const readers = [...columns.map(({ type }) => vectorType(type)), 'VARCHAR' as const].map(vectorReader);
+  let next = result.fetchChunk();
   try {
-    for (let fetched = await result.fetchChunk(); fetched?.rowCount; fetched = await result.fetchChunk()) {
+    for (let fetched = await next; fetched?.rowCount; fetched = await next) {
+      // DuckDB makes the next batch on another thread while the job's code has this one. Its error waits its turn.
+      next = result.fetchChunk();
+      next.catch(() => {});
       const { chunk, rowCount: size } = fetched;
-      const read = (position: number, type: string): unknown[] =>
-        readVector(duckdb.data_chunk_get_vector(chunk, position), vectorType(type), size);
-      let paths: unknown[] | undefined = hasPath ? undefined : [];
+      const read = (position: number): ArrayLike<unknown> =>
+        known(readers[position])(duckdb.data_chunk_get_vector(chunk, position), size);
+      let paths: ArrayLike<unknown> | undefined = hasPath ? undefined : [];
       yield {
         size,
-        columns: columns.map(({ type }, position) =>
-          type === 'HUGEINT' ? bigints(read(position, type)) : read(position, type),
-        ),
+        columns: columns.map(({ type }, position) => (type === 'HUGEINT' ? bigints(read(position)) : read(position))),
         pathOf(row) {
-          paths ??= read(columns.length, 'VARCHAR');
+          paths ??= read(columns.length);
           return (paths[row] ?? null) as string | null;
         },
       };
@@ -47,12 +51,13 @@ export async function* readBatches(session: Session, { sql, columns, hasPath }: 
       duckdb.data_chunk_reset(chunk);
     }
   } finally {
+    await next.catch(() => {});
     result.closeSync();
   }
 }
 
-function bigints(texts: readonly unknown[]): unknown[] {
-  return texts.map((text) => (text === null ? null : BigInt(text as string)));
+function bigints(texts: ArrayLike<unknown>): unknown[] {
+  return Array.from(texts, (text) => (text === null ? null : BigInt(text as string)));
 }
 
 export type RowMaker = (columns: Columns, row: number) => Row;

@@ -25,34 +25,80 @@ export async function* readGroups(session: Session, rows: Relation, step: Reduce
   const keys = step.groupBy.map((name) => positionOf(rows.columns, name));
   const makeKey = rowMaker(rows.columns, [...step.groupBy]);
   const makeRow = rowMaker(rows.columns);
-  let open: Group | undefined;
-  let previous: Stretch | undefined;
-  for await (const { columns, size } of readBatches(session, { ...rows, sql: sortedSql(rows, step) })) {
+  const { sorted, runKeys } = sortedRuns(rows, step);
+  /** The groups of the latest run, which the next batch may continue, each with its first stretch. */
+  let open: { readonly group: Group; readonly first: Stretch }[] = [];
+  for await (const { columns, size } of readBatches(session, sorted)) {
     const whole: Group[] = [];
     for (let start = 0, end = 1; start < size; start = end++) {
-      while (end < size && sameKey(keys, columns, start, columns, end)) end++;
-      const stretch = { columns, start, end };
-      if (open && previous && start === 0 && sameKey(keys, previous.columns, previous.start, columns, 0)) {
-        open.extend(stretch, session.scratch);
-      } else {
-        if (open) whole.push(open);
-        open = new Group(makeKey(columns, start), stretch, makeRow);
+      while (end < size && sameKey(runKeys, columns, start, columns, end)) end++;
+      const run = { columns, start, end };
+      if (open[0] && !(start === 0 && startAlike(runKeys, open[0].first, run))) {
+        for (const { group } of open) whole.push(group);
+        open = [];
       }
-      previous = stretch;
+      for (const stretch of step.anyOrder ? byKey(run, keys) : [run]) {
+        const continued = open.find(({ first }) => startAlike(keys, first, stretch));
+        if (continued) continued.group.extend(stretch, session.scratch);
+        else open.push({ group: new Group(makeKey(stretch.columns, stretch.start), stretch, makeRow), first: stretch });
+      }
     }
     yield whole;
   }
-  if (open) yield [open];
+  yield open.map(({ group }) => group);
 }
 
-/** Every column takes part, so that the order does not depend on how the input was split. */
-function sortedSql({ sql, columns }: Relation, { groupBy, orderBy }: ReduceStep): string {
-  const names = new Set([...groupBy, ...orderBy.map(({ column }) => column), ...columns.map(({ name }) => name)]);
-  const terms = [...names].map((name) => {
+/**
+ * The rows in runs that agree on `runKeys`. A run is one group, and every column takes part in the sort, so that the
+ * order does not depend on how the input was split. With `anyOrder` the sort is by a hash of the key, which is far
+ * cheaper, and a run may hold several groups.
+ */
+function sortedRuns(
+  rows: Relation,
+  { groupBy, orderBy, anyOrder }: ReduceStep,
+): { sorted: Relation; runKeys: number[] } {
+  const { sql, columns } = rows;
+  const term = (name: string): string => {
     const descending = orderBy.some((order) => order.column === name && order.descending);
     return `c${positionOf(columns, name)} ${descending ? 'DESC' : 'ASC'} NULLS LAST`;
-  });
-  return `FROM (${sql}) ORDER BY ${terms.join(', ')}`;
+  };
+  const ordering = orderBy.map(({ column }) => column);
+  const keys = groupBy.map((name) => positionOf(columns, name));
+  if (!anyOrder) {
+    const terms = [...new Set([...groupBy, ...ordering, ...columns.map(({ name }) => name)])].map(term);
+    return { sorted: { sql: `FROM (${sql}) ORDER BY ${terms.join(', ')}`, columns }, runKeys: keys };
+  }
+  // The hash's low bits have chosen the partition, so they tell little.
+  const hash = keys.length > 0 ? `hash(${keys.map((key) => `c${key}`).join(', ')}) >> 33` : '0';
+  const terms = [`c${columns.length}`, ...ordering.map(term)];
+  const sorted = {
+    sql: `SELECT *, (${hash})::INTEGER AS c${columns.length} FROM (${sql}) ORDER BY ${terms.join(', ')}`,
+    columns: [...columns, { name: '', type: 'INTEGER' }],
+  };
+  return { sorted, runKeys: [columns.length] };
+}
+
+/** A stretch for each key in a run. Nearly always there is just one. */
+function byKey(run: Stretch, keys: readonly number[]): Stretch[] {
+  const { columns, start, end } = run;
+  let same = start + 1;
+  while (same < end && sameKey(keys, columns, start, columns, same)) same++;
+  if (same === end) return [run];
+  const groups: number[][] = [];
+  for (let row = start; row < end; row++) {
+    const group = groups.find(([first = row]) => sameKey(keys, columns, first, columns, row));
+    if (group) group.push(row);
+    else groups.push([row]);
+  }
+  return groups.map((rows) => ({
+    columns: columns.map((column) => rows.map((row) => column[row])),
+    start: 0,
+    end: rows.length,
+  }));
+}
+
+function startAlike(keys: readonly number[], a: Stretch, b: Stretch): boolean {
+  return sameKey(keys, a.columns, a.start, b.columns, b.start);
 }
 
 function sameKey(keys: readonly number[], left: Columns, leftRow: number, right: Columns, rightRow: number): boolean {

@@ -1,77 +1,42 @@
 import duckdb, { type Vector } from '@duckdb/node-bindings';
 import type { VectorType } from '../../model/code-values.ts';
+import { INLINE_BYTES, SLOT_BYTES, StringReader } from './strings.ts';
 
 // DuckDB's own layouts, read and written a column at a time, since a call into it costs more than a whole row may.
 
 /** The most rows in a vector. */
 export const VECTOR_SIZE = 2048;
 
-/** A string is a 4-byte length, then either its bytes, or a 4-byte prefix and a pointer. */
-const SLOT_BYTES = 16;
-const INLINE_BYTES = 12;
-/** Strings that lie this close are fetched together. Far less than a page, so the gap is readable memory. */
-const MAX_GAP = 256;
-const NON_ASCII_BITS = 0x80808080;
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
 const ARRAYS = { BOOLEAN: Uint8Array, INTEGER: Int32Array, BIGINT: BigInt64Array, DOUBLE: Float64Array };
 
-export function readVector(vector: Vector, type: VectorType, size: number): unknown[] {
-  const validity: Uint8Array | null = duckdb.vector_get_validity(vector, Math.ceil(size / 64) * 8);
-  if (type === 'VARCHAR') return readStrings(vector, size, validity);
-  const { buffer, byteOffset } = duckdb.vector_get_data(vector, size * ARRAYS[type].BYTES_PER_ELEMENT);
-  const numbers = new ARRAYS[type](buffer as ArrayBuffer, byteOffset, size);
-  const values: unknown[] = [];
-  for (let row = 0; row < size; row++) {
-    if (isNull(validity, row)) values.push(null);
-    else values.push(type === 'BOOLEAN' ? numbers[row] !== 0 : numbers[row]);
+/** Gives a function that reads each of one column's vectors in turn. */
+export function vectorReader(type: VectorType): (vector: Vector, size: number) => ArrayLike<unknown> {
+  if (type === 'VARCHAR') {
+    const strings = new StringReader();
+    return (vector, size) => strings.read(vector, size, nullsOf(vector, size));
   }
-  return values;
-}
-
-function isNull(validity: Uint8Array | null, row: number): boolean {
-  return validity !== null && ((validity[row >> 3] as number) & (1 << (row & 7))) === 0;
-}
-
-function readStrings(vector: Vector, size: number, validity: Uint8Array | null): (string | null)[] {
-  const bytes = duckdb.vector_get_data(vector, size * SLOT_BYTES) as Buffer;
-  const words = new Uint32Array(bytes.buffer, bytes.byteOffset, size * 4);
-  const ascii = bytes.toString('latin1');
-  const values: (string | null)[] = [];
-  const long: number[] = [];
-  for (let row = 0; row < size; row++) {
-    const length = words[row * 4] as number;
-    const start = row * SLOT_BYTES + 4;
-    const bits = (words[row * 4 + 1] as number) | (words[row * 4 + 2] as number) | (words[row * 4 + 3] as number);
-    if (isNull(validity, row)) values.push(null);
-    else if (length > INLINE_BYTES) {
-      long.push(row);
-      values.push('');
-    } else if (bits & NON_ASCII_BITS) values.push(bytes.toString('utf8', start, start + length));
-    else values.push(ascii.slice(start, start + length));
-  }
-  readLongStrings(bytes, words, long, values);
-  return values;
-}
-
-function readLongStrings(slots: Buffer, words: Uint32Array, rows: readonly number[], values: unknown[]): void {
-  // The upper half of a pointer is compared apart, since some platforms keep a tag in its top byte.
-  const low = (index: number): number => words[(rows[index] as number) * 4 + 2] as number;
-  const high = (index: number): number => words[(rows[index] as number) * 4 + 3] as number;
-  const end = (index: number): number => low(index) + (words[(rows[index] as number) * 4] as number);
-  for (let first = 0, next = 1; first < rows.length; first = next++) {
-    const start = low(first);
-    let last = end(first);
-    while (next < rows.length && high(next) === high(first) && low(next) >= start && low(next) <= last + MAX_GAP) {
-      last = Math.max(last, end(next));
-      next++;
+  return (vector, size) => {
+    const isNull = nullsOf(vector, size);
+    const { buffer, byteOffset } = duckdb.vector_get_data(vector, size * ARRAYS[type].BYTES_PER_ELEMENT);
+    const numbers = new ARRAYS[type](buffer as ArrayBuffer, byteOffset, size);
+    // A copy, since a group's rows outlive their vector.
+    if (!isNull && type !== 'BOOLEAN') return numbers.slice();
+    const values: unknown[] = [];
+    for (let row = 0; row < size; row++) {
+      if (isNull?.(row)) values.push(null);
+      else values.push(type === 'BOOLEAN' ? numbers[row] !== 0 : numbers[row]);
     }
-    const pointer = slots.byteOffset + (rows[first] as number) * SLOT_BYTES + 8;
-    const heap = duckdb.get_data_from_pointer(slots.buffer as ArrayBuffer, pointer, last - start) as Buffer;
-    // Each is decoded alone, so that a string which the user keeps does not keep the rest alive.
-    for (let index = first; index < next; index++)
-      values[rows[index] as number] = heap.toString('utf8', low(index) - start, end(index) - start);
-  }
+    return values;
+  };
+}
+
+/** Undefined if no row is NULL. */
+function nullsOf(vector: Vector, size: number): ((row: number) => boolean) | undefined {
+  const validity: Uint8Array | null = duckdb.vector_get_validity(vector, Math.ceil(size / 64) * 8);
+  if (!validity || validity.every((bits) => bits === 0xff)) return undefined;
+  return (row) => ((validity[row >> 3] as number) & (1 << (row & 7))) === 0;
 }
 
 /** One column's values on their way into a vector. Setting a row again replaces it. */
