@@ -13,6 +13,8 @@ export interface Settings extends Omit<TableSpec, 'path' | 'types'> {
   readonly declared?: readonly string[];
   /** fanjoin wrote the files, so nothing in them is skipped or trimmed. */
   readonly verbatim?: boolean;
+  /** The table's metadata gives all its columns, so any other that a file has is ignored. */
+  readonly closed?: boolean;
   /** The first file has a title above its header, so the like in another needs no proof. */
   readonly titled?: boolean;
 }

@@ -7,6 +7,7 @@ export { BindingMistake } from './binding-mistake.ts';
 export { SMALL_SHARE, TINY_BYTES } from './default-plan.ts';
 export { planQuery } from './plan-query.ts';
 export * from './query.ts';
+export { wantedRows } from './wanted/wanted-rows.ts';
 
 /** Refuses SQL that is not one SELECT over the declared tables. It needs no data. */
 export async function checkQueries({ steps, tables, params }: Job, session: Session): Promise<void> {

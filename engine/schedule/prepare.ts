@@ -4,7 +4,7 @@ import { FanjoinError } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
 import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../model/job.ts';
 import type { TableColumn } from '../model/table.ts';
-import { checkQueries } from '../plan/index.ts';
+import { checkQueries, wantedRows } from '../plan/index.ts';
 import { beginOutput } from '../sinks/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import { realPathOf } from '../store/local-files.ts';
@@ -29,12 +29,13 @@ export async function prepare(ledger: Ledger, source: ReadContext): Promise<void
   // The stamp comes before the listing, so that a later stamp always means inputs at least as new.
   const begin = (output: OutputSpec) => beginOutput(output, writer, source);
   ledger.head.destinations = await pMap(outputsOf(job), begin, { concurrency: 1 });
+  const wanted = await wantedRows(job, { clock: ledger.head.settings.clock, audit: request.audit }, source.session);
   for (const [name, spec] of Object.entries(job.tables)) {
     const ifEmpty = request.triggered
       ? await getJson<TableColumn[]>(source.store, columnsPath(run.work, digest(spec)))
       : undefined;
     const { table, snapshot } = await whileComplete(name, ledger.head, source.store, () =>
-      describeTable(name, spec, source, { ifEmpty }),
+      describeTable(name, spec, source, { ifEmpty, wanted: wanted.get(name) }),
     );
     ledger.pin(table, snapshot);
   }

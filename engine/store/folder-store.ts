@@ -10,6 +10,7 @@ import { joinPath } from './paths.ts';
 import {
   type Body,
   changedError,
+  type ListOptions,
   MissingObject,
   type ReadOptions,
   type StampedObject,
@@ -33,10 +34,10 @@ export class FolderStore implements Store {
     this.#sources = sources;
   }
 
-  async *list(folder: string): AsyncIterable<ObjectInfo> {
+  async *list(folder: string, options: ListOptions = {}): AsyncIterable<ObjectInfo> {
     let count = 0;
     this.usage.list++;
-    for (const object of walk(folder, [])) {
+    for (const object of walk(folder, [], options)) {
       count++;
       if (count % PAGE_OBJECTS === 0) this.usage.list++;
       yield object;
@@ -107,13 +108,19 @@ function namesIn(folder: string): string[] {
 }
 
 /** Follows links, except to a folder that holds one already on the way here. */
-function* walk(folder: string, above: readonly string[]): Iterable<ObjectInfo> {
+function* walk(
+  folder: string,
+  above: readonly string[],
+  { startingWith = '', shallow }: ListOptions = {},
+): Iterable<ObjectInfo> {
   const real = joinPath(realPathOf(folder), '');
   if (above.some((ancestor) => ancestor.startsWith(real))) return;
   for (const name of namesIn(folder)) {
+    if (!name.startsWith(startingWith)) continue;
     const path = joinPath(folder, name);
     const stats = statOf(path);
     if (stats?.isFile()) yield describe(path, stats);
+    else if (stats?.isDirectory() && shallow) yield { path: `${path}/`, bytes: 0, version: '', modified: 0 };
     else if (stats?.isDirectory()) yield* walk(path, [...above, real]);
   }
 }

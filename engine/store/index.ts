@@ -18,8 +18,8 @@ export function createStore(): Store {
   };
   const store: Store = {
     usage,
-    async *list(path) {
-      yield* (await storeOf(path)).list(path);
+    async *list(path, options) {
+      yield* (await storeOf(path)).list(path, options);
     },
     async *read(path, options) {
       yield* (await storeOf(path)).read(path, options);

@@ -10,6 +10,14 @@ export function folderOf(path: string): string {
   return path.slice(0, path.lastIndexOf('/') + 1);
 }
 
+/** The folders that hold a path, innermost first, each with its trailing slash. A folder holds itself. */
+export function foldersAbove(path: string): string[] {
+  const top = isS3(path) ? 's3://'.length : 0;
+  const folders: string[] = [];
+  for (let at = path.indexOf('/', top); at >= 0; at = path.indexOf('/', at + 1)) folders.push(path.slice(0, at + 1));
+  return folders.reverse();
+}
+
 /** Joins with single slashes and normalises nothing else, since `.` and `..` are ordinary in an S3 key. */
 export function joinPath(folder: string, ...names: readonly string[]): string {
   return [folder.replace(/\/$/, ''), ...names].join('/');

@@ -7,6 +7,13 @@ export interface ByteRange {
   readonly end: number;
 }
 
+export interface ListOptions {
+  /** Only the files and sub-folders whose names start with this. */
+  readonly startingWith?: string;
+  /** Each sub-folder comes as one empty entry whose path ends with a slash, in place of what is in it. */
+  readonly shallow?: boolean;
+}
+
 export interface ReadOptions {
   /** Clamped to the object. An empty range reads nothing. */
   readonly range?: ByteRange;
@@ -59,7 +66,7 @@ export function changedError(path: string): FanjoinError {
 export interface Store {
   readonly usage: Usage;
   /** Every object below a folder, at any depth and in no promised order. A missing folder is empty. */
-  list(folder: string): AsyncIterable<ObjectInfo>;
+  list(folder: string, options?: ListOptions): AsyncIterable<ObjectInfo>;
   /** Some of the names directly in a folder, sub-folders with a trailing slash, for saying what is nearby. */
   children(folder: string): Promise<string[]>;
   /** Undefined for a missing object and for a folder. */

@@ -10,6 +10,7 @@ import type { TableColumn } from '../model/table.ts';
 import { formatCount } from '../units.ts';
 import { show } from '../wording.ts';
 import { lookalikesIn } from './lookalikes.ts';
+import type { PathColumn } from './path-columns.ts';
 import type { ColumnProfile } from './table.ts';
 
 const MAX_COLUMNS = 10_000;
@@ -54,7 +55,8 @@ export class ColumnSet {
 
   /** Adds a file's columns, by name. */
   addFile(path: string, stored: readonly StoredColumn[]): void {
-    const { table, columns, header } = this.#settings;
+    const { table, columns, header, closed } = this.#settings;
+    if (closed) return;
     const { columns: namedBy } = formatOf(this.#settings);
     const known = [...this.#profiles.values()].filter((profile) => !profile.inPath);
     const isHeaderless = namedBy === 'header' && header === false && !columns;
@@ -82,6 +84,7 @@ export class ColumnSet {
     for (const { name, key, type, exact = this.#namesake(key)?.exact } of stored) {
       // A file's own column wins over a folder of the same name, which still serves the files before it.
       const folder = this.#profiles.get(idOf({ key: name.toLowerCase(), inPath: true }));
+      if (folder?.onlyInPath) continue;
       if (folder && this.#profiles.delete(idOf(folder))) this.#names.delete(folder.key);
       const { declared, folderType } = folder ?? {};
       const partlyInPath = (folderType && followsOthers) || undefined;
@@ -91,9 +94,9 @@ export class ColumnSet {
   }
 
   /** Adds the column of `key=value` folders, unless it is known already. */
-  addFolder(name: string, type?: string): void {
+  addFolder({ name, type, onlyInPath }: PathColumn): void {
     const key = name.toLowerCase();
-    (this.#names.get(key) ?? this.#add({ name, key, inPath: true })).folderType = type;
+    (this.#names.get(key) ?? this.#add({ name, key, inPath: true, onlyInPath })).folderType = type;
   }
 
   /** Declares a column's type. False if there is no such column. */
@@ -117,7 +120,7 @@ export class ColumnSet {
           : ruleFor(evidence, declared);
       return { ...profile, rule };
     });
-    return this.#settings.verbatim
+    return this.#settings.verbatim || this.#settings.closed
       ? profiles
       : profiles.sort((a, b) => Number(a.inPath ?? false) - Number(b.inPath ?? false));
   }

@@ -6,11 +6,13 @@ import type { Column } from '../model/column.ts';
 import type { TableSpec } from '../model/job.ts';
 import { COMPRESSED } from '../model/scan.ts';
 import type { TableColumn } from '../model/table.ts';
+import { EVERY_ROW, type Wanted } from '../model/wanted.ts';
 import { suggest } from '../suggest.ts';
 import { sum } from '../units.ts';
 import { show } from '../wording.ts';
 import { ColumnSet, columnsOf } from './columns.ts';
-import { checkFolders, folderColumns, folderType } from './folders.ts';
+import { checkFolders, folderColumns } from './folders.ts';
+import { columnsInPaths, type PathColumn, wasMisjudged } from './path-columns.ts';
 import { nothingAt } from './paths.ts';
 import { type Found, pinTable } from './pin.ts';
 import type { Snapshot } from './providers/provider.ts';
@@ -18,68 +20,103 @@ import { observeSamples, sampleFiles } from './sample.ts';
 import { checkType, settingsOf } from './settings.ts';
 import type { Table } from './table.ts';
 
-/** Pins a table's files, and guesses its dialect and types from a few of them. */
+/** What a value takes as text, where no sample tells. */
+const VALUE_BYTES = 8;
+
+export interface DescribeOptions {
+  readonly ifEmpty?: readonly TableColumn[];
+  readonly wanted?: Wanted;
+}
+
+/** Pins the files that may hold a table's wanted rows, and guesses its dialect and types from a few of them. */
 export async function describeTable(
   name: string,
   spec: TableSpec,
   context: ReadContext,
-  { ifEmpty }: { readonly ifEmpty?: readonly TableColumn[] } = {},
+  { ifEmpty, wanted = EVERY_ROW }: DescribeOptions = {},
 ): Promise<{ table: Table; snapshot: Snapshot }> {
-  const found = await pinTable(name, spec, context);
-  return { table: await describeSnapshot(name, spec, found, context, ifEmpty), snapshot: found.snapshot };
+  const found = await pinTable(name, spec, context, wanted);
+  const table = await describeSnapshot(name, spec, found, context, ifEmpty);
+  if (wanted !== EVERY_ROW && wasMisjudged(table, found)) return describeTable(name, spec, context, { ifEmpty });
+  if (!found.isExample) return { table, snapshot: found.snapshot };
+  return { table: { ...table, bytes: 0, textBytes: 0, estimatedRows: 0 }, snapshot: { ...found.snapshot, files: [] } };
 }
 
 /** With `ifEmpty`, a snapshot with no files is an empty table of those columns. */
 export async function describeSnapshot(
   name: string,
   spec: TableSpec,
-  { snapshot, skipped, missing }: Found,
+  found: Found,
   context: ReadContext,
   ifEmpty?: readonly TableColumn[],
 ): Promise<Table> {
+  const { snapshot, skipped, missing } = found;
   if (missing !== undefined && !ifEmpty) throw await nothingAt(name, missing, context.store);
   const { files, schema } = snapshot;
   const given = await settingsOf(name, spec, snapshot, context.store);
-  const samples = await sampleFiles(files, given, context);
+  const samples = schema?.rows === undefined ? await sampleFiles(files, given, context) : [];
   const settings = samples[0]?.settings ?? given;
 
   const { columns: namedBy } = formatOf(settings);
   const hasNames = samples.some((sample) => sample.columns.length > 0);
   const fixed = typeof namedBy === 'object' ? namedBy : (schema?.columns ?? (hasNames ? undefined : ifEmpty) ?? []);
   const set = new ColumnSet(settings);
+  const folders = folderColumns(files);
+  const inPaths = settings.closed ? new Map<string, PathColumn>() : columnsInPaths(spec, found, folders);
   for (const column of fixed) {
-    if (schema?.partitionBy.includes(column.name)) set.addFolder(column.name);
+    const inPath = inPaths.get(column.name.toLowerCase());
+    if (inPath?.onlyInPath) set.addFolder(inPath);
+    else if (schema?.partitionBy.includes(column.name)) set.addFolder({ ...column, onlyInPath: settings.closed });
     else set.addNamed(column.name);
   }
+  for (const column of inPaths.values()) if (column.onlyInPath) set.addFolder(column);
   if (namedBy !== 'schema' && fixed.length === 0) for (const column of spec.columns ?? []) set.addNamed(column);
-  const folders = folderColumns(files);
-  for (const { name, values } of folders.values()) set.addFolder(name, folderType([...values.keys()]));
+  for (const column of inPaths.values()) set.addFolder(column);
   for (const sample of samples) set.addFile(sample.source.path, sample.columns);
   const types = [...fixed, ...Object.entries(spec.types ?? {}).map(([column, type]) => ({ name: column, type }))];
   // A JSON key may be too rare for the sample, and a table with no rows has only its declared columns.
-  await declare(set, types, name, namedBy === 'keys' || !(hasNames || spec.columns), context.session);
+  await declare(
+    set,
+    types,
+    name,
+    !settings.closed && (namedBy === 'keys' || !(hasNames || spec.columns)),
+    context.session,
+  );
 
   const bytes = sum(files, (file) => file.bytes);
   const scale = bytes / (sum(samples, (sample) => sample.bytes) || 1);
-  const estimatedRows = Math.round(scale * sum(samples, (sample) => sample.estimatedRows));
+  const estimatedRows = schema?.rows ?? Math.round(scale * sum(samples, (sample) => sample.estimatedRows));
   const estimates = observeSamples(set, samples, estimatedRows);
+  const stated = new Map(
+    settings.closed
+      ? schema?.columns.map(({ width, distinct, ...field }) => [field.name, { width, distinct, field }])
+      : [],
+  );
   const settled = set.settle().map((profile) => {
     const folder = profile.inPath || profile.partlyInPath ? folders.get(profile.name.toLowerCase()) : undefined;
     if (folder && profile.declared !== undefined) checkFolders(profile, folder, name);
-    return { ...profile, ...(profile.inPath ? { distinct: folder?.values.size } : estimates.get(profile.key)) };
+    return {
+      ...profile,
+      ...stated.get(profile.name),
+      ...(profile.inPath ? { distinct: folder?.values.size } : estimates.get(profile.key)),
+    };
   });
   if (settled.length === 0) throw noColumns(name, spec, files.length === 0 ? skipped : []);
   return {
     name,
     columns: columnsOf(settled, settings),
-    hasRareKeys: namedBy === 'keys' && !settings.verbatim,
-    textBytes: Math.round(scale * sum(samples, (sample) => sample.textBytes)),
+    hasRareKeys: namedBy === 'keys' && !settings.verbatim && !settings.closed,
+    textBytes:
+      schema?.rows === undefined
+        ? Math.round(scale * sum(samples, (sample) => sample.textBytes))
+        : Math.max(2 * bytes, schema.rows * settled.length * VALUE_BYTES),
     estimatedRows,
     bytes,
     place: (files.length === 1 && files[0]?.path) || `Table ${name}`,
     settings,
     profiles: settled,
-    indivisible: samples.every(({ splittable, source }) => !splittable && !COMPRESSED.test(source.path)),
+    indivisible:
+      samples.length > 0 && samples.every(({ splittable, source }) => !splittable && !COMPRESSED.test(source.path)),
     quoted: {},
   };
 }

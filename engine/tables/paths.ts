@@ -1,13 +1,14 @@
 import { distance } from 'fastest-levenshtein';
-import picomatch from 'picomatch';
 import { FanjoinError } from '../errors.ts';
 import type { TableSpec } from '../model/job.ts';
 import { folderOf, joinPath } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 import { show } from '../wording.ts';
+import { Template } from './listing/template.ts';
 
 const GLOB = /[*?[{]/;
-const OWN_PART = /\/part-\d{13}-[0-9a-f]{8}-[^/]*$/;
+/** A part of a job's output, and how many partition folders deep it lies. */
+export const OWN_PART = /\/part-\d{13}-[0-9a-f]{8}-(?:d(\d+)-)?[^/]*$/;
 
 /** The part of each path that comes before any glob. */
 export function tableFolders(spec: TableSpec): string[] {
@@ -18,28 +19,29 @@ function fixedPart(pattern: string): string {
   return GLOB.test(pattern) ? folderOf(pattern.slice(0, pattern.search(GLOB))) : pattern;
 }
 
-/** Whether the table would list an object at this path. */
+/**
+ * Whether the table would list an object at this path. It is also asked about samples of an output, whose partitions
+ * have no real values, so any value will do in a `key=value` folder that names a column.
+ */
 export function tableReads(spec: TableSpec, path: string): boolean {
-  const lists = ({ root, matches }: Selection): boolean =>
-    path.startsWith(root) && matches(path.slice(root.length)) && !isHidden(path.slice(root.length));
+  const lists = ({ root, template }: Selection): boolean => {
+    const relative = path.slice(root.length);
+    return path.startsWith(root) && !isHidden(relative) && (!template || template.mayMatch(relative));
+  };
   return spec.path.some((pattern) => pattern === path || selections(pattern).some(lists));
 }
 
 export interface Selection {
   readonly root: string;
-  readonly isWholeFolder?: boolean;
-  matches(relative: string): boolean;
+  /** What paths must match after the root. Without it all do. */
+  readonly template?: Template;
 }
 
-/** A path as a folder, and then as a glob. A glob that matches a folder takes all that is in it. */
+/** A path as a folder, and then as a glob. */
 export function selections(pattern: string): Selection[] {
-  const folder = { root: joinPath(pattern, ''), isWholeFolder: true, matches: (): boolean => true };
-  if (!GLOB.test(pattern)) return [folder];
+  const folder = { root: joinPath(pattern, '') };
   const root = fixedPart(pattern);
-  const glob = pattern.slice(root.length).replace(/[()|]/g, '\\$&');
-  const globs = glob.endsWith('/') ? [`${glob}*/**`, `${glob}*`] : [glob, `${glob}/**`];
-  const isMatch = picomatch(globs, { dot: true, noextglob: true, nonegate: true });
-  return [folder, { root, matches: (relative) => isMatch(relative) }];
+  return GLOB.test(pattern) ? [folder, { root, template: new Template(pattern.slice(root.length)) }] : [folder];
 }
 
 /** Markers, and names that start with `_` or `.`. A `key=value` folder may start with `_`, and one of ours with `.` too. */

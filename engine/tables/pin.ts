@@ -1,11 +1,14 @@
 import pMap from 'p-map';
 import type { ReadContext } from '../formats/format.ts';
+import type { Column } from '../model/column.ts';
 import type { TableSpec } from '../model/job.ts';
-import { folderOf, joinPath } from '../store/paths.ts';
+import { EVERY_ROW } from '../model/wanted.ts';
+import { foldersAbove, joinPath } from '../store/paths.ts';
 import { withoutLinks } from './links.ts';
+import type { ListRequest } from './listing/lister.ts';
 import { notLooseFiles } from './providers/logged-tables.ts';
 import { checkCount, listPath, wholeTable } from './providers/loose-files.ts';
-import type { Snapshot } from './providers/provider.ts';
+import type { DataFile, Snapshot } from './providers/provider.ts';
 import { TABLE_KINDS } from './providers/registry.ts';
 
 export interface Found {
@@ -13,12 +16,26 @@ export interface Found {
   readonly skipped: readonly { readonly path: string; readonly reason: string }[];
   /** A path that matched nothing at all. */
   readonly missing?: string;
+  /** The columns that the paths name, once for each path that does. */
+  readonly pathColumns?: readonly Column[];
+  /** The columns by whose conditions some files were not listed, each as the type that it was taken for. */
+  readonly narrowedBy?: readonly Column[];
+  /** No wanted file was there, so the snapshot has others, to show the table's columns. */
+  readonly isExample?: boolean;
 }
 
 /** The table as it is now. Its files are in the order of its paths. */
-export async function pinTable(name: string, spec: TableSpec, context: ReadContext): Promise<Found> {
-  const found = await pMap(spec.path, (pattern) => pinPath(name, spec, pattern, context), { concurrency: 16 });
-  const snapshot = union(found.map((each) => each.snapshot));
+export async function pinTable(
+  name: string,
+  spec: TableSpec,
+  context: ReadContext,
+  wanted = EVERY_ROW,
+): Promise<Found> {
+  const found = await pMap(spec.path, (pattern) => pinPath({ name, spec, wanted }, pattern, context), {
+    concurrency: 16,
+  });
+  const hasWanted = found.some((each) => !each.isExample && each.snapshot.files.length > 0);
+  const snapshot = union(found.flatMap((each) => (each.isExample && hasWanted ? [] : each.snapshot)));
   const { files, links } = withoutLinks(snapshot.files);
   checkCount(name, files.length);
   return {
@@ -28,34 +45,40 @@ export async function pinTable(name: string, spec: TableSpec, context: ReadConte
       ...links.map((path) => ({ path, reason: 'a link to another of the files' })),
     ],
     missing: found.find((each) => each.missing)?.missing,
+    pathColumns: found.flatMap((each) => each.pathColumns ?? []),
+    narrowedBy: found.flatMap((each) => each.narrowedBy ?? []),
+    isExample: !hasWanted && found.some((each) => each.isExample),
   };
 }
 
 /** Each marked folder is its provider's to read. The rest are loose files, in the order of their names. */
-async function pinPath(name: string, spec: TableSpec, pattern: string, context: ReadContext): Promise<Found> {
+async function pinPath(request: ListRequest, pattern: string, context: ReadContext): Promise<Found> {
+  const { name, spec } = request;
   const named = TABLE_KINDS.find(
     ({ format, opensFrom }) => format && format === spec.format && !opensFrom?.test(pattern),
   );
-  const listing = named ? wholeTable(joinPath(pattern, ''), named) : await listPath(name, pattern, context.store);
+  const listing = named ? wholeTable(joinPath(pattern, ''), named) : await listPath(request, pattern, context);
   if (!listing) return { snapshot: { files: [] }, skipped: [], missing: pattern };
   const pinned = await pMap(
     [...listing.marked].sort(([a], [b]) => (a < b ? -1 : 1)),
     async ([folder, kind]) => {
       if (!kind.load || (kind.log && spec.path.length > 1)) throw notLooseFiles(name, folder, kind);
-      return [folder, await (await kind.load()).pin({ name, spec, folder, listing }, context)] as const;
+      return [folder, await (await kind.load()).pin({ ...request, folder, listing }, context)] as const;
     },
     { concurrency: 16 },
   );
   const claimed = new Map(pinned.flatMap(([folder, snapshot]) => (snapshot ? [[folder, snapshot]] : [])));
-  const isClaimed = (path: string): boolean =>
-    path.includes('/') && (claimed.has(folderOf(path)) || isClaimed(folderOf(path).slice(0, -1)));
-  const loose = [...listing.files.values()].filter(({ path }) => claimed.size === 0 || !isClaimed(path));
+  const isLoose = ({ path }: DataFile): boolean =>
+    claimed.size === 0 || !foldersAbove(path).some((folder) => claimed.has(folder));
+  const loose = [...listing.files.values()].filter(isLoose);
   loose.sort((a, b) => (a.path < b.path ? -1 : 1));
   const snapshot = union([...claimed.values(), ...(loose.length > 0 ? [{ files: loose }] : [])]);
   const read = new Set(snapshot.files.map(({ path }) => path));
   const strays = [...listing.files.keys()].filter((path) => !read.has(path));
-  const skipped = [...listing.skipped].map(([path, reason]) => ({ path, reason }));
-  return { snapshot, skipped: [...skipped, ...strays.map((path) => ({ path, reason: 'not in the manifest' }))] };
+  const skipped = [...listing.skipped].map(([path, reason]: [string, string]) => ({ path, reason }));
+  for (const path of strays) skipped.push({ path, reason: 'not in the manifest' });
+  const { pathColumns, narrowedBy, isExample } = listing;
+  return { snapshot, skipped, pathColumns, narrowedBy, isExample };
 }
 
 /** Each file once. A schema holds only if all the snapshots have it. */

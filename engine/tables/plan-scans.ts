@@ -1,15 +1,15 @@
 import { digest } from '../digest.ts';
-import { identifier } from '../duckdb/sql-text.ts';
+import type { Session } from '../duckdb/session.ts';
 import type { ReadContext } from '../formats/format.ts';
 import { isInReach } from '../formats/in-place.ts';
 import { formatOf } from '../formats/registry.ts';
-import { convert } from '../formats/values/convert.ts';
 import { parseType } from '../formats/values/rule.ts';
 import { COMPRESSED, COMPRESSION_RATIO, type Extent, evenRanges, type Scan } from '../model/scan.ts';
 import type { TableRead } from '../model/table.ts';
 import { GB, sum } from '../units.ts';
 import { isInferred, typeOf } from './columns.ts';
 import type { DataFile, Snapshot } from './providers/provider.ts';
+import { partitionReader, prune } from './prune.ts';
 import type { ColumnProfile, Table } from './table.ts';
 
 const FILENAME: ColumnProfile = { name: 'filename', key: '/', inPath: true, evidence: {}, rule: parseType('VARCHAR') };
@@ -42,7 +42,7 @@ export async function planScans(
   const alsoChecked = read.columns.filter((name) => writtenKeys.get(name)).map(profileNamed);
   const columns = [...alsoChecked, ...profiles]
     .filter((profile) => !profile.inPath)
-    .map(({ name, key, exact, rule }) => ({ name, key, exact, rule }));
+    .map(({ name, key, exact, rule, field }) => ({ name, key, exact, rule, field }));
   // Where keys are optional, any row may lack the one that its folder has.
   const inPath = profiles.filter(
     (profile) => profile.inPath || profile.partlyInPath || (table.hasRareKeys && profile.folderType),
@@ -60,12 +60,15 @@ export async function planScans(
     constants: inPath.map((profile) => ({ name: profile.name, type: typeOf(profile) })),
     view: profiles.map(({ name }) => name),
     ...(bounds.length > 0 && { bounds }),
-    ...(wantsAll && !settings.verbatim && !settings.columns && { wantsAll }),
+    ...(wantsAll && !settings.verbatim && !settings.closed && !settings.columns && { wantsAll }),
   };
-  const files = (await prune(table, snapshot, read, context)).map((file) => {
-    const { path, version, bytes } = file;
+  const readers = scan.constants.map((column) =>
+    profileNamed(column.name) === FILENAME ? ({ path }: DataFile) => path : partitionReader(column),
+  );
+  const files = (await wantedFiles(table, snapshot, read, context.session)).map((file) => {
+    const { path, version, bytes, overlay } = file;
     const isIndivisible = !format.hasBlocks && (COMPRESSED.test(path) || table.indivisible);
-    const constants = inPath.length > 0 && { constants: constantsOf(inPath, file) };
+    const constants = inPath.length > 0 && { constants: readers.map((reader) => reader(file)) };
     // Also for a file that is read whole, since its task may be divided.
     const quoted = Object.hasOwn(table.quoted, path) && { quoted: table.quoted[path] };
     return {
@@ -77,6 +80,7 @@ export async function planScans(
       ...(isIndivisible && { indivisible: true }),
       ...quoted,
       ...constants,
+      ...(overlay && { overlay }),
     };
   });
   const isUncut = (file: Extent): boolean => read.uncut === true && isInReach(file) && file.bytes <= MAX_UNCUT_BYTES;
@@ -90,44 +94,21 @@ function columnFinder({ profiles }: Table): (name: string) => ColumnProfile {
   return (name) => named.get(name.toLowerCase()) ?? FILENAME;
 }
 
-function constantsOf(profiles: readonly ColumnProfile[], { path, partition = {} }: DataFile): (string | null)[] {
-  const values = new Map(Object.entries(partition).map(([name, value]) => [name.toLowerCase(), value]));
-  return profiles.map((profile) => {
-    const value =
-      profile.inPath && profile.key === FILENAME.key ? path : (values.get(profile.name.toLowerCase()) ?? null);
-    return profile.partlyInPath && profile.declared === undefined ? value : (convert(profile.rule, value, {}) ?? value);
-  });
-}
-
-/** The files whose paths the filters do not rule out. */
-async function prune(
+/** The files that neither their partitions nor their statistics rule out. */
+function wantedFiles(
   table: Table,
   { files }: Snapshot,
   read: TableRead,
-  { session }: ReadContext,
+  session: Session,
 ): Promise<readonly DataFile[]> {
+  const known = table.profiles.flatMap(({ name, rule: { type }, inPath, field }) =>
+    inPath || field?.type === type ? { name, type, inPath } : [],
+  );
   const profileNamed = columnFinder(table);
-  const filters = read.predicates.filter(
-    ({ columns }) => columns.length > 0 && columns.every((name) => profileNamed(name).inPath),
-  );
-  if (filters.length === 0) return files;
-  const profiles = [...new Set(filters.flatMap(({ columns }) => columns.map((name) => profileNamed(name))))];
-  const keys = files.map((file) => JSON.stringify(constantsOf(profiles, file)));
-  const values = profiles.map(
-    ({ name, rule }, index) => `CAST((k::JSON ->> ${index}) AS ${rule.type}) AS ${identifier(name)}`,
-  );
-  try {
-    const rows = await session.all<{ __key: string }>(
-      `SELECT __key FROM (SELECT k AS __key, ${values.join(', ')} FROM unnest($1::JSON::VARCHAR[]) t(k))
-       WHERE ${filters.map(({ sql }) => `(${sql})`).join(' AND ')}`,
-      [JSON.stringify([...new Set(keys)])],
-    );
-    const wanted = new Set(rows.map((row) => row.__key));
-    return files.filter((_, index) => wanted.has(keys[index] as string));
-  } catch {
-    // A filter that fails on some folder is left to the query, which may never apply it there.
-    return files;
-  }
+  const asksName = read.predicates.some(({ columns }) => columns.some((name) => profileNamed(name) === FILENAME));
+  if (!asksName) return prune(files, known, [read.predicates], session);
+  const named = files.map((file) => ({ ...file, partition: { ...file.partition, [FILENAME.name]: file.path } }));
+  return prune(named, [...known, { name: FILENAME.name, type: 'VARCHAR', inPath: true }], [read.predicates], session);
 }
 
 /** Cuts large files into even ranges, and packs small ones. */

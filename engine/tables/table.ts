@@ -1,4 +1,5 @@
 import type { Evidence } from '../model/evidence.ts';
+import type { MappedField } from '../model/overlay.ts';
 import type { Rule } from '../model/rule.ts';
 import type { Extent, Settings } from '../model/scan.ts';
 import type { Estimates, TableSummary } from '../model/table.ts';
@@ -25,6 +26,10 @@ export interface ColumnProfile extends Estimates {
   readonly exact?: boolean;
   /** Its values come from `key=value` folders. */
   readonly inPath?: boolean;
+  /** The job or the table's metadata says so, and a file's own column of this name is ignored. */
+  readonly onlyInPath?: boolean;
+  /** As the table's metadata has it, if that gives all the columns. */
+  readonly field?: MappedField;
   /** The type of the values that folders of its name have. */
   readonly folderType?: string;
   /** Some files have the column and some do not, so the folder's value stands in wherever a row has none. */

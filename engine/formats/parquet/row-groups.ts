@@ -1,6 +1,7 @@
 import { literal } from '../../duckdb/sql-text.ts';
 import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
 import type { StoredColumn } from '../../model/scan-report.ts';
+import { mayHoldSql } from '../statistics.ts';
 import type { Matching } from './matches.ts';
 import type { ParquetFile } from './parquet-file.ts';
 
@@ -78,19 +79,15 @@ export function withoutStatistics(cell: string): string {
   return `CASE WHEN random() >= 0 THEN ${cell} ELSE error('') END`;
 }
 
-/** Floating-point statistics leave out NaN, so they exclude nothing. */
 function excludesSql({ columns, bounds = [] }: Scan, schema: readonly StoredColumn[]): string {
-  const conditions = bounds.flatMap(({ column, operator, values }) => {
+  const conditions = bounds.flatMap(({ column, ...comparison }) => {
     const { key, rule } = columns[column] as ScanColumn;
     const own = schema.find((stored) => stored.key === key);
-    if (own?.type !== rule.type || !['text', 'integer', 'decimal', 'date', 'timestamp'].includes(rule.kind)) return [];
-    const [least, greatest] = ['min', 'max'].map((end) => `TRY_CAST(stats_${end}_value AS ${rule.type})`);
-    const mayHold = values.map((value) =>
-      operator === '='
-        ? `${least} <= (${value}) AND ${greatest} >= (${value})`
-        : `${operator[0] === '<' ? least : greatest} ${operator} (${value})`,
-    );
-    return `(path_in_schema = ${literal(own.name)} AND TRY(NOT (${mayHold.join(' OR ') || 'true'})))`;
+    const statistic = (end: string): string => `TRY_CAST(stats_${end}_value AS ${rule.type})`;
+    const mayHold = mayHoldSql(comparison, rule.type, statistic('min'), statistic('max'));
+    return mayHold && own?.type === rule.type
+      ? `(path_in_schema = ${literal(own.name)} AND TRY(NOT (${mayHold})))`
+      : [];
   });
   return conditions.join(' OR ') || 'false';
 }

@@ -2,7 +2,7 @@ import { DeleteObjectCommand, DeleteObjectsCommand } from '@aws-sdk/client-s3';
 import pMap from 'p-map';
 import type { ObjectInfo, Usage } from '../../model/object.ts';
 import { joinPath } from '../paths.ts';
-import type { Body, ReadOptions, StampedObject, Store, WriteOptions } from '../store.ts';
+import type { Body, ListOptions, ReadOptions, StampedObject, Store, WriteOptions } from '../store.ts';
 import { currentService, locate } from './client.ts';
 import { getObject, readObject } from './download.ts';
 import { headObject, listPage } from './lookup.ts';
@@ -17,12 +17,16 @@ export async function createS3Store(sources: Store): Promise<Store> {
   const s3: Connection = { service: await currentService(), usage };
   return {
     usage,
-    async *list(folder: string): AsyncIterable<ObjectInfo> {
+    async *list(folder: string, { startingWith = '', shallow }: ListOptions = {}): AsyncIterable<ObjectInfo> {
       let ContinuationToken: string | undefined;
       do {
-        const page = await listPage(s3, joinPath(folder, ''), { ContinuationToken });
+        const page = await listPage(s3, joinPath(folder, startingWith), {
+          ContinuationToken,
+          Delimiter: shallow ? '/' : undefined,
+        });
         // The console makes a folder by writing an empty object of that name.
         yield* page.objects.filter(({ path }) => !path.endsWith('/'));
+        yield* page.folders.map((path) => ({ path, bytes: 0, version: '', modified: 0 }));
         ContinuationToken = page.next;
       } while (ContinuationToken !== undefined);
     },

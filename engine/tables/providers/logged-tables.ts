@@ -1,6 +1,6 @@
 // A table with a log keeps files that it has removed, so its folder must never be read as loose files.
 import { FanjoinError } from '../../errors.ts';
-import { folderOf } from '../../store/paths.ts';
+import { foldersAbove } from '../../store/paths.ts';
 import type { Store } from '../../store/store.ts';
 import { markerAt, TABLE_KINDS, type TableKind } from './registry.ts';
 
@@ -15,7 +15,7 @@ export function isColumnar(path: string): boolean {
 /** Refuses loose files that lie in a table with a log, whether that is at or below `root`, and so `marked`, or above. */
 export async function refusePartsOfTables(
   name: string,
-  root: string,
+  { root, isPartial }: { readonly root: string; readonly isPartial: boolean },
   paths: readonly string[],
   marked: ReadonlyMap<string, TableKind>,
   store: Store,
@@ -25,10 +25,15 @@ export async function refusePartsOfTables(
     const kind = await loggedKindAt(folder, store);
     return kind && tables.set(folder, kind);
   };
-  if (paths.some(isColumnar)) await Promise.all(possibleHomes(root).map(probe));
+  const first = paths.find(isColumnar);
+  const homes = new Set(first === undefined ? [] : possibleHomes(root));
+  // A listing of some partitions has not met the log beside them.
+  const home = isPartial && first?.replace(/(?<=\/)(data\/)?([^/]+=[^/]*\/)+[^/]*$/, '');
+  if (home && home !== first) homes.add(home);
+  await Promise.all([...homes].map(probe));
   if (tables.size === 0) return;
   for (const path of paths) {
-    for (let folder = folderOf(path); folder !== ''; folder = parentOf(folder)) {
+    for (const folder of foldersAbove(path)) {
       const kind = tables.get(folder);
       // The log's own files may be read as what they are.
       if (kind && !root.startsWith(folder + kind.log)) throw notLooseFiles(name, folder, kind);
@@ -60,13 +65,8 @@ export async function loggedKindAt(folder: string, store: Store): Promise<TableK
 
 /** The folder above, and those that a table's own way of naming folders leads up to. */
 function possibleHomes(root: string): string[] {
-  const homes = new Set([parentOf(root)]);
-  for (let folder = root; INNER_FOLDER.test(folder); folder = parentOf(folder)) homes.add(parentOf(folder));
-  if (root.includes('/data/')) homes.add(root.slice(0, root.lastIndexOf('/data/') + 1));
-  return [...homes].filter((folder) => folder !== '');
-}
-
-/** Empty above the top. */
-function parentOf(folder: string): string {
-  return /^s3:\/\/[^/]*\/$/.test(folder) ? '' : folderOf(folder.slice(0, -1));
+  const folders = foldersAbove(root);
+  const inner = folders.findIndex((folder) => !INNER_FOLDER.test(folder));
+  const data = folders.findIndex((folder) => folder.endsWith('/data/'));
+  return folders.filter((_, up) => up > 0 && (up === 1 || up <= inner || inner < 0 || up === data + 1));
 }
