@@ -1,6 +1,6 @@
 import { digest } from '../digest.ts';
 import type { Choice } from '../model/stage.ts';
-import { GB, MB } from '../units.ts';
+import { GB, MB, TB } from '../units.ts';
 import type { PlanSettings } from './query.ts';
 
 /**
@@ -14,8 +14,9 @@ const BUCKET_STEPS = [
   { buckets: 256, upTo: 32 * GB },
   { buckets: 1024, upTo: 128 * GB },
   { buckets: 4096, upTo: 512 * GB },
+  { buckets: 16_384, upTo: 8 * TB },
 ];
-const MAX_BUCKETS = 16_384;
+const MAX_BUCKETS = 65_536;
 const FINER = { factor: 16, most: 200_000 };
 
 export interface Bucketing {

@@ -43,7 +43,7 @@ export interface Storage {
 export const S3: Storage = {
   requestSeconds: 0.03,
   readsPerSecond: 5500,
-  maxPieces: 160_000,
+  maxPieces: 65_536,
   dollars: { get: 0.0004 / 1000, put: 0.005 / 1000, gigabyteWrittenAndRead: 0 },
 };
 
@@ -51,7 +51,7 @@ export const S3: Storage = {
 const S3_EXPRESS: Storage = {
   requestSeconds: 0.005,
   readsPerSecond: 200_000,
-  maxPieces: 600_000,
+  maxPieces: 262_144,
   dollars: { get: 0.00003 / 1000, put: 0.00113 / 1000, gigabyteWrittenAndRead: 0.0032 + 0.0006 },
 };
 

@@ -32,7 +32,7 @@ export function dispatch({ tasks, taskSeconds, concurrency, inlineCalls, platfor
     return { next: 'inline', tasks, calls, groups: [items], groupsAtOnce: 1, lanes: atOnce };
   }
   const groupsAtOnce = Math.ceil(atOnce / AWS.inlineLanes);
-  const lanes = Math.floor(atOnce / groupsAtOnce);
+  const lanes = Math.min(Math.ceil(atOnce / groupsAtOnce), Math.floor(concurrency / groupsAtOnce));
   const perRound = groupsAtOnce * lanes * Math.floor(MOST_CALLS_PER_CHILD / lanes);
   const groups: number[][] = [];
   for (const item of items) {

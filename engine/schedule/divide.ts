@@ -2,16 +2,13 @@ import { known } from '../errors.ts';
 import type { Piece } from '../model/piece.ts';
 import type { Stage, StageInput } from '../model/stage.ts';
 import { storageOf } from '../receipt/aws-model.ts';
-import { MB, sum } from '../units.ts';
+import { sum } from '../units.ts';
 import { type PartitionedInput, partitionShares } from './partitions.ts';
 import { bucketsPerFileFor, gatheringStage, isMerging, mergingStage, regroupingShares } from './regrouping.ts';
 import { INDIVISIBLE, pieceShares, type Share, scanShare } from './share.ts';
-import { reducerWeight, weightOf } from './sizing.ts';
+import { HEAVY_REDUCER, reducerWeight, weightForRequests, weightOf } from './sizing.ts';
 import { type SplitContext, splitScans } from './splits.ts';
 import type { StageOutput } from './stage-output.ts';
-
-/** A reducer takes coarse files as they are up to this weight, which is quicker than a merging stage. */
-const MOST_COARSE_WEIGHT = 256 * MB;
 
 export interface StageContext extends SplitContext {
   /** What a finished stage wrote. */
@@ -97,7 +94,9 @@ function needsMerging(reader: Reader, { ledger }: SplitContext): boolean {
   if (request.job.partitions !== undefined || entries[reader.stage.id]?.hasRunOut) return true;
   const { inputs, count } = asWritten(reader);
   const weightAt = (bucket: number): number => sum(inputs, ({ buckets }) => weightOf(buckets.get(bucket)));
-  return Array.from({ length: count }).some((_, bucket) => weightAt(bucket) > MOST_COARSE_WEIGHT);
+  const weights = Array.from({ length: count }, (_, bucket) => weightAt(bucket));
+  const most = Math.max(HEAVY_REDUCER, reducerWeight(sum(weights, Number)));
+  return weights.some((weight) => weight > most);
 }
 
 /** A stage's partitioned inputs. Buckets that share a file in any of them count as one in all. */
@@ -127,5 +126,9 @@ async function splitShares({ stage, outputs }: Reader, context: SplitContext): P
 
 function bucketShares(reader: Reader, { ledger }: SplitContext): Share[] {
   const { inputs, count } = asWritten(reader);
-  return partitionShares(inputs, count, ledger.head.request.job.partitions !== undefined);
+  const { request, run } = ledger.head;
+  const read = inputs.map(({ name }) => known(reader.outputs.get(name)).pieces);
+  const writers = sum(read, (pieces) => pieces.count / Math.max(1, pieces.buckets.length));
+  const leastWeight = weightForRequests(weightOf(read.map(({ total }) => total)), writers, storageOf(run.work));
+  return partitionShares(inputs, count, request.job.partitions !== undefined, leastWeight);
 }

@@ -1,6 +1,8 @@
+import { buffer } from 'node:stream/consumers';
 import { known } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
 import { PieceIndex, type ShuffleObject } from '../model/piece.ts';
+import { scanBytes } from '../model/scan.ts';
 import type { Stage } from '../model/stage.ts';
 import { AWS, storageOf } from '../receipt/aws-model.ts';
 import { sum } from '../units.ts';
@@ -9,7 +11,7 @@ import { type Division, divide, type StageContext } from './divide.ts';
 import { kindOf } from './job-plan.ts';
 import type { Ledger } from './ledger.ts';
 import { type ModelTask, RunModel } from './run-model.ts';
-import { readsOf } from './share.ts';
+import { readsOf, type Share } from './share.ts';
 import { COMPRESSED_SHARE, isQuick } from './sizing.ts';
 import { type StageOutput, sizeOf } from './stage-output.ts';
 import { wholeShare } from './stage-tasks.ts';
@@ -45,7 +47,7 @@ export async function forecast(real: Ledger, source: ReadContext): Promise<Forec
   const model = new RunModel(concurrency, storageOf(head.run.work));
   for (const table of Object.keys(head.tables)) model.list((await ledger.snapshot(table)).files.length);
   model.step();
-  const rehearsal = new Rehearsal(ledger, source, model);
+  const rehearsal = new Rehearsal(ledger, source, model, await remoteTables(ledger));
   do await walk(ledger, source, rehearsal);
   while (rehearsal.runTurn());
 
@@ -64,6 +66,19 @@ export function storedBytes({ likely, estimatedBytes }: Stage): number {
   return Math.ceil((likely?.bytes ?? estimatedBytes) * COMPRESSED_SHARE);
 }
 
+/** Those in a bucket of another region, which the store finds out by reading from it. */
+async function remoteTables(ledger: Ledger): Promise<string[]> {
+  const { head, store } = ledger;
+  const remote: string[] = [];
+  for (const table of store.usage.remoteBytes ? Object.keys(head.tables) : []) {
+    const [file] = (await ledger.snapshot(table)).files;
+    const before = store.usage.remoteBytes;
+    if (file) await buffer(store.read(file.path, { range: { start: 0, end: 1 } }));
+    if (store.usage.remoteBytes !== before) remote.push(table);
+  }
+  return remote;
+}
+
 function publish(parts: readonly { readonly bytes: number }[], model: RunModel): void {
   if (isMuchToCopy(parts)) model.turn(shareCopies(parts).map(copySeconds));
   model.copy(parts.length, isMuchToCopy(parts) ? 0 : copySeconds(parts));
@@ -77,8 +92,10 @@ class Rehearsal implements Visitor {
   readonly #running = new Map<string, { division: Division; tasks: ModelTask[] }>();
   readonly #context: StageContext;
   readonly #model: RunModel;
+  readonly #remoteTables: readonly string[];
 
-  constructor(ledger: Ledger, source: ReadContext, model: RunModel) {
+  constructor(ledger: Ledger, source: ReadContext, model: RunModel, remoteTables: readonly string[]) {
+    this.#remoteTables = remoteTables;
     const outputOf = async (id: string): Promise<StageOutput> => known(this.#outputs.get(id));
     this.#context = { ...source, ledger, outputOf, finish: (stage) => this.finish(stage) };
     this.#model = model;
@@ -88,19 +105,29 @@ class Rehearsal implements Visitor {
     this.#running.clear();
   }
 
-  async finish(planned: Stage): Promise<boolean> {
-    if (this.#outputs.has(planned.id)) return true;
+  async finish(stage: Stage): Promise<boolean> {
+    if (!this.#outputs.has(stage.id)) await this.#start(stage);
+    const output = this.#outputs.get(stage.id);
+    if (output) this.#context.ledger.head.sizes[stage.id] ??= sizeOf(output);
+    return output !== undefined;
+  }
+
+  async #start(planned: Stage): Promise<void> {
     const division = await divide(planned, this.#context);
-    if (!division) return false;
-    const whole = readsOf(await wholeShare(division, this.#context));
-    const bytesWritten = storedBytes(planned) / division.shares.length;
-    const tasks = division.shares.map((share) => ({ ...readsOf(share, whole), kind: kindOf(planned), bytesWritten }));
+    if (!division) return;
+    const whole = await wholeShare(division, this.#context);
+    const copied = readsOf(whole);
+    const tasks = division.shares.map((share) => ({
+      ...readsOf(share, copied),
+      kind: kindOf(planned),
+      bytesWritten: storedBytes(planned) / division.shares.length,
+      remoteBytes: this.#remoteBytes(share) + this.#remoteBytes(whole),
+    }));
     const [only] = tasks;
     if (only && tasks.length === 1 && isQuick(planned, only)) {
       this.#model.runInAdvance(only);
       this.#end(division, tasks);
     } else this.#running.set(planned.id, { division, tasks });
-    return this.#outputs.has(planned.id);
   }
 
   /** Finishes the stages that the last walk found ready. False if there were none. */
@@ -111,11 +138,15 @@ class Rehearsal implements Visitor {
     return running.length > 0;
   }
 
+  #remoteBytes({ scans = {} }: Pick<Share, 'scans'>): number {
+    return sum(Object.values(scans), (scan) =>
+      this.#remoteTables.includes(scan.settings.table) ? scanBytes(scan) : 0,
+    );
+  }
+
   #end(division: Division, tasks: readonly ModelTask[]): void {
     const { stage } = division;
-    const output = evenOutput(division);
-    this.#outputs.set(stage.id, output);
-    this.#context.ledger.head.sizes[stage.id] = sizeOf(output);
+    this.#outputs.set(stage.id, evenOutput(division));
     const [bytes, ranges] = [sum(tasks, (task) => task.bytes), sum(tasks, (task) => task.ranges)];
     this.stages.set(stage.id, { stage, kind: kindOf(stage), tasks: tasks.length, bytes, ranges });
   }

@@ -17,13 +17,18 @@ export interface PartitionedInput {
  * Assigns buckets to reducers from their real sizes, in bucket order. A hot bucket is divided. Small neighbours are
  * merged, unless the user asked for `oneEach`.
  */
-export function partitionShares(inputs: readonly PartitionedInput[], bucketCount: number, oneEach: boolean): Share[] {
+export function partitionShares(
+  inputs: readonly PartitionedInput[],
+  bucketCount: number,
+  oneEach: boolean,
+  leastWeight = 0,
+): Share[] {
   const weights = Array.from({ length: bucketCount }, (_, bucket) =>
     sum(inputs, (input) => weightOf(piecesOf(input, [bucket]))),
   );
   const total = sum(weights, (weight) => weight);
   const median = weights.toSorted((a, b) => a - b)[Math.floor((bucketCount - 1) / 2)] ?? 0;
-  const fair = oneEach ? total / bucketCount : reducerWeight(total);
+  const fair = oneEach ? total / bucketCount : Math.max(leastWeight, reducerWeight(total));
 
   const shares: Share[] = [];
   let group: number[] = [];

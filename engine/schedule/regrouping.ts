@@ -8,6 +8,8 @@ import type { StageOutput } from './stage-output.ts';
 
 /** However many tasks a stage has, each may write this many files. */
 const FILES_PER_TASK = 64;
+/** A reducer can most likely take this many buckets, so their files need no merging stage. */
+const FEW_BUCKETS_PER_FILE = 4;
 /** What tasks read whole is gathered once they would make more requests than this for it between them. */
 const MOST_WHOLE_READS = 2048;
 const READS_PER_GATHERER = 256;
@@ -28,9 +30,12 @@ const GATHERING = '*';
 export function bucketsPerFileFor(tasks: number, span: number, maxPieces: number): number {
   const mostFiles = Math.max(2, Math.min(FILES_PER_TASK, Math.sqrt(maxPieces)));
   if (tasks * span <= maxPieces || span <= mostFiles) return 1;
+  const least = 2 ** Math.ceil(Math.log2((tasks * span) / maxPieces));
+  if (least <= FEW_BUCKETS_PER_FILE && least < span) return least;
   const steps = Math.ceil(Math.log2(span) / Math.log2(mostFiles));
-  const files = span ** (1 / steps);
-  return 2 ** Math.round(Math.log2(span / files));
+  // Each step tells apart an even share of the bucket's bits.
+  const bits = Math.ceil(Math.log2(span));
+  return 2 ** (bits - Math.ceil(bits / steps));
 }
 
 /** The stage that takes an output's files apart, if they are coarse. Each of its tasks writes to one file's buckets. */

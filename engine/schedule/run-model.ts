@@ -19,6 +19,7 @@ export interface ModelTask extends TaskLoad {
   readonly shuffleRanges: number;
   readonly pieces: number;
   readonly bytesWritten: number;
+  readonly remoteBytes: number;
 }
 
 /** The time and cost of a run on AWS, added up a step at a time. It is a model: nothing was measured there. */
@@ -86,7 +87,7 @@ export class RunModel {
     for (const [item, seconds] of durations.entries()) byLane[item % atOnce] = (byLane[item % atOnce] ?? 0) + seconds;
     const scaling = Math.floor((coldStarts - 1) / AWS.environments.count) * AWS.environments.seconds;
     const starting =
-      next === 'inline' ? AWS.inlineMapSeconds : AWS.distributedMapSeconds + groupsAtOnce / AWS.childrenPerSecond;
+      AWS.inlineMapSeconds + (next === 'inline' ? 0 : AWS.distributedMapSeconds + groupsAtOnce / AWS.childrenPerSecond);
     const running = Math.max(...byLane, servedSeconds);
     this.seconds += starting + (coldStarts > 0 ? AWS.coldStartSeconds + scaling : 0) + running;
     // A function is paid for while it waits for S3.
@@ -106,8 +107,9 @@ export class RunModel {
 
   #count(tasks: readonly ModelTask[]): void {
     const used = this.#used;
-    for (const { ranges, shuffleRanges, bytesWritten } of tasks) {
+    for (const { ranges, shuffleRanges, bytesWritten, remoteBytes } of tasks) {
       used.get += ranges - shuffleRanges + GETS_PER_TASK.own + GETS_PER_TASK.advance;
+      used.remoteBytes += remoteBytes;
       used.put += PUTS_PER_TASK;
       used.shuffle.get += shuffleRanges;
       used.shuffle.put++;

@@ -1,9 +1,10 @@
 import { bytesOf, type Piece, rowsOf } from '../model/piece.ts';
 import type { Stage } from '../model/stage.ts';
+import { AWS, type Storage } from '../receipt/aws-model.ts';
 import { GB, KB, MB } from '../units.ts';
 import type { Reads } from './share.ts';
 
-/** The most tasks in one stage: 25 TB at the default split size. */
+/** The most tasks in one stage: 200 TB at the default split size. */
 export const MAX_STAGE_TASKS = 200_000;
 
 /** Of a machine's memory, what a run's tasks may use together. */
@@ -21,8 +22,12 @@ export function databaseMemory(taskBytes: number): number {
 export const COMPRESSED_SHARE = 0.42;
 
 export const LARGEST_SPLIT = 128 * MB;
-/** DuckDB is fastest on a partition that is small. Past a few hundred tasks, starting them and their requests cost more. */
-const REDUCER = { usual: 32 * MB, large: 128 * MB, largeFrom: 8 * GB };
+/** DuckDB is fastest on a partition that is small, so one is larger only if they would not all run at once. */
+const REDUCER = { usual: 32 * MB, most: 512 * MB };
+/** A reducer takes more than its usual weight, up to this, where that saves a merging stage or many requests. */
+export const HEAVY_REDUCER = 256 * MB;
+/** Past this, a mapper's share is a burden on its disk and a long loss if it fails. */
+const HUGEST_SPLIT = GB;
 const SMALLEST_USEFUL_SPLIT = 8 * MB;
 const SMALLEST_SHARE = 512 * KB;
 const STEP = 4;
@@ -33,9 +38,24 @@ export function defaultSplitSize(tableBytes: number, asked: boolean): number {
   return Math.max(asked ? 0 : SMALLEST_USEFUL_SPLIT, steppedShare(tableBytes, LARGEST_SPLIT));
 }
 
+/** The split size that keeps a table to so many mappers, or 0 if the usual one does. */
+export function hugeSplitSize(tableBytes: number, mostMappers: number): number {
+  const needed = 2 ** Math.ceil(Math.log2(tableBytes / mostMappers));
+  return needed > LARGEST_SPLIT ? Math.min(needed, HUGEST_SPLIT) : 0;
+}
+
+/**
+ * Each reducer asks every writer for its rows, so past some number more reducers only wait for S3. This is the weight
+ * at which the wait is as long as the work.
+ */
+export function weightForRequests(shuffleWeight: number, writers: number, { readsPerSecond }: Storage): number {
+  return Math.min(HEAVY_REDUCER, Math.sqrt((shuffleWeight * writers * AWS.reducerBytesPerSecond) / readsPerSecond));
+}
+
 /** Weight per reducer, for a shuffle of this weight. */
 export function reducerWeight(shuffleWeight: number): number {
-  return shuffleWeight >= REDUCER.largeFrom ? REDUCER.large : steppedShare(shuffleWeight, REDUCER.usual);
+  const inOneWave = 2 ** Math.ceil(Math.log2(shuffleWeight / AWS.concurrency));
+  return inOneWave > REDUCER.usual ? Math.min(inOneWave, REDUCER.most) : steppedShare(shuffleWeight, REDUCER.usual);
 }
 
 /** Whether a stage of one task would be done before a turn had started. The job's own code is never run so. */

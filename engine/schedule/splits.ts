@@ -1,15 +1,17 @@
+import { digest } from '../digest.ts';
 import { FanjoinError, known } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
-import type { Scan } from '../model/scan.ts';
+import { COMPRESSION_RATIO, isWhole, type Scan } from '../model/scan.ts';
 import type { Stage } from '../model/stage.ts';
 import type { TableRead } from '../model/table.ts';
 import { SMALL_SHARE } from '../plan/index.ts';
+import { AWS, storageOf } from '../receipt/aws-model.ts';
 import { planScans } from '../tables/index.ts';
 import { formatBytes, formatCount, sum } from '../units.ts';
 import type { Head } from './head.ts';
 import { asksToFanOut } from './job-plan.ts';
 import type { Ledger } from './ledger.ts';
-import { defaultSplitSize, LARGEST_SPLIT, MAX_STAGE_TASKS } from './sizing.ts';
+import { defaultSplitSize, hugeSplitSize, LARGEST_SPLIT, MAX_STAGE_TASKS } from './sizing.ts';
 
 /** Every mapper pays again for what is broadcast to it, so a large broadcast calls for fewer, larger splits. */
 const BROADCAST_FACTOR = 16;
@@ -19,12 +21,13 @@ export interface SplitContext extends ReadContext {
 }
 
 /** A scan per mapper of a table that the stage reads by split. */
-export function splitScans(stage: Stage, read: TableRead, context: SplitContext): Promise<Scan[]> {
+export async function splitScans(stage: Stage, read: TableRead, context: SplitContext): Promise<Scan[]> {
   const { head } = context.ledger;
   const { job } = head.request;
   const { name, bytes } = known(head.tables[read.table]);
   const weight = Math.max(bytes, BROADCAST_FACTOR * broadcastBytes(stage, head));
-  const size = job.splitSize ?? defaultSplitSize(weight, asksToFanOut(job));
+  const usual = defaultSplitSize(weight, asksToFanOut(job));
+  const size = job.splitSize ?? Math.max(usual, hugeSplitSize(bytes, mostMappers(stage, head)));
   if (bytes / size > MAX_STAGE_TASKS) {
     throw new FanjoinError(
       'job',
@@ -34,7 +37,29 @@ export function splitScans(stage: Stage, read: TableRead, context: SplitContext)
   }
   // What a mapper writes is held on its disk and shuffled as one object, so it must not be much.
   const uncut = prefersInPlace(stage, head) && stage.estimatedBytes <= Math.max(LARGEST_SPLIT, bytes * SMALL_SHARE);
-  return scansOf({ ...read, uncut }, size, context);
+  const scans = await scansOf({ ...read, uncut }, size, context);
+  return size > LARGEST_SPLIT ? joinFiles(scans, size) : scans;
+}
+
+/** As many as run at once, or fewer if each would then be read by as many reducers with no merging stage. */
+function mostMappers({ buckets = 1 }: Stage, { run }: Head): number {
+  const { maxPieces } = storageOf(run.work);
+  return Math.min(AWS.concurrency, Math.max(Math.sqrt(maxPieces), maxPieces / buckets));
+}
+
+/** Fills large splits with neighbouring files. Some paths always start a split, so that a new file disturbs only a few. */
+function joinFiles(scans: readonly Scan[], size: number): Scan[] {
+  const joined: Scan[] = [];
+  let room = 0;
+  for (const scan of scans) {
+    const { extents } = scan;
+    const weight = sum(extents, ({ bytes, indivisible }) => (indivisible ? bytes * COMPRESSION_RATIO : bytes));
+    const isJoinable = extents.length === 1 && extents.every(isWhole) && !scan.uncut;
+    const last = isJoinable && weight <= room && !digest(extents[0]?.path).endsWith('00') && joined.pop();
+    joined.push(last ? { ...last, extents: [...last.extents, ...extents] } : scan);
+    room = isJoinable ? (last ? room : size) - weight : 0;
+  }
+  return joined;
 }
 
 /** One scan of all that the stage reads of a table, unless that is nothing. */
