@@ -3,6 +3,7 @@ import { FanjoinError } from '../engine/errors.ts';
 import { checkJob } from '../engine/job/check.ts';
 import { type JobDraft, parseYaml } from '../engine/job/job-file.ts';
 import { loadJobFile } from '../engine/job/load.ts';
+import { escapeParams, withSampleOutputPaths } from '../engine/job/output-paths.ts';
 import { type Job, outputsOf } from '../engine/model/job.ts';
 import { tableThatReads } from '../engine/schedule/prepare.ts';
 import { resolvePath } from '../engine/store/index.ts';
@@ -28,7 +29,8 @@ export interface JobFlags {
 type Mapping = Record<string, unknown>;
 
 /** Keys whose values are text however they look: `--set tables.t.delimiter='|'` is not a YAML block. */
-const TEXT_KEY = /^(sql|tables\.[^.]+\.(delimiter|quote|escape|dateFormat|timestampFormat|decimalSeparator))$/;
+const TEXT_KEY =
+  /^(sql|output\.where|tables\.[^.]+\.(delimiter|quote|escape|dateFormat|timestampFormat|decimalSeparator))$/;
 
 export function repeatable(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
@@ -80,7 +82,7 @@ function withFlags(input: unknown, flags: JobFlags): unknown {
   for (const key of ['sql', 'strategy', 'splitSize', 'memory', 'maxCost'] as const) set([key], flags[key]);
   for (const key of ['partitions', 'concurrency'] as const)
     set([key], /^\d+$/.test(flags[key] ?? '') ? Number(flags[key]) : flags[key]);
-  set(['output', 'path'], flags.output && here(flags.output));
+  set(['output', 'path'], flags.output && outputHere(flags.output));
   return job;
 }
 
@@ -89,7 +91,7 @@ function refuseHarmfulReport(report: string, job: Job, file: string | undefined)
     throw new FanjoinError('job', `--report ${report} would ${harm}. Choose another path.`);
   };
   if (report === file) refuse('replace the job file');
-  if (outputsOf(job).some(({ path }) => path === report)) refuse('replace the output');
+  if (outputsOf(withSampleOutputPaths(job)).some(({ path }) => path === report)) refuse('replace the output');
   const reader = tableThatReads(job, report);
   if (reader !== undefined) refuse(`be read as part of the table ${reader}`);
 }
@@ -108,9 +110,14 @@ export async function withSettings(input: unknown, settings: readonly string[] |
     const isText = TEXT_KEY.test(key) && !/^".*"$|^'.*'$/.test(text);
     const value = isText ? text : await parseYaml(text, `The value of --set ${key}`);
     const isPath = typeof value === 'string' && /^(output|tables\.[^.]+)(\.path)?$/.test(key);
-    result = withValue(result, key.split('.'), isPath ? here(value) : value);
+    const locate = key.startsWith('output') ? outputHere : here;
+    result = withValue(result, key.split('.'), isPath ? locate(value) : value);
   }
   return result;
+}
+
+function outputHere(path: string): string {
+  return path && resolvePath(escapeParams(process.cwd()), path);
 }
 
 function here(path: string): string {

@@ -2,8 +2,9 @@ import type * as z from 'zod/mini';
 import { FanjoinError } from '../errors.ts';
 import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../model/job.ts';
 import { originsOf, type Step } from '../model/step.ts';
-import { joinPath, resolvePath } from '../store/paths.ts';
+import { resolvePath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
+import { escapeParams, refuseOverlap } from './output-paths.ts';
 import { expectationSchema, jobSchema, orPath, outputSchema, tableSchema } from './schema.ts';
 
 /** The mapping that has fixed keys below each top-level key. */
@@ -43,16 +44,10 @@ function checkStep(step: Step, tables: readonly string[], folder: string): Step 
 }
 
 function locateOutput(output: OutputSpec, folder: string): OutputSpec {
-  return { ...output, path: absolute(folder, output.path, 'output') };
-}
-
-function refuseOverlap(outputs: readonly OutputSpec[]): void {
-  const asFolder = ({ path }: OutputSpec): string => joinPath(path, '');
-  for (const [position, output] of outputs.entries()) {
-    const outer = outputs.find((other, index) => index !== position && asFolder(output).startsWith(asFolder(other)));
-    if (outer)
-      throw new FanjoinError('job', `Two outputs are at or below ${outer.path}. Give each a place of its own.`);
+  if (/^s3:\/\/[^/]*\$/.test(output.path)) {
+    throw new FanjoinError('job', `output is "${output.path}". A param cannot name the bucket.`);
   }
+  return { ...output, path: absolute(escapeParams(folder), output.path, 'output') };
 }
 
 /** Checks one table's keys, for looking at files without a job. */

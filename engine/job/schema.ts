@@ -83,6 +83,7 @@ export const outputSchema = z.strictObject(
     format: z.optional(oneOf(OUTPUT_FORMATS)),
     partitionBy: z.optional(words('a list of columns')),
     mode: z.optional(oneOf(OUTPUT_MODES)),
+    where: z.optional(text('a condition on partition columns, such as day = $day')),
   },
   'a path, or a mapping with a path',
 );

@@ -59,16 +59,19 @@ export const OUTPUT_FORMATS = ['csv', 'tsv', 'jsonl', 'json', 'parquet'] as cons
 
 export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
 
-export const OUTPUT_MODES = ['overwrite'] as const;
+export const OUTPUT_MODES = ['overwrite', 'overwrite-partitions'] as const;
 
 export type OutputMode = (typeof OUTPUT_MODES)[number];
 
 export interface OutputSpec {
+  /** `$name` is a param, here and in `where`, until a run fills them in. */
   readonly path: string;
   readonly format?: OutputFormat;
   readonly partitionBy?: readonly string[];
   /** Without it a run overwrites, unless that would remove partitions that a run with other params wrote. */
   readonly mode?: OutputMode;
+  /** A condition on the partition columns, which limits what `overwrite` replaces. */
+  readonly where?: string;
 }
 
 export interface Expectation {

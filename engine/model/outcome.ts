@@ -48,9 +48,13 @@ export interface TaskResult {
 /** A part of the output, waiting in the work area. */
 export interface WorkPart {
   readonly name: string;
+  /** Where it belongs in the output: '' or `column=value/`. */
   readonly folder: string;
   readonly rows: number;
   readonly bytes: number;
+  /** Of a part of a partition, for telling whether that has changed. The sum is for rows in no order. */
+  readonly rowHashSum?: string;
+  readonly fileHash?: string;
 }
 
 export type DoneOutcome = Outcome & { readonly status: 'done' };

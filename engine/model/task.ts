@@ -63,4 +63,6 @@ export interface PartLayout {
   readonly partitionBy: readonly string[];
   /** Parts cannot be joined, so one task must write the whole result. */
   readonly oneTask: boolean;
+  /** The job promises no order of rows. */
+  readonly anyOrder?: boolean;
 }

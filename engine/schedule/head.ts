@@ -18,7 +18,8 @@ export interface Head {
   /** No other build may go on from here. */
   readonly build: string;
   readonly run: RunRef;
-  readonly request: RunRequest;
+  /** Its job's outputs have their params filled in once the run is prepared. */
+  request: RunRequest;
   readonly platform: Platform;
   readonly startedAt: number;
   settings: PlanSettings;

@@ -2,16 +2,17 @@ import pMap from 'p-map';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
-import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../model/job.ts';
+import { type Job, type OutputSpec, outputsOf } from '../model/job.ts';
 import type { TableColumn } from '../model/table.ts';
 import { checkQueries, wantedRows } from '../plan/index.ts';
 import { beginOutput } from '../sinks/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import { realPathOf } from '../store/local-files.ts';
-import { isS3 } from '../store/paths.ts';
+import { isS3, joinPath } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 import { columnsPath, dataPath } from '../store/work-area.ts';
 import { describeTable, tableReads } from '../tables/index.ts';
+import { bindOutputs } from './bind-outputs.ts';
 import type { Head } from './head.ts';
 import type { Ledger } from './ledger.ts';
 import { whileComplete } from './markers.ts';
@@ -19,15 +20,16 @@ import { whileComplete } from './markers.ts';
 /** Refuses what needs no data to refuse, then lists the tables and pins their versions. */
 export async function prepare(ledger: Ledger, source: ReadContext): Promise<void> {
   const { run, request } = ledger.head;
-  const { job } = request;
-  await checkQueries(job, source.session);
+  await checkQueries(request.job, source.session);
+  const job = await bindOutputs(request.job, ledger.head.settings.clock, source.session);
+  ledger.head.request = { ...request, job };
   const reader = tableThatReads(job, dataPath(run.work, 'task'));
   if (reader !== undefined) {
     throw new FanjoinError('job', `The table ${reader} would read the work area, ${run.work}. Choose another --work.`);
   }
-  const writer = { params: job.params, tableThatReads: (path: string) => tableThatReads(job, path) };
   // The stamp comes before the listing, so that a later stamp always means inputs at least as new.
-  const begin = (output: OutputSpec) => beginOutput(output, writer, source);
+  const begin = (output: OutputSpec) =>
+    beginOutput(output, { params: job.params, tableThatReads: readerBelow(job, output.path) }, source);
   ledger.head.destinations = await pMap(outputsOf(job), begin, { concurrency: 1 });
   const wanted = await wantedRows(job, { clock: ledger.head.settings.clock, audit: request.audit }, source.session);
   for (const [name, spec] of Object.entries(job.tables)) {
@@ -49,8 +51,20 @@ export async function rememberColumns({ run, request, tables }: Head, store: Sto
 }
 
 export function tableThatReads(job: Job, path: string): string | undefined {
-  const resolved = (local: string): string => (isS3(local) ? local : realPathOf(local));
-  const reads = (spec: TableSpec): boolean =>
-    tableReads(spec, path) || tableReads({ ...spec, path: spec.path.map(resolved) }, resolved(path));
-  return Object.entries(job.tables).find(([, spec]) => reads(spec))?.[0];
+  return readerBelow(job, path)(path);
+}
+
+/** Finds the table that would read a path at or below `place`. An output has many, so links are followed only once. */
+function readerBelow(job: Job, place: string): (path: string) => string | undefined {
+  const resolved = (path: string): string => (isS3(path) ? path : realPathOf(path));
+  const [root, realRoot] = [joinPath(place), joinPath(resolved(place))];
+  const tables = Object.entries(job.tables).map(([name, spec]) => ({
+    name,
+    spec,
+    realSpec: { ...spec, path: spec.path.map(resolved) },
+  }));
+  return (path) => {
+    const realPath = realRoot + path.slice(root.length);
+    return tables.find(({ spec, realSpec }) => tableReads(spec, path) || tableReads(realSpec, realPath))?.name;
+  };
 }

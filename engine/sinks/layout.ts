@@ -7,7 +7,23 @@ import { uniqueNames } from './encoding.ts';
 
 const OTHER_COMPRESSIONS = ['zst', 'zstd', 'bz2', 'xz', 'lz4', 'zip'];
 
-export function fileLayout({ path, format: given, partitionBy = [] }: OutputSpec): PartLayout {
+export function folderLayout({ path, format = 'parquet', partitionBy = [], mode, where }: OutputSpec): PartLayout {
+  const refuse = (reason: string): never => {
+    throw new FanjoinError('job', `output ${path}: ${reason}`);
+  };
+  if (where !== undefined && mode === 'overwrite-partitions') refuse('output.where goes with output.mode: overwrite.');
+  if (!replacesEverything({ path, mode, where }) && partitionBy.length === 0) {
+    refuse(`${where === undefined ? `output.mode: ${mode}` : 'output.where'} needs output.partitionBy.`);
+  }
+  return { format, gzip: false, single: false, partitionBy, oneTask: false };
+}
+
+export function replacesEverything({ mode = 'overwrite', where }: OutputSpec): boolean {
+  return mode === 'overwrite' && where === undefined;
+}
+
+export function fileLayout(output: OutputSpec): PartLayout {
+  const { path, format: given, partitionBy = [] } = output;
   const refuse = (reason: string): never => {
     throw new FanjoinError('job', `output ${path}: ${reason}`);
   };
@@ -27,6 +43,7 @@ export function fileLayout({ path, format: given, partitionBy = [] }: OutputSpec
   }
   if (gzip && format === 'parquet') refuse('Parquet is compressed already. Leave out ".gz".');
   if (partitionBy.length > 0) refuse('partitionBy needs a folder, and this is one file. End the path with "/".');
+  if (!replacesEverything(output)) refuse('one file is replaced whole. Leave out output.mode and output.where.');
   return { format, gzip, single: true, partitionBy, oneTask: format === 'parquet' };
 }
 

@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
-import { statSync } from 'node:fs';
+import { createHash, randomUUID } from 'node:crypto';
+import { createReadStream, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Session } from '../duckdb/session.ts';
 import { emptyRelation, identifier, literal } from '../duckdb/sql-text.ts';
@@ -7,23 +7,28 @@ import { FanjoinError, messageOf } from '../errors.ts';
 import type { Column } from '../model/column.ts';
 import type { WorkPart } from '../model/outcome.ts';
 import type { PartLayout } from '../model/task.ts';
-import { NULL_FOLDER } from '../store/manifest.ts';
+import { folderName } from '../store/partition-folders.ts';
 import { copyOptions, encodeFor, uniqueNames } from './encoding.ts';
 import { partitionColumns } from './layout.ts';
 
 /** Some of the result's rows, in a task's scratch folder. */
-export interface LocalPart {
-  readonly file: string;
-  /** Where it belongs in the output: '' or `column=value/`. */
-  readonly folder: string;
-  readonly rows: number;
-}
+export type LocalPart = Omit<WorkPart, 'name' | 'bytes'> & { readonly file: string };
 
 /** Some of the result's rows, in the work area. */
 export type Part = Omit<WorkPart, 'name'> & { readonly path: string };
 
 /** The longest name of a folder that file systems, and MinIO, allow. */
-export const MAX_NAME_BYTES = 255;
+export /** The rows of one partition in a sorted table. */
+interface Stretch {
+  readonly texts: (string | null)[];
+  readonly first: bigint;
+  readonly last: bigint;
+  readonly rows: bigint;
+  readonly rowHashSum: string | null;
+}
+
+const WHOLE_IN_64_BITS =
+  /^(U?(TINY|SMALL|BIG)INT|U?INTEGER|DECIMAL\((\d|1[0-8]),\d+\)|BOOLEAN|DATE|TIMESTAMP[A-Z_ ]*)$/;
 
 /** Objects with commas between them and no brackets around them. A suffix stops the comma after the last. */
 const JSON_ITEMS = `FORMAT csv, HEADER false, QUOTE '', ESCAPE '', NEW_LINE ',\n', PREFIX '\n', SUFFIX ' '`;
@@ -47,7 +52,7 @@ export async function emptyPart(session: Session, columns: readonly Column[], la
   return { path: file, folder: '', rows: 0, bytes: statSync(file).size };
 }
 
-async function writeFile(
+export async function writeFile(
   session: Session,
   query: string,
   columns: readonly Column[],
@@ -93,29 +98,34 @@ async function writePartitions(
     CREATE OR REPLACE TEMP TABLE __partitioned AS
     SELECT ${keyBytes}, ${values} FROM (${query}) AS result(${columns.map(alias).join(', ')})
     ORDER BY ${keyNames} ${setting?.ordered ? ', row_number() OVER ()' : ''}`);
-  const stretches = await session.all<{ texts: (string | null)[]; first: bigint; last: bigint; rows: bigint }>(`
+  const stretches = await session.all<Stretch>(`
     SELECT [${keys.map((key) => `decode(${alias(key)})`).join(', ')}] AS texts,
-      min(rowid) AS first, max(rowid) AS last, count(*) AS rows
+      min(rowid) AS first, max(rowid) AS last, count(*) AS rows,
+      ${layout.anyOrder ? `sum(${rowHash(stored, alias)})::VARCHAR` : 'NULL'} AS rowHashSum
     FROM __partitioned GROUP BY ${keyNames} ORDER BY first`);
   const parts: LocalPart[] = [];
-  for (const { texts, first, last, rows } of stretches) {
+  for (const { texts, first, last, rows, rowHashSum } of stretches) {
     const stretch = `SELECT ${values} FROM __partitioned WHERE rowid BETWEEN ${first} AND ${last}`;
     const part = await writeFile(session, stretch, stored, layout);
     if (part.rows !== Number(rows)) throw new Error('The rows of a partition were not stored together.');
-    parts.push({ ...part, folder: keys.map(({ name }, i) => folderName(name, texts[i] ?? null)).join('') });
+    const content = rowHashSum === null ? { fileHash: await hashOfFile(part.file) } : { rowHashSum };
+    parts.push({ ...part, ...content, folder: keys.map(({ name }, i) => folderName(name, texts[i] ?? null)).join('') });
   }
   return parts;
 }
 
-/**
- * Percent-encoded as by DuckDB. Text that readers would take for NULL has its first character encoded too. A name that
- * would be too long keeps its characters beyond ASCII as they are, which takes a third of the bytes.
- */
-function folderName(column: string, text: string | null): string {
-  const escaped = (character: string): string => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
-  const encode = (plain: string): string => encodeURIComponent(plain).replace(/[!'()*]/g, escaped);
-  if (text === null) return `${encode(column)}=${NULL_FOLDER}/`;
-  const looksNull = ['NULL', NULL_FOLDER].includes(text.toUpperCase());
-  const name = `${encode(column)}=${looksNull ? encode(text).replace(/^./, escaped) : encode(text)}`;
-  return `${name.length > MAX_NAME_BYTES ? name.replace(/(%[89A-F][\dA-F])+/g, decodeURIComponent) : name}/`;
+/** DuckDB's own hash tells small whole numbers apart, but gives many similar texts and long numbers the same. */
+function rowHash(columns: readonly Column[], nameOf: (column: Column) => string): string {
+  const values = columns.map((column) => {
+    const value = nameOf(column);
+    if (/^(DOUBLE|FLOAT)$/.test(column.type)) return `${value}, signbit(${value})`;
+    return WHOLE_IN_64_BITS.test(column.type) ? value : `md5_number(${value}::VARCHAR)`;
+  });
+  return `hash(hash(${values.join(', ')}))`;
+}
+
+async function hashOfFile(file: string): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of createReadStream(file)) hash.update(chunk);
+  return hash.digest('base64url').slice(0, 22);
 }

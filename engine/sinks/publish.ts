@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
@@ -8,6 +9,9 @@ import type { Copy } from './copies.ts';
 import { sinkOf } from './registry.ts';
 import { rounds } from './rounds.ts';
 import type { Commit, Destination, SinkContext, Write } from './sink.ts';
+
+/** After a conflict, so that many runs take turns. */
+const LONGEST_PAUSE_MS = 2000;
 
 /** What matters to an output about the job that writes it. */
 export interface Writer {
@@ -62,9 +66,10 @@ export async function withdrawOutputs(writes: readonly Write[], context: SinkCon
 
 async function commit(write: Write, context: SinkContext): Promise<Commit> {
   let result: Commit = 'conflict';
-  for (const _ of rounds(write.output.path)) {
+  for (const round of rounds(write.output.path)) {
     result = await sinkOf(write.output).commit(write, context);
     if (result !== 'conflict') break;
+    await sleep(Math.random() * Math.min(LONGEST_PAUSE_MS, 10 * round ** 2));
   }
   return result;
 }

@@ -1,7 +1,7 @@
 import { known } from '../errors.ts';
 import type { OutputSpec } from '../model/job.ts';
 import { fileSink } from './file-sink.ts';
-import { folderSink } from './folder-sink.ts';
+import { folderSink } from './folder/folder-sink.ts';
 import type { Sink } from './sink.ts';
 
 /** The first that accepts an output writes it. */

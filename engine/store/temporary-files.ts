@@ -40,16 +40,28 @@ export function removeAbandonedFiles(folder: string): void {
 }
 
 /** As `removeAbandonedFiles`, down through `column=value` folders, which go too once they are empty. */
-export function tidyFolder(folder: string): void {
+export function cleanFolder(folder: string): void {
   removeAbandonedFiles(folder);
   for (const entry of ifPresent('list', folder, () => readdirSync(folder, { withFileTypes: true })) ?? []) {
     if (!entry.isDirectory() || !entry.name.includes('=')) continue;
-    tidyFolder(join(folder, entry.name));
-    try {
-      rmdirSync(join(folder, entry.name));
-    } catch {
-      // It is in use.
-    }
+    cleanFolder(join(folder, entry.name));
+    removeIfEmpty(join(folder, entry.name));
+  }
+}
+
+/** As `cleanFolder`, for just these sub-folders and those that hold them. */
+export function cleanPaths(folder: string, subfolders: readonly string[]): void {
+  for (const subfolder of subfolders) {
+    removeAbandonedFiles(join(folder, subfolder));
+    for (let path = subfolder; path !== '.' && path !== ''; path = dirname(path)) removeIfEmpty(join(folder, path));
+  }
+}
+
+function removeIfEmpty(folder: string): void {
+  try {
+    rmdirSync(folder);
+  } catch {
+    // It is in use.
   }
 }
 

@@ -1,10 +1,9 @@
-import { isUtf8 } from 'node:buffer';
 import { dirname } from 'node:path/posix';
 import { FanjoinError } from '../errors.ts';
 import { convert } from '../formats/values/convert.ts';
 import { parseType } from '../formats/values/rule.ts';
-import { NULL_FOLDER } from '../store/manifest.ts';
 import { isText } from '../store/native-paths.ts';
+import { pairOf } from '../store/partition-folders.ts';
 import { aOrAn, show } from '../wording.ts';
 import type { DataFile, Partition } from './providers/provider.ts';
 import type { ColumnProfile } from './table.ts';
@@ -19,22 +18,14 @@ export function folderValues(path: string, root: string): Partition | undefined 
   let first = root.split('/').length - 1;
   while ((folders[first - 1]?.indexOf('=') ?? 0) > 0) first--;
   const pairs = folders.slice(first).flatMap((folder) => {
-    const [, name, value = ''] = /^([^=]+)=(.*)/s.exec(folder) ?? [];
-    if (name === undefined) return [];
+    const pair = pairOf(folder);
+    if (!pair) return [];
     if (!isText(folder)) {
       throw new FanjoinError('data', `${path}: the name of the folder ${show(folder)} is not UTF-8. Rename it.`);
     }
-    return [[decode(name), value === NULL_FOLDER ? null : decode(value)]];
+    return [pair];
   });
   return Object.fromEntries(pairs);
-}
-
-/** A `%` that does not begin UTF-8 is just that. */
-function decode(text: string): string {
-  return text.replace(/(%[\da-f]{2})+/gi, (escapes) => {
-    const bytes = Buffer.from(escapes.replaceAll('%', ''), 'hex');
-    return isUtf8(bytes) ? bytes.toString() : escapes;
-  });
 }
 
 export interface FolderColumn {

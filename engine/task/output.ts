@@ -39,8 +39,8 @@ export async function upload(
   if ('parts' in staged) {
     const parts = await pMap(
       staged.parts,
-      async ({ file, folder, rows }, position) => {
-        const part = { name: `${name}-${position}`, folder, rows, bytes: statSync(file).size };
+      async ({ file, ...local }, position) => {
+        const part = { ...local, name: `${name}-${position}`, bytes: statSync(file).size };
         await store.write(dataPath(work, part.name), { concat: [file] });
         return part;
       },

@@ -1,5 +1,6 @@
 import { basename } from 'node:path/posix';
 import { FanjoinError } from '../errors.ts';
+import { withSampleOutputPaths } from '../job/output-paths.ts';
 import { type Job, outputsOf, type TableSpec } from '../model/job.ts';
 import { sinkOf } from '../sinks/registry.ts';
 import { MANIFEST } from '../store/manifest.ts';
@@ -54,7 +55,7 @@ export function watchedPaths({ job, markers }: StandingJob): string[] {
 
 /** One file of each kind that publishing a job's outputs writes. */
 export function outputSamples(job: Job): string[] {
-  return outputsOf(job).flatMap((output) => sinkOf(output).samples(output));
+  return outputsOf(withSampleOutputPaths(job)).flatMap((output) => sinkOf(output).samples(output));
 }
 
 /** In or below a table's folder, or next to its one file. */

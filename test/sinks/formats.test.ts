@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { literal } from '../../engine/duckdb/sql-text.ts';
 import { folderWith } from '../support/files.ts';
-import { duck, manifestOf, textOf, write } from './support.ts';
+import { duck, manifestOf, textOf, VALUES, write } from './support.ts';
 
 const TASKS = [
   `SELECT * FROM (VALUES (1, 'a,"b"'), (2, '')) t(n, s)`,
@@ -67,34 +67,6 @@ test.each([['out.parquet'], ['out'], ['out', 'n']])('an empty result keeps its c
   const files = name === 'out' ? `${path}/**/*.parquet` : path;
   expect(await duck(`SELECT column_name FROM (DESCRIBE FROM '${files}')`)).toEqual([['n'], ['s']]);
 });
-
-const VALUES = {
-  HUGEINT: '9007199254740995',
-  UHUGEINT: '99999999999999999999999999999999999999',
-  UBIGINT: '18446744073709551615',
-  BIGNUM: '123456789012345678901234567890123456789012345',
-  'DECIMAL(18,2)': '9999999999999999.99',
-  'DECIMAL(16,1)': '999999999999999.9',
-  'DECIMAL(38,9)': '12345678901234567890.123456789',
-  DOUBLE: '0.30000000000000004',
-  FLOAT: '0.1',
-  INTERVAL: '-1 month 00:00:00.000003',
-  TIMETZ: '12:00:00+02',
-  TIME_NS: '12:00:00.123456789',
-  TIMESTAMP_NS: '2020-01-01 00:00:00.123456789',
-  TIMESTAMP_S: '2020-01-01 00:00:01',
-  TIMESTAMPTZ: '2020-01-01 00:00:00.5+00',
-  DATE: 'infinity',
-  BLOB: '\\x00\\xFFa',
-  BIT: '0101',
-  UUID: '00000000-0000-4000-8000-000000000001',
-  "ENUM('HUGEINT,', 'it''s')": 'HUGEINT,',
-  'HUGEINT[]': '[9007199254740995, NULL]',
-  'DOUBLE[]': '[nan, -inf, 1.5]',
-  'MAP(HUGEINT, INTERVAL)': "{9007199254740995='00:00:00.000001'}",
-  'STRUCT(HUGEINT HUGEINT, "INTERVAL)" HUGEINT[2])':
-    "{'HUGEINT': 9007199254740995, 'INTERVAL)': [9007199254740997, 1]}",
-};
 
 test.each(['parquet', 'jsonl', 'json', 'csv'])('values come back from %s unchanged', async (format) => {
   const types = Object.keys(VALUES);

@@ -5,8 +5,7 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { createStore } from '../../engine/store/index.ts';
 import { folderWith } from '../support/files.ts';
 import { hasMinio, useMinio } from '../support/minio.ts';
-import { listed } from '../support/stores.ts';
-import { contentsOf, resultOf, staged, textOf, write } from './support.ts';
+import { contentsOf, intercepted, resultOf, staged, textOf, write } from './support.ts';
 
 const minio = useMinio();
 const store = createStore();
@@ -15,18 +14,6 @@ const text = (name, path) =>
   path.endsWith('.csv') ? `v,k\n${name}1,${name}\n${name}2,${name}\n` : `v\n${name}1\nv\n${name}2\n`;
 const outputAt = (path) => (path.endsWith('.csv') ? { path } : { path, format: 'csv', partitionBy: ['k'] });
 afterEach(() => vi.restoreAllMocks());
-
-/** The real store, with each call made by `around`. */
-function intercepted(around) {
-  const wrap =
-    (method) =>
-    (...args) =>
-      around(() => store[method](...args));
-  const list = async function* (folder) {
-    yield* await around(async () => (await listed(folder)).map((name) => ({ path: `${folder}/${name}` })));
-  };
-  return { ...store, list, head: wrap('head'), get: wrap('get'), write: wrap('write'), delete: wrap('delete') };
-}
 
 async function expectSettled(path, name) {
   expect(await resultOf(path)).toBe(text(name, path));

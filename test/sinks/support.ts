@@ -24,10 +24,10 @@ export async function staged(output, queries, work = folderWith(), params = {}) 
   checkLayout(layout, columns);
   const parts = [];
   for (const query of queries) {
-    for (const { file, folder, rows } of await writeParts(session, query, columns, layout)) {
+    for (const { file, ...part } of await writeParts(session, query, columns, layout)) {
       const path = `${work}/${crypto.randomUUID()}`;
       await store.write(path, { concat: [file] });
-      parts.push({ path, folder, rows, bytes: statSync(file).size });
+      parts.push({ ...part, path, bytes: statSync(file).size });
     }
   }
   const finish = async (through = store) => {
@@ -57,3 +57,46 @@ export async function contentsOf(folder) {
     wanted: ['_SUCCESS', '_manifest.json', ...files.map(({ path }) => path)].sort(),
   };
 }
+
+/** The real store, with each call made by `around`. */
+export function intercepted(around) {
+  const wrap = (method) => [method, (...args) => around(() => store[method](...args), method, args)];
+  const list = async function* (folder) {
+    const all = async () => {
+      const objects = [];
+      for await (const object of store.list(folder)) objects.push(object);
+      return objects;
+    };
+    yield* await around(all, 'list', [folder]);
+  };
+  return { ...store, list, ...Object.fromEntries(['children', 'head', 'get', 'write', 'delete'].map(wrap)) };
+}
+
+/** A value of each type that is easily changed on its way through a file. */
+export const VALUES = {
+  HUGEINT: '9007199254740995',
+  UHUGEINT: '99999999999999999999999999999999999999',
+  UBIGINT: '18446744073709551615',
+  BIGNUM: '123456789012345678901234567890123456789012345',
+  'DECIMAL(18,2)': '9999999999999999.99',
+  'DECIMAL(16,1)': '999999999999999.9',
+  'DECIMAL(38,9)': '12345678901234567890.123456789',
+  DOUBLE: '0.30000000000000004',
+  FLOAT: '0.1',
+  INTERVAL: '-1 month 00:00:00.000003',
+  TIMETZ: '12:00:00+02',
+  TIME_NS: '12:00:00.123456789',
+  TIMESTAMP_NS: '2020-01-01 00:00:00.123456789',
+  TIMESTAMP_S: '2020-01-01 00:00:01',
+  TIMESTAMPTZ: '2020-01-01 00:00:00.5+00',
+  DATE: 'infinity',
+  BLOB: '\\x00\\xFFa',
+  BIT: '0101',
+  UUID: '00000000-0000-4000-8000-000000000001',
+  "ENUM('HUGEINT,', 'it''s')": 'HUGEINT,',
+  'HUGEINT[]': '[9007199254740995, NULL]',
+  'DOUBLE[]': '[nan, -inf, 1.5]',
+  'MAP(HUGEINT, INTERVAL)': "{9007199254740995='00:00:00.000001'}",
+  'STRUCT(HUGEINT HUGEINT, "INTERVAL)" HUGEINT[2])':
+    "{'HUGEINT': 9007199254740995, 'INTERVAL)': [9007199254740997, 1]}",
+};
