@@ -92,7 +92,7 @@ function inferenceAdvice(message: string, used: readonly string[], { sources }: 
     }
     const setting = `tables.${table}.types: { ${suspect.name}: VARCHAR }`;
     return {
-      hint: `${suspect.name} was inferred as ${suspect.type} from the first rows. If it is text, set ${setting}.`,
+      hint: `${suspect.name} was inferred as ${suspect.type}. If it is text, set ${setting}.`,
     };
   }
   return {};

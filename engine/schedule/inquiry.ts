@@ -4,7 +4,7 @@ import { digest } from '../digest.ts';
 import type { ReadContext } from '../formats/format.ts';
 import type { Stage } from '../model/stage.ts';
 import { BindingMistake } from '../plan/index.ts';
-import { learn, type Table } from '../tables/index.ts';
+import { learn, SAMPLED_FILES, type Table } from '../tables/index.ts';
 import type { Head } from './head.ts';
 import { type JobPlan, planJob } from './job-plan.ts';
 import type { Ledger } from './ledger.ts';
@@ -12,7 +12,6 @@ import type { Ledger } from './ledger.ts';
 /** What a column with no value at all may be taken for, whichever the query needs. */
 const TYPES_OF_EMPTY_COLUMNS = ['BIGINT', 'TIMESTAMP', 'BOOLEAN', 'VARCHAR[]'];
 const MOST_ASSUMPTIONS = 200;
-const SAMPLED_FILES = 12;
 
 type Profile = Table['profiles'][number];
 

@@ -16,7 +16,7 @@ import { columnsInPaths, type PathColumn, wasMisjudged } from './path-columns.ts
 import { nothingAt } from './paths.ts';
 import { type Found, pinTable } from './pin.ts';
 import type { Snapshot } from './providers/provider.ts';
-import { observeSamples, sampleFiles } from './sample.ts';
+import { observeSamples, sampleFiles, searchFiles } from './sample.ts';
 import { checkType, settingsOf } from './settings.ts';
 import type { Table } from './table.ts';
 
@@ -75,13 +75,9 @@ export async function describeSnapshot(
   for (const sample of samples) set.addFile(sample.source.path, sample.columns);
   const types = [...fixed, ...Object.entries(spec.types ?? {}).map(([column, type]) => ({ name: column, type }))];
   // A JSON key may be too rare for the sample, and a table with no rows has only its declared columns.
-  await declare(
-    set,
-    types,
-    name,
-    !settings.closed && (namedBy === 'keys' || !(hasNames || spec.columns)),
-    context.session,
-  );
+  const mayAdd = !settings.closed && (namedBy === 'keys' || !(hasNames || spec.columns));
+  if (!mayAdd && !schema) await searchFiles(set, Object.keys(spec.types ?? {}), files, settings, context);
+  await declare(set, types, name, mayAdd, context.session);
 
   const bytes = sum(files, (file) => file.bytes);
   const scale = bytes / (sum(samples, (sample) => sample.bytes) || 1);

@@ -5,5 +5,6 @@ export { type Found, pinTable } from './pin.ts';
 export { planScans } from './plan-scans.ts';
 export { firstRows } from './preview.ts';
 export type { Snapshot } from './providers/provider.ts';
+export { SAMPLED_FILES } from './sample.ts';
 export { skippedIn } from './skipped.ts';
 export type { Table } from './table.ts';

@@ -1,4 +1,5 @@
-import pMap from 'p-map';
+import pMap, { pMapIterable } from 'p-map';
+import { columnKey } from '../formats/column-names.ts';
 import type { ReadContext, Sample } from '../formats/format.ts';
 import { formatOf } from '../formats/registry.ts';
 import { type FileSpelling, hasNotations, observe } from '../formats/values/evidence.ts';
@@ -13,7 +14,9 @@ import { sum } from '../units.ts';
 import type { ColumnSet } from './columns.ts';
 import type { ColumnProfile } from './table.ts';
 
-const SAMPLED_FILES = 12;
+export const SAMPLED_FILES = 12;
+/** Plan opens this many files, at most, for a column that `types` names. */
+const MOST_SEARCHED_FILES = 5000;
 /** Each may need a decoder with a large window. */
 const SAMPLES_AT_ONCE = 6;
 const SAMPLED_VALUES = 20_000;
@@ -48,6 +51,28 @@ export async function sampleFiles(
     ];
   }
   return [];
+}
+
+/** Adds the columns of other files to the set, until it has all of these. */
+export async function searchFiles(
+  set: ColumnSet,
+  names: readonly string[],
+  objects: readonly Pinned[],
+  settings: Settings,
+  context: ReadContext,
+): Promise<void> {
+  const known = new Set(set.settle().map(({ name }) => columnKey(name)));
+  const missing = new Set(names.map(columnKey).filter((key) => !known.has(key)));
+  if (missing.size === 0 || objects.length <= SAMPLED_FILES) return;
+  const format = await formatOf(settings).open();
+  const sample = ({ path, version, bytes }: Pinned): Promise<Sample> =>
+    format.sample({ path, version, bytes, start: 0, end: bytes }, settings, context, false);
+  const searched = objects.slice(-MOST_SEARCHED_FILES);
+  for await (const { columns, source } of pMapIterable(searched, sample, { concurrency: SAMPLES_AT_ONCE })) {
+    const found = columns.filter(({ name }) => missing.delete(columnKey(name)));
+    if (found.length > 0) set.addFile(source.path, columns);
+    if (missing.size === 0) return;
+  }
 }
 
 /** Adds the samples' values to the columns' evidence, and returns what they suggest of each column's size, by key. */

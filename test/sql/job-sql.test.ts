@@ -128,7 +128,7 @@ test.each([
   'FROM t WHERE n > 0 AND zip < name',
 ])('a mistake that an inferred type may explain says so: %s', async (sql) => {
   const t = join(folderWith({ 't.csv': 'n,zip,name\n1,84101,Ann\n' }), 't.csv');
-  const advice = 'zip was inferred as BIGINT from the first rows. If it is text, set tables.t.types: { zip: VARCHAR }.';
+  const advice = 'zip was inferred as BIGINT. If it is text, set tables.t.types: { zip: VARCHAR }.';
   expect((await failure({ sql, tables: { t } })).message).toContain(advice);
 });
 

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { explain } from 'fanjoin';
+import { explain, run } from 'fanjoin';
 import { describe, expect, test } from 'vitest';
 import { duck } from '../sinks/support.ts';
 import { folderWith } from '../support/files.ts';
@@ -46,6 +46,23 @@ describe.each([{}, { splitSize: '100KB' }])('a query that fits only what the sam
   ])('%s', async (_, sql, files, row) => {
     expect(await answer(sql, files, settings)).toEqual([row]);
   });
+});
+
+test('`types` may name a column of one file, and a mapper may read one', async () => {
+  const path = folderWith(forty('csv', (n) => `id\n${n}\n`, 'id,extra\n1,007\n'));
+  const declared = await runInProcess({
+    sql: 'SELECT sum(extra) FROM t',
+    tables: { t: { path, types: { extra: 'INTEGER' } } },
+  });
+  expect(await declared.result.preview(1)).toEqual([['7']]);
+
+  const job = `import { defineJob, map } from 'fanjoin';
+    export default defineJob({
+      tables: { t: '${path}' },
+      steps: ({ t }) =>
+        map(t, { reads: ['extra'], emits: { extra: 'VARCHAR' } }, (row, emit) => { if (row.extra) emit(row); }),
+    });`;
+  expect(await (await run(join(folderWith({ 'job.ts': job }), 'job.ts'))).preview(5)).toEqual([['007']]);
 });
 
 test('a field of a Parquet struct may be in one file only', async () => {

@@ -6,6 +6,7 @@ import type { Stage, StageInput } from '../../model/stage.ts';
 import type { Step } from '../../model/step.ts';
 import type { Lookalike, TableSummary } from '../../model/table.ts';
 import { suggest } from '../../suggest.ts';
+import { BindingMistake } from '../binding-mistake.ts';
 
 const INPUT = 'input';
 
@@ -88,7 +89,8 @@ export function columnNamed<C extends Column>(columns: readonly C[], name: strin
   const column = columns.find((candidate) => candidate.name === name);
   if (column) return column;
   const names = columns.map((other) => other.name);
-  throw new FanjoinError('job', `There is no column "${name}" in ${label}. ${suggest(name, names)}`);
+  const complaint = `There is no column "${name}" in ${label}.`;
+  throw new BindingMistake(`${complaint} ${suggest(name, names)}`, complaint, [label]);
 }
 
 function chosen(columns: readonly FedColumn[], reads: Wanted['reads'], label: string): readonly FedColumn[] {
