@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
+import { realPathOf } from '../store/local-files.ts';
 import { PROFILE_SETTINGS } from './row-counts.ts';
 import { scratchRoot } from './scratch.ts';
 import { literal, literalList } from './sql-text.ts';
@@ -34,8 +35,11 @@ interface Database {
 /** All that may change once the configuration is locked. A job is one SELECT, so it can change none of them. */
 const ADJUSTABLE = ['threads', 'memory_limit', 'preserve_insertion_order', 'disabled_optimizers', ...PROFILE_SETTINGS];
 
-/** Starting DuckDB takes longer than a small task, so the latest instance stays open for the next one. */
-let latest: Database | undefined;
+/** Starting DuckDB takes longer than a small task, and a worker's tasks go back and forth among a few sets of files. */
+const KEPT_OPEN = 4;
+
+/** The latest is first. */
+let kept: Database[] = [];
 let spare: Promise<DuckDBInstance> | undefined;
 
 /** Starts an instance before it is known what for. */
@@ -46,15 +50,15 @@ export function warmUp(): void {
 export function leaseDatabase(limits: DatabaseLimits): Lease {
   const tuning = tuningSql(limits);
   const locking = lockingSql(limits);
-  const previous = latest;
-  if (latest?.locking !== locking || (latest.tuning !== tuning && latest.leases > 0)) {
-    latest = { instance: configured(spare ?? create(), locking), tuning: '', locking, leases: 0 };
+  let database = kept.find((one) => one.locking === locking && (one.tuning === tuning || one.leases === 0));
+  if (!database) {
+    database = { instance: configured(spare ?? create(), locking), tuning: '', locking, leases: 0 };
     spare = undefined;
   }
-  const database = latest;
   if (database.tuning !== tuning) Object.assign(database, { instance: configured(database.instance, tuning), tuning });
   database.leases++;
-  if (previous) closeIfUnused(previous);
+  kept = [database, ...kept.filter((other) => other !== database)];
+  for (const oldest of kept.splice(KEPT_OPEN)) closeIfUnused(oldest);
   return {
     instance: database.instance,
     [Symbol.dispose]: () => {
@@ -65,7 +69,8 @@ export function leaseDatabase(limits: DatabaseLimits): Lease {
 }
 
 function closeIfUnused(database: Database): void {
-  if (database !== latest && database.leases === 0) void database.instance.then((instance) => instance.closeSync());
+  if (!kept.includes(database) && database.leases === 0)
+    void database.instance.then((instance) => instance.closeSync());
 }
 
 function create(): Promise<DuckDBInstance> {
@@ -99,10 +104,11 @@ function tuningSql({ threads, memoryBytes, ordered = true, joinsAsWritten }: Dat
     SET GLOBAL disabled_optimizers = '${joinsAsWritten ? 'join_order' : ''}'`;
 }
 
+/** By real paths, since a link may have been moved by the time that an instance is used again. */
 function lockingSql({ readable = [] }: DatabaseLimits): string {
   return `
     SET allowed_directories = [${literal(scratchRoot())}];
-    SET allowed_paths = ${literalList(readable)};
+    SET allowed_paths = ${literalList([...new Set(readable)].map(realPathOf).sort())};
     SET allowed_configs = ${literalList(ADJUSTABLE)};
     SET enable_external_access = false;
     SET lock_configuration = true`;

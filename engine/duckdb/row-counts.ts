@@ -1,6 +1,5 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { DuckDBConnection } from '@duckdb/node-api';
 import { literal } from './sql-text.ts';
 
 export const PROFILE_SETTINGS = ['enable_profiling', 'profiling_output', 'profiling_coverage', 'tracked_metrics'];
@@ -16,13 +15,13 @@ interface Operator {
  * in the SQL itself would make all threads queue for one lock.
  */
 export class RowCounts {
-  readonly #connection: DuckDBConnection;
+  readonly #run: (sql: string) => Promise<unknown>;
   readonly #file: string;
   /** The most rows that one statement has computed, by the name of the column. */
   readonly #rows = new Map<string, number>();
 
-  constructor(connection: DuckDBConnection, scratch: string) {
-    this.#connection = connection;
+  constructor(scratch: string, run: (sql: string) => Promise<unknown>) {
+    this.#run = run;
     this.#file = join(scratch, 'profile.txt');
   }
 
@@ -30,7 +29,7 @@ export class RowCounts {
   async watch(column: string): Promise<void> {
     if (this.#rows.size === 0) {
       // Until it has a file, a profile would be printed.
-      await this.#connection.run(`
+      await this.#run(`
         SET enable_profiling = 'no_output';
         SET tracked_metrics = ['operator.extra_info', 'operator.intermediate_rows'];
         SET profiling_coverage = 'ALL';

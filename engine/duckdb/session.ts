@@ -21,6 +21,8 @@ export interface Session extends Disposable {
   /** An empty folder of its own, which SQL may read and write. */
   readonly scratch: string;
   readonly rowCounts: RowCounts;
+  /** Whether it was opened with this file among the `readable`. */
+  canRead(path: string): boolean;
   /** Throws once the deadline has passed, for long work that is no query and so cannot be interrupted. */
   checkDeadline(): void;
   /** Runs statements, and returns how many rows the last one wrote. */
@@ -45,6 +47,7 @@ export const SMALL_SESSION: SessionLimits = { threads: 1, memoryBytes: GB };
 
 export async function openSession(limits: SessionLimits = SMALL_SESSION): Promise<Session> {
   const { threads, deadline = Infinity } = limits;
+  const readable = new Set(limits.readable);
   const lease = leaseDatabase(limits);
   const connection = await (await lease.instance).connect();
   const scratch = join(scratchRoot(), randomUUID());
@@ -52,24 +55,32 @@ export async function openSession(limits: SessionLimits = SMALL_SESSION): Promis
   const signal = stopSignal();
   const isOver = (): boolean => signal?.aborted || Date.now() > deadline;
   const watchdog = setInterval(() => isOver() && connection.interrupt(), WATCHDOG_MS).unref();
-  const rowCounts = new RowCounts(connection, scratch);
+  const rowCounts = new RowCounts(scratch, (sql) => inTurn(() => connection.run(sql)));
   const ready = (): DuckDBConnection => {
     signal?.throwIfAborted();
     rowCounts.collect();
     return connection;
   };
+  // Statements wait here, and not in one of Node's few threads, which downloads and decompression need.
+  let last: Promise<unknown> = Promise.resolve();
+  const inTurn = <Result>(statement: () => Promise<Result>): Promise<Result> => {
+    const result = last.then(statement);
+    last = result.catch(() => {});
+    return result;
+  };
   const all = async <Row>(sql: string, values?: DuckDBValue[]): Promise<Row[]> =>
-    (await ready().runAndReadAll(sql, values)).getRowObjectsJS() as Row[];
+    (await inTurn(() => ready().runAndReadAll(sql, values))).getRowObjectsJS() as Row[];
   return {
     connection,
     threads,
     scratch,
     rowCounts,
     all,
+    canRead: (path) => readable.has(path),
     checkDeadline() {
       if (Date.now() > deadline) throw new PastDeadline();
     },
-    run: async (sql, values) => (await ready().run(sql, values)).rowsChanged,
+    run: async (sql, values) => (await inTurn(() => ready().run(sql, values))).rowsChanged,
     stream: (query) => ready().stream(query),
     describe: async (query) => {
       const rows = await all<{ column_name: string; column_type: string }>(`DESCRIBE ${query}`);

@@ -54,7 +54,5 @@ export interface Loaded {
   readonly moreRows?: Promise<number | undefined>;
   /** Set if DuckDB cannot tell. */
   readonly estimatedRows?: number;
-  /** The query's filters must not reach the reader. */
-  readonly opaque?: boolean;
   discard?(): void;
 }

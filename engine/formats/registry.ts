@@ -10,8 +10,10 @@ export interface FormatEntry {
   readonly magic?: RegExp;
   /** Where columns are named: in a header that files share, by each record's own keys, in a schema with types, or here. */
   readonly columns: 'header' | 'keys' | 'schema' | readonly Column[];
-  /** Its files are made of blocks, so they split whatever their names, and DuckDB reads a range of one in place. */
+  /** Its files are made of blocks, so they split whatever their names. */
   readonly hasBlocks?: boolean;
+  /** DuckDB can read part of a local file with no copy. */
+  readonly readsRanges?: boolean;
   /** Its files have statistics, so a scan is given the query's bounds. */
   readonly hasStatistics?: boolean;
   open(): Promise<Format>;
@@ -35,6 +37,7 @@ export const FORMATS: Readonly<Record<string, FormatEntry>> = {
     columns: 'schema',
     hasBlocks: true,
     hasStatistics: true,
+    readsRanges: true,
     open: async () => (await import('./parquet/parquet.ts')).parquet,
   },
   lines: { columns: [{ name: 'line', type: 'VARCHAR' }], open: async () => (await import('./lines.ts')).lines },

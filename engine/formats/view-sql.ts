@@ -30,10 +30,10 @@ export function viewSql({ columns, constants, view }: Scan, loaded: Loaded, gate
   const cells = `(${partsSql(loaded.parts)})${sizeHint(loaded, width, columns.length)}`;
   const typed = `SELECT *, ${values.map((value, index) => `${value} AS v${index}`).join(', ')} FROM (${cells})`;
   const select = view.map((name) => `v${positions.get(name)} AS ${identifier(name)}`).join(', ');
-  const passed = passedSql(loaded, gate);
-  if (!passed) return `SELECT ${select} FROM (${typed})`;
+  if (!loaded.check) return `SELECT ${select} FROM (${typed})`;
 
   // No filter moves below a volatile column, and these hold all the others.
+  const passed = `CASE WHEN ${loaded.check} THEN true ELSE error('${gate} failed') END`;
   const names = Array.from({ length: Math.ceil(values.length / GUARDED_TOGETHER) || 1 }, (_, group) =>
     group === 0 ? gate : `${gate}_${group}`,
   );
@@ -44,12 +44,6 @@ export function viewSql({ columns, constants, view }: Scan, loaded: Loaded, gate
   });
   const guarded = `SELECT ${guards.join(', ')} FROM (${typed})`;
   return `SELECT ${select} FROM (SELECT ${names.map((name) => `${name}.*`).join(', ')} FROM (${guarded})) WHERE passed`;
-}
-
-/** A volatile condition that holds for every row or fails the query, if the query's filters must stay above it. */
-function passedSql({ check, opaque }: Loaded, gate: string): string | undefined {
-  if (check) return `CASE WHEN ${check} THEN true ELSE error('${gate} failed') END`;
-  return opaque ? 'random() >= 0' : undefined;
 }
 
 /**

@@ -6,7 +6,6 @@ import type { Scan } from '../model/scan.ts';
 import type { ScanReport } from '../model/scan-report.ts';
 import { changedError } from '../store/store.ts';
 import type { Loaded, ReadContext } from './format.ts';
-import { inPlacePaths } from './in-place.ts';
 import { formatOf } from './registry.ts';
 import { reportOf } from './reports.ts';
 import { viewSql } from './view-sql.ts';
@@ -18,22 +17,29 @@ interface Attempt<T> {
 
 /**
  * Makes each scan a temporary view and calls `query`, again if a file turns out to need normalizing. Bad data and the
- * query's own error are in the result; only the store's errors are thrown.
+ * query's own error are in the result; only the store's errors are thrown. The scans are fetched together, and beside
+ * whatever `others` the query needs.
  */
 export async function withScans<T>(
   scans: readonly { readonly name: string; readonly scan: Scan }[],
   context: ReadContext,
   query: () => Promise<T>,
+  others?: Promise<unknown>,
 ): Promise<Attempt<T> & { reports: ScanReport[] }> {
   const views = scans.map(({ name, scan }) => new View(name, scan, context));
   try {
-    for (const view of views) await view.open(false);
+    await allEnded([...views.map((view) => view.open(false)), others]);
     const attempt = await queryUntilChecked(views, query);
     for (const view of views) await view.refuseChanges();
     return { reports: views.map(({ report }) => report), ...attempt };
   } finally {
     for (const view of views) view.discard();
   }
+}
+
+/** Throws the first failure only once nothing is still writing to the scratch folder. */
+async function allEnded(promises: readonly unknown[]): Promise<void> {
+  for (const ending of await Promise.allSettled(promises)) if (ending.status === 'rejected') throw ending.reason;
 }
 
 async function queryUntilChecked<T>(views: readonly View[], query: () => Promise<T>): Promise<Attempt<T>> {
@@ -115,9 +121,8 @@ class View {
 
   /** DuckDB does not notice when a file that it reads in place changes. */
   async refuseChanges(): Promise<void> {
-    const inPlace = new Set(inPlacePaths(this.#scan));
     for (const { path, version } of this.#scan.extents) {
-      if (!version || !inPlace.has(path)) continue;
+      if (!version || !this.#context.session.canRead(path)) continue;
       if ((await this.#context.store.head(path))?.version !== version) throw changedError(path);
     }
   }

@@ -43,15 +43,17 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
     memoryBytes: limits.memoryBytes * (spec.work.kind === 'code' ? SHARE_BESIDE_CODE : 1),
     ordered: limits.threads === 1 || spec.work.ordered === true,
     joinsAsWritten: spec.work.kind === 'sql' && spec.work.joinsAsWritten,
-    readable: scans.flatMap(({ scan }) => inPlacePaths(scan)),
+    readable: inPlacePaths(scans.map(({ scan }) => scan)),
   };
   using session = await openSession(database);
   const context = { store, session, work };
-  for (const { name, pieces, columns } of shuffleInputs(spec)) {
-    await session.run(`CREATE TEMP VIEW ${identifier(name)} AS ${await readShuffle(pieces, columns, context)}`);
-  }
+  const shuffles = Promise.all(
+    shuffleInputs(spec).map(async ({ name, pieces, columns }) =>
+      session.run(`CREATE TEMP VIEW ${identifier(name)} AS ${await readShuffle(pieces, columns, context)}`),
+    ),
+  );
 
-  const { reports, result, error } = await withScans(scans, context, () => perform(spec, context, database));
+  const { reports, result, error } = await withScans(scans, context, () => perform(spec, context, database), shuffles);
   if (reports.some((report) => !report.usable)) return { ending: { status: 'void' }, reports };
   if (result === undefined) return { ending: queryFailure(error), reports };
 

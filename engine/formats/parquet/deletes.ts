@@ -72,9 +72,9 @@ export class DeletedRows {
   #fetch(pinned: Pinned): Promise<Target> {
     const fetch = async (): Promise<Target> => {
       const whole = { start: 0, end: pinned.bytes };
-      const file = await ParquetFile.open({ ...pinned, ...whole }, this.#context);
+      const file = await ParquetFile.open(pinned, this.#context);
       await file.fetch([whole]);
-      return { file, mapping: await FileMapping.of(file, pinned.path) };
+      return { file, mapping: new FileMapping(file.footer, pinned.path) };
     };
     const fetched = this.#files.get(pinned.path) ?? fetch();
     this.#files.set(pinned.path, fetched);

@@ -1,16 +1,7 @@
 import { identifier, literal } from '../../duckdb/sql-text.ts';
 import { FanjoinError } from '../../errors.ts';
 import type { MappedField, Overlay } from '../../model/overlay.ts';
-import type { ParquetFile } from './parquet-file.ts';
-
-/** A line of a footer's schema. Those of its children follow it. */
-interface Element {
-  readonly name: string;
-  readonly id: number | null;
-  readonly type: string;
-  readonly annotation: string | null;
-  readonly childCount: number;
-}
+import type { Element, Footer } from './footers.ts';
 
 interface Node extends Element {
   readonly children: readonly Node[];
@@ -24,20 +15,11 @@ export class FileMapping {
   readonly #values: NonNullable<Overlay['values']>;
   readonly #hasIds: boolean;
 
-  private constructor(elements: readonly Element[], path: string, overlay: Overlay) {
+  constructor({ elements }: Footer, path: string, overlay: Overlay = {}) {
     this.columns = treeOf(elements.values()).children;
     this.#path = path;
     this.#values = overlay.values ?? {};
     this.#hasIds = elements.slice(1).some(({ id }) => id !== null);
-  }
-
-  static async of(file: ParquetFile, path: string, overlay: Overlay = {}): Promise<FileMapping> {
-    const elements = await file.query<Element>(
-      (local) => `SELECT name, field_id::INTEGER AS id, duckdb_type AS type, converted_type AS annotation,
-        coalesce(num_children, 0)::INTEGER AS "childCount"
-        FROM parquet_schema(${local})`,
-    );
-    return new FileMapping(elements, path, overlay);
   }
 
   /** -1 if the file lacks the field. */

@@ -1,8 +1,8 @@
 import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
 import type { StoredColumn } from '../../model/scan-report.ts';
 import { comparedFields } from './deletes.ts';
+import type { Footer } from './footers.ts';
 import { FileMapping } from './mapping.ts';
-import type { ParquetFile } from './parquet-file.ts';
 
 /** A scan's column, and what one file has of it. */
 export interface Match extends ScanColumn {
@@ -13,7 +13,7 @@ export interface Match extends ScanColumn {
 
 export interface Matching {
   /** The file's columns. One that the scan reads has the key of the scan's column. */
-  readonly columns: StoredColumn[];
+  readonly columns: readonly StoredColumn[];
   readonly matches: readonly Match[];
   /** The keys of the columns to fetch. */
   readonly keys: ReadonlySet<string>;
@@ -21,13 +21,12 @@ export interface Matching {
   readonly mapping?: FileMapping;
 }
 
-export function matchColumns(file: ParquetFile, extent: Extent, scan: Scan): Promise<Matching> {
+export function matchColumns(footer: Footer, extent: Extent, scan: Scan): Matching {
   const isMapped = extent.overlay !== undefined || scan.columns.some(({ field }) => field);
-  return isMapped ? matchByMapping(file, extent, scan) : matchByKey(file, scan);
+  return isMapped ? matchByMapping(footer, extent, scan) : matchByKey(footer, scan);
 }
 
-async function matchByKey(file: ParquetFile, { columns }: Scan): Promise<Matching> {
-  const own = await file.columns();
+function matchByKey({ columns: own }: Footer, { columns }: Scan): Matching {
   const positions = new Map(own.map(({ key }, index) => [key, index]));
   const matches = columns.map((column): Match => {
     const index = positions.get(column.key) ?? -1;
@@ -36,8 +35,8 @@ async function matchByKey(file: ParquetFile, { columns }: Scan): Promise<Matchin
   return { columns: own, matches, keys: new Set(columns.map(({ key }) => key)) };
 }
 
-async function matchByMapping(file: ParquetFile, { path, overlay }: Extent, { columns }: Scan): Promise<Matching> {
-  const mapping = await FileMapping.of(file, path, overlay);
+function matchByMapping(footer: Footer, { path, overlay }: Extent, { columns }: Scan): Matching {
+  const mapping = new FileMapping(footer, path, overlay);
   const keyAt = new Map<number, string>();
   for (const field of comparedFields(overlay?.deletes ?? [])) keyAt.set(mapping.positionOf(field), `/${field.id}`);
   const matches = columns.map((column): Match => {

@@ -1,11 +1,11 @@
 import { rmSync } from 'node:fs';
 import pMap from 'p-map';
+import { known } from '../../errors.ts';
 import type { Extent, Scan } from '../../model/scan.ts';
 import type { BadRow, ScanReport } from '../../model/scan-report.ts';
 import { formatCount } from '../../units.ts';
 import { aOrAn, show } from '../../wording.ts';
-import type { Format, Loaded, ReadContext } from '../format.ts';
-import { inPlacePaths } from '../in-place.ts';
+import type { Format, Loaded } from '../format.ts';
 import { type LocalFile, partsSql } from '../local-files.ts';
 import { reportOf } from '../reports.ts';
 import { parseType } from '../values/rule.ts';
@@ -15,6 +15,11 @@ import { type Match, matchColumns } from './matches.ts';
 import { ParquetFile } from './parquet-file.ts';
 import { fetchRowGroups, withoutStatistics } from './row-groups.ts';
 
+type LoadedExtent = Pick<Loaded, 'parts' | 'report'>;
+
+const EXTENTS_AT_ONCE = 8;
+/** Statistics leave out NaN, which DuckDB would otherwise take to be absent when it skips row groups. */
+const OPTIONS = 'can_have_nan = true';
 const TEXT_BYTES_PER_VALUE = 8;
 /** For text that is declared to be of a kind, a type that shows whether the cast rounded. */
 const FINER_TYPES: Record<string, string> = { integer: 'DOUBLE', decimal: 'DOUBLE', date: 'TIMESTAMP' };
@@ -23,7 +28,7 @@ const FINER_TYPES: Record<string, string> = { integer: 'DOUBLE', decimal: 'DOUBL
 export const parquet: Format = {
   async sample(extent, settings, context) {
     const file = await ParquetFile.open(extent, context);
-    const columns = await file.columns();
+    const { columns } = file.footer;
     const [size] = await file.query<{ textBytes: number; estimatedRows: number }>(
       (path) => `SELECT coalesce(sum(row_group_num_rows) FILTER (column_id = 0), 0)::DOUBLE AS "estimatedRows",
         coalesce(sum(greatest(total_uncompressed_size, num_values * ${TEXT_BYTES_PER_VALUE})), 1)::DOUBLE AS "textBytes"
@@ -37,7 +42,7 @@ export const parquet: Format = {
             max(TRY_CAST(stats_max_value AS DOUBLE)) - min(TRY_CAST(stats_min_value AS DOUBLE)) + 1 END
         )::DOUBLE AS count FROM parquet_metadata(${path}) GROUP BY name HAVING count IS NOT NULL`,
     );
-    rmSync(file.file);
+    if (file.file !== extent.path) rmSync(file.file);
     return {
       distinct: new Map(counts.map(({ name, count }) => [name.toLowerCase(), Math.ceil(count)])),
       settings,
@@ -53,20 +58,22 @@ export const parquet: Format = {
 
   async load(scan, context) {
     const deleted = new DeletedRows(context);
-    const loads = await pMap(scan.extents, (extent) => loadExtent(extent, scan, context, deleted), { concurrency: 8 });
+    const files = await ParquetFile.openAll(scan.extents, context);
+    const load = (extent: Extent, index: number): Promise<LoadedExtent> =>
+      loadExtent(known(files[index]), extent, scan, deleted);
+    const loads = await pMap(scan.extents, load, { concurrency: EXTENTS_AT_ONCE });
     const report = reportOf(loads.map((load) => load.report));
     return {
       report: { ...report, usable: report.usable && report.badRows.length <= (scan.settings.maxBadRows ?? 0) },
       parts: loads.flatMap(({ parts }) => parts),
       values: scan.columns.map((_, index) => `c${index}`),
-      // With a filter DuckDB would look in the holes for Bloom filters.
-      opaque: loads.some(({ opaque }) => opaque),
     };
   },
 
   async placeOfRow(scan, row, context) {
     for (const extent of scan.extents) {
-      const { parts, report } = await loadExtent(extent, scan, context, new DeletedRows(context));
+      const file = await ParquetFile.open(extent, context);
+      const { parts, report } = await loadExtent(file, extent, scan, new DeletedRows(context));
       row -= report.rows;
       if (row >= 0) continue;
       const numbers = parts.map((part) => ({ ...part, reader: { ...part.reader, cells: ['file_row_number'] } }));
@@ -79,15 +86,9 @@ export const parquet: Format = {
   },
 };
 
-async function loadExtent(
-  extent: Extent,
-  scan: Scan,
-  context: ReadContext,
-  deleted: DeletedRows,
-): Promise<Omit<Loaded, 'values'>> {
+async function loadExtent(file: ParquetFile, extent: Extent, scan: Scan, deleted: DeletedRows): Promise<LoadedExtent> {
   const { path } = extent;
-  const file = await ParquetFile.open(extent, context, inPlacePaths({ ...scan, extents: [extent] }).length > 0);
-  const matching = await matchColumns(file, extent, scan);
+  const matching = matchColumns(file.footer, extent, scan);
   const { columns, matches, mapping } = matching;
   const reports: Partial<ScanReport>[] = mapping ? [] : [{ schemas: [{ path, columns }] }];
   const parts: LocalFile[] = [];
@@ -99,12 +100,13 @@ async function loadExtent(
   const aliases = columns.map((_, index) => `f${index}`);
   const cells = matches.map(({ key, cell, stored, rule }) => {
     const value = misleading.has(key) ? withoutStatistics(cell) : cell;
-    return stored === rule.type ? value : `CAST(${value} AS ${rule.type})`;
+    // A filter may be applied to a misfit before its row is left out.
+    return stored === rule.type ? value : `TRY_CAST(${value} AS ${rule.type})`;
   });
   for (const { start, end } of runs) {
     const where = isAll ? 'true' : `file_row_number >= ${start} AND file_row_number < ${end}`;
     // With its schema, since DuckDB casts the files of one call to the first one's types.
-    const reader = { call: 'read_parquet', options: '', aliases, cells, where, schema: columns };
+    const reader = { call: 'read_parquet', options: OPTIONS, aliases, cells, where, schema: columns };
     const part = { file: file.file, reader, constants: extent.constants ?? [] };
     if (mapping && extent.overlay?.deletes?.length) {
       const { table, count } = await deleted.within({ start, end }, extent.overlay.deletes, { file, mapping });
@@ -116,7 +118,7 @@ async function loadExtent(
     if (bad.length > 0) reader.where += ` AND file_row_number + 1 NOT IN (${bad.map(({ line }) => line).join(', ')})`;
     parts.push(part);
   }
-  return { parts, report: reportOf(reports), opaque: file.presentFrom > 0 };
+  return { parts, report: reportOf(reports) };
 }
 
 /** The rows with a value that its column's type would change, up to one more than may be set aside. */

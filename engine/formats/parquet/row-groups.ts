@@ -2,20 +2,9 @@ import { literal } from '../../duckdb/sql-text.ts';
 import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
 import type { StoredColumn } from '../../model/scan-report.ts';
 import { mayHoldSql } from '../statistics.ts';
+import type { Footer, RowGroup } from './footers.ts';
 import type { Matching } from './matches.ts';
 import type { ParquetFile } from './parquet-file.ts';
-
-interface Chunk {
-  readonly rowGroup: number;
-  readonly rows: number;
-  readonly path: string;
-  readonly start: number;
-  readonly bytes: number;
-  /** Its statistics show that no row of the group is wanted. */
-  readonly excludes: boolean | null;
-  /** It has statistics that the specification says to ignore, since writers order INT96 values in different ways. */
-  readonly misleads: boolean;
-}
 
 /** Row numbers from `start` up to `end`. */
 export interface Run {
@@ -33,45 +22,50 @@ export async function fetchRowGroups(
   scan: Scan,
   { columns: schema, keys }: Matching,
 ): Promise<{ runs: Run[]; isAll: boolean; misleading: Set<string> }> {
-  const chunks = await file.query<Chunk>(
-    (path) => `SELECT row_group_id::INTEGER AS "rowGroup", row_group_num_rows::DOUBLE AS rows, path_in_schema AS path,
-      coalesce(least(nullif(dictionary_page_offset, 0), nullif(data_page_offset, 0)), 0)::DOUBLE AS start,
-      total_compressed_size::DOUBLE AS bytes, ${excludesSql(scan, schema)} AS excludes,
-      type = 'INT96' AND coalesce(stats_min, stats_max, stats_min_value, stats_max_value) IS NOT NULL AS misleads
-      FROM parquet_metadata(${path}) ORDER BY row_group_id, column_id`,
-  );
-  const groups: Chunk[][] = [];
-  for (const chunk of chunks) {
-    groups[chunk.rowGroup] ??= [];
-    groups[chunk.rowGroup]?.push(chunk);
-  }
+  const { groups, leaves } = file.footer;
+  const excluded = await excludedGroups(file, excludesSql(scan, schema));
   const runs: Run[] = [];
   let row = 0;
-  const wanted = groups.flatMap((group) => {
-    const { start, rows } = group[0] as Chunk;
+  const wanted = groups.filter(({ rows, chunks }, group) => {
+    const start = chunks[0]?.start ?? 0;
     row += rows;
-    if (start < extent.start || start >= extent.end || group.some((chunk) => chunk.excludes && !chunk.misleads))
-      return [];
+    if (start < extent.start || start >= extent.end || excluded.has(group)) return false;
     const last = runs.at(-1);
     if (last?.end === row - rows) last.end = row;
     else runs.push({ start: row - rows, end: row });
-    return group;
+    return true;
   });
 
-  const owners = new Map(schema.map((own) => [own.name, own]));
-  // A path is the names on the way to a leaf with ", " between them, which a name may hold too.
-  const ownersOf = (path: string): StoredColumn[] =>
-    path.split(', ').flatMap((_, index, names) => owners.get(names.slice(0, index + 1).join(', ')) ?? []);
-  const isUnused = (some: readonly StoredColumn[]): boolean =>
-    some.length > 0 && !some.some(({ key }) => keys.has(key));
-  const unused = new Set(groups[0]?.map(({ path }) => path).filter((path) => isUnused(ownersOf(path))));
-  await file.fetch(
-    wanted.flatMap(({ path, start, bytes }) => (unused.has(path) ? [] : { start, end: start + bytes + SLACK_BYTES })),
+  const owners = new Map(schema.map((own) => [own.name, own.key]));
+  // A name may itself hold the ", " that a path has between names.
+  const keysAt = leaves.map(({ path }) =>
+    path.split(', ').flatMap((_, index, names) => owners.get(names.slice(0, index + 1).join(', ')) ?? []),
   );
-  const misleading = new Set(
-    chunks.flatMap(({ path, misleads }) => (misleads ? ownersOf(path).map(({ key }) => key) : [])),
+  const isUsed = keysAt.map((some) => some.length === 0 || some.some((key) => keys.has(key)));
+  const usedIn = (some: readonly RowGroup[]): RowGroup['chunks'] =>
+    some.flatMap(({ chunks }) => chunks.filter((_, leaf) => isUsed[leaf]));
+  await file.fetch(usedIn(wanted).map(({ start, end }) => ({ start, end: end + SLACK_BYTES })));
+  if (wanted.length > 0) file.standInForBloomFilters(usedIn(groups).map(({ bloomAt }) => bloomAt));
+  const misleading = new Set(keysAt.filter((_, leaf) => leaves[leaf]?.misleads).flat());
+  return { runs, isAll: wanted.length === groups.length, misleading };
+}
+
+/** The latest answer for each footer, since a stage's tasks mostly ask the same. */
+const lastExcluded = new WeakMap<Footer, { readonly condition: string; readonly groups: ReadonlySet<number> }>();
+
+/** The row groups whose statistics show that none of their rows is wanted. */
+async function excludedGroups(file: ParquetFile, condition: string): Promise<ReadonlySet<number>> {
+  // With nothing left to fetch, DuckDB's own pruning of a lone row group costs less than a statement.
+  if (!condition || (file.presentFrom === 0 && file.footer.groups.length < 2)) return new Set();
+  const last = lastExcluded.get(file.footer);
+  if (last?.condition === condition) return last.groups;
+  const rows = await file.query<{ id: number }>(
+    (path) =>
+      `SELECT row_group_id::INTEGER AS id FROM parquet_metadata(${path}) WHERE type <> 'INT96' AND (${condition})`,
   );
-  return { runs, isAll: wanted.length === chunks.length, misleading };
+  const groups = new Set(rows.map(({ id }) => id));
+  lastExcluded.set(file.footer, { condition, groups });
+  return groups;
 }
 
 /** The same value, but DuckDB can neither push a filter through it nor tell its range. */
@@ -89,5 +83,5 @@ function excludesSql({ columns, bounds = [] }: Scan, schema: readonly StoredColu
       ? `(path_in_schema = ${literal(own.name)} AND TRY(NOT (${mayHold})))`
       : [];
   });
-  return conditions.join(' OR ') || 'false';
+  return conditions.join(' OR ');
 }

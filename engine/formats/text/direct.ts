@@ -1,7 +1,6 @@
-import type { Extent, Scan } from '../../model/scan.ts';
+import { type Extent, isWhole, type Scan } from '../../model/scan.ts';
 import type { ScanReport } from '../../model/scan-report.ts';
 import type { Loaded, ReadContext } from '../format.ts';
-import { inPlacePaths } from '../in-place.ts';
 import { countGroups } from '../local-files.ts';
 import { reportOf } from '../reports.ts';
 import { plainCastSql, plainSql } from '../values/plain.ts';
@@ -17,7 +16,6 @@ const MAX_READERS = 32;
 export async function loadDirect(format: TextFormat, scan: Scan, context: ReadContext): Promise<Loaded | undefined> {
   if (scan.columns.some(({ rule }) => rule.careful)) return undefined;
   using spool = new Spool(context.session);
-  const readable = new Set(inPlacePaths(scan));
   const inPlace: Extent[] = [];
   const reports: Partial<ScanReport>[] = [];
   let unseenRows = 0;
@@ -25,7 +23,11 @@ export async function loadDirect(format: TextFormat, scan: Scan, context: ReadCo
   for await (const split of splitsOf(format, scan, context.store)) {
     const { extent, file, layout } = split;
     const isInPlace =
-      readable.has(extent.path) && file.splittable && file.encoding === 'utf-8' && layout.skipLines <= 1;
+      context.session.canRead(extent.path) &&
+      isWhole(extent) &&
+      file.splittable &&
+      file.encoding === 'utf-8' &&
+      layout.skipLines <= 1;
     const reader = layout.direct?.(scan, isInPlace ? layout.skipLines : 0);
     if (!reader) return undefined;
     spelling = layout.spelling;
