@@ -61,7 +61,7 @@ export async function runLocally(job: Job, options: LocalRunOptions): Promise<Ru
     await executeLocally(run.id, { request }, environment, options);
   } catch (error) {
     const failure = signal?.aborted ? STOPPED : toFailure(error);
-    // If the work area itself is the trouble, the first error says so best.
+    // If the work area itself is at fault, the first error says so best.
     const receipt = await abandonRun(run, request, environment.platform, failure).catch(() => Promise.reject(error));
     throw new RunFailure(failure, receipt);
   } finally {

@@ -5,7 +5,7 @@ import type { Usage } from './object.ts';
 import type { ShuffleObject } from './piece.ts';
 import type { ScanReport } from './scan-report.ts';
 
-/** How one attempt at a task ended. Trouble is an outcome too, for Advance to repair or report. */
+/** How one attempt at a task ended. A failure is an outcome too, for Advance to repair or report. */
 export type Outcome = Ending & {
   /** What it found in each table input, in the spec's order. Empty if it did not get that far. */
   readonly reports: readonly ScanReport[];

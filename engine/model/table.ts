@@ -51,7 +51,7 @@ export interface TableRead {
   readonly asWritten?: boolean;
   /** Just these columns do. One that the query also uses as a number is still checked as one. */
   readonly writtenKeys?: readonly { readonly name: string; readonly isAlsoNumber: boolean }[];
-  /** Large local files are left whole, for several threads to read in place. A task declines any that needs tidying. */
+  /** Large local files are left whole, for several threads to read in place. A task declines any that needs normalizing. */
   readonly uncut?: boolean;
 }
 

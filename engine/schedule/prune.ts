@@ -10,7 +10,7 @@ const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 const INTERVAL_MS = 5 * MINUTE;
 const DEFAULT_SIZE = 10 * GB;
-/** A run with no receipt that has written no checkpoint for this long was killed. */
+/** A run with no receipt that has not written its ledger for this long was killed. */
 const SILENCE_MS = 6 * HOUR;
 /** How long a caller has to read a run's rows. */
 const READING_MS = HOUR;
