@@ -1,18 +1,14 @@
 import pMap from 'p-map';
 import type { Store } from '../store/store.ts';
-import { type Bounded, overlaps, partitionRange, rangeInFile, rangeInManifest } from './bounds.ts';
+import { overlaps, partitionRange, rangeInFile, rangeInManifest } from './bounds.ts';
 import { DeleteIndex } from './deletes.ts';
 import { DATA, type ManifestFile } from './manifest-schemas.ts';
 import { type Entry, MANIFESTS_AT_ONCE, metric, readLiveEntries, readManifestList } from './manifests.ts';
 import type { Snapshot } from './metadata.ts';
+import type { Alternatives, Restriction } from './restrictions.ts';
 import type { IcebergTable } from './table.ts';
 import { bucketOf, type Partitioning, partitioningOf, type Range } from './transforms.ts';
 import { compareValues, type Value } from './values.ts';
-
-/** Every wanted row has a value in one of these ranges in the column. */
-export interface Restriction extends Bounded {
-  readonly ranges: readonly Range[];
-}
 
 export interface LiveFile {
   readonly entry: Entry;
@@ -24,7 +20,7 @@ export interface LiveFile {
 export async function liveFiles<Kept>(
   table: IcebergTable,
   snapshot: Snapshot | undefined,
-  restrictions: readonly Restriction[],
+  wanted: Alternatives,
   keep: (file: LiveFile) => Kept,
   store: Store,
 ): Promise<Kept[]> {
@@ -33,9 +29,10 @@ export async function liveFiles<Kept>(
     if (!partitionings.has(id)) partitionings.set(id, partitioningOf(table.metadata, id));
     return partitionings.get(id) as Partitioning[];
   };
+  const isWanted = (mayMeet: (one: Restriction) => boolean): boolean => wanted.some((all) => all.every(mayMeet));
   const mayMatch = (manifest: ManifestFile): boolean =>
     !manifest.partitions ||
-    restrictions.every((one) => manifestMayHold(manifest, partitioningFor(manifest.partition_spec_id), one));
+    isWanted((one) => manifestMayHold(manifest, partitioningFor(manifest.partition_spec_id), one));
   const manifests = (await readManifestList(table, snapshot, store)).filter(mayMatch);
   const read = (manifest: ManifestFile): Promise<Entry[]> => readLiveEntries(table, manifest, store);
   const concurrency = MANIFESTS_AT_ONCE;
@@ -45,7 +42,7 @@ export async function liveFiles<Kept>(
   const keepOf = async (manifest: ManifestFile): Promise<{ order: string; kept: Kept }[]> =>
     (await read(manifest)).flatMap((entry) => {
       const partitioning = partitioningFor(entry.specId);
-      if (!restrictions.every((one) => fileMayHold(entry, partitioning, one))) return [];
+      if (!isWanted((one) => fileMayHold(entry, partitioning, one))) return [];
       const order = `${String(entry.sequence).padStart(19, '0')} ${entry.file.file_path}`;
       return { order, kept: keep({ entry, partitioning, deletes: index.of(entry) }) };
     });

@@ -84,7 +84,8 @@ export async function readEntries(table: IcebergTable, manifest: ManifestFile, s
       partition: partitioning.map(({ type, 'field-id': id }, position) =>
         fromAvro(type, `field${id}` in partition ? partition[`field${id}`] : inOrder[position]),
       ),
-      file: { content: DATA, ...file },
+      // pyiceberg has written field ids as longs.
+      file: { content: DATA, ...file, equality_ids: file.equality_ids?.map(Number) ?? null },
     };
   });
 }

@@ -1,4 +1,4 @@
-import { decimalOf } from './schema.ts';
+import { decimalOf, sqlType } from './schema.ts';
 
 /**
  * One value of a primitive type, in a form that compares as Iceberg's do. Integers, unscaled decimals, and dates and
@@ -65,6 +65,11 @@ export function toText(type: string, value: Value): string {
   if (scale === 0) return String(value);
   const digits = String(value < 0n ? -value : value).padStart(scale + 1, '0');
   return `${value < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+}
+
+/** SQL for the text that `fromText` reads. */
+export function textSql(value: string, type: string): string {
+  return sqlType(type) === 'BLOB' ? `hex(${value})` : `CAST(${value} AS VARCHAR)`;
 }
 
 /** From text as DuckDB prints a value, with binary in hex. Undefined for an infinite date. */

@@ -55,10 +55,9 @@ export function encodeManifest(
     partition_spec_id: specId,
     content: file.content === DATA ? DATA : 1,
     sequence_number: sequence,
-    min_sequence_number: having(EXISTING).reduce(
-      (least, one) => (one.sequence < least ? one.sequence : least),
-      sequence,
-    ),
+    min_sequence_number: [sequence, ...having(EXISTING).map((entry) => entry.sequence)].sort(
+      compareValues,
+    )[0] as bigint,
     added_snapshot_id: snapshot['snapshot-id'],
     added_files_count: having(ADDED).length,
     existing_files_count: having(EXISTING).length,

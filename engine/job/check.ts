@@ -1,11 +1,11 @@
 import type * as z from 'zod/mini';
 import { FanjoinError } from '../errors.ts';
-import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../model/job.ts';
+import { type CatalogName, type Job, type OutputSpec, outputsOf, type TableSpec } from '../model/job.ts';
 import { originsOf, type Step } from '../model/step.ts';
 import { resolvePath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
 import { escapeParams, refuseOverlap } from './output-paths.ts';
-import { expectationSchema, jobSchema, orPath, outputSchema, tableSchema } from './schema.ts';
+import { expectationSchema, jobSchema, orPath, outputSchema, PATHS, tableSchema } from './schema.ts';
 
 /** The mapping that has fixed keys below each top-level key. */
 const NESTED_SHAPES: Record<string, object> = {
@@ -55,9 +55,27 @@ export function checkTable(input: unknown, name: string, folder: string): TableS
   return locateTable(parse(tableSchema, input, ['tables', name]), name, folder);
 }
 
-function locateTable(table: TableSpec, name: string, folder: string): TableSpec {
-  refuseNamesAlike(table.columns ?? [], `tables.${name}.columns`);
-  return { ...table, path: table.path.map((path) => absolute(folder, path, `tables.${name}.path`)) };
+function locateTable({ path = [], ...table }: Partial<TableSpec>, name: string, folder: string): TableSpec {
+  const key = `tables.${name}`;
+  refuseNamesAlike(table.columns ?? [], `${key}.columns`);
+  checkAddress(table, path.length > 0, key, PATHS);
+  if (table.catalog !== undefined && path.length > 0) {
+    throw new FanjoinError('job', `${key} has both a path and a catalog. Leave out one of them.`);
+  }
+  if (table.version !== undefined && table.asOf !== undefined) {
+    throw new FanjoinError('job', `${key} has both version and asOf. Leave out one of them.`);
+  }
+  return { ...table, path: path.map((one) => absolute(folder, one, `${key}.path`)) };
+}
+
+function checkAddress({ catalog, table }: CatalogName, hasPath: boolean, key: string, paths: string): void {
+  if ((catalog === undefined) !== (table === undefined)) {
+    throw new FanjoinError(
+      'job',
+      `${key}.catalog and ${key}.table go together, as in catalog: glue, table: shop.sales.`,
+    );
+  }
+  if (catalog === undefined && !hasPath) throw new FanjoinError('job', `${key}.path is missing. It must be ${paths}.`);
 }
 
 function absolute(folder: string, path: string, key: string): string {

@@ -27,7 +27,14 @@ export interface JobInput {
 
 export type Paths = string | readonly string[];
 
-export type TableInput = Paths | (Omit<TableSpec, 'path'> & { readonly path: Paths });
+export type TableInput =
+  | Paths
+  | (Omit<TableSpec, 'path' | 'version' | 'asOf'> & {
+      /** Needed unless there is a `catalog`. */
+      readonly path?: Paths;
+      readonly version?: string | number | bigint;
+      readonly asOf?: string | Date;
+    });
 
 export interface ExpectationInput extends Pick<Expectation, 'relationship'> {
   /** Left rows with no match, as a count or a percentage. */

@@ -2,7 +2,9 @@ import * as z from 'zod/mini';
 import { FORMATS } from '../formats/registry.ts';
 import { MAX_CONCURRENCY, OUTPUT_FORMATS, OUTPUT_MODES } from '../model/job.ts';
 import { LoadedSteps } from '../model/step.ts';
+import { TABLE_KINDS } from '../tables/providers/registry.ts';
 import { MB, parseBytes } from '../units.ts';
+import { isoTime } from './iso-time.ts';
 
 const MAX_PARTITIONS = 100_000;
 const MIN_MEMORY = 128 * MB;
@@ -45,12 +47,26 @@ export const orPath = <Shape extends z.ZodMiniType>(shape: Shape) =>
 
 const COMMENT = 'the text that starts a comment line, such as "#" in quotes';
 
+export const PATHS = 'a file, folder or glob, or a list of them';
+const VERSION = "a snapshot's id or number, in quotes if it is long";
+const TIME = 'a time such as 2026-06-14 09:30:00, which is in UTC unless it has an offset';
+const CATALOG = 'glue, or the URL of an Iceberg REST catalog with no password in it';
+const TABLE_NAME = 'a name such as database.table';
+
+const isCatalog = (name: string): boolean =>
+  name === 'glue' || (/^https?:\/\/[^/@]+(\/|\?|$)/.test(name) && URL.canParse(name));
+const catalogName = {
+  catalog: z.optional(z.string(CATALOG).check(z.refine(isCatalog, CATALOG))),
+  table: z.optional(z.string(TABLE_NAME).check(z.regex(/^[^.]+(\.[^.]+)+$/, TABLE_NAME))),
+};
+
 export const tableSchema = z.strictObject(
   {
-    path: words('a file, folder or glob, or a list of them').check(
-      z.refine((paths) => paths.length > 0 && !paths.includes(''), 'a file, folder or glob, or a list of them'),
-    ),
-    format: z.optional(oneOf(Object.keys(FORMATS))),
+    path: z.optional(words(PATHS).check(z.refine((paths) => paths.length > 0 && !paths.includes(''), PATHS))),
+    ...catalogName,
+    format: z.optional(oneOf([...Object.keys(FORMATS), ...TABLE_KINDS.flatMap(({ format }) => format ?? [])])),
+    version: z.optional(z.pipe(z.union([z.string(), z.int(), z.bigint()], VERSION), z.transform(String))),
+    asOf: z.optional(z.pipe(z.pipe(z.union([z.string(), z.date()], TIME), z.transform(isoTime)), z.string(TIME))),
     columns: z.optional(z.array(word, 'a list of names, such as [id, city]').check(z.minLength(1, 'a list of names'))),
     types: z.optional(z.record(z.string(), text('an SQL type'), 'a mapping from column names to SQL types')),
     header: z.optional(z.boolean('true or false')),

@@ -29,10 +29,22 @@ export type Strategy = 'auto' | 'broadcast' | 'shuffle';
 
 export type ParamValue = string | number | boolean | null;
 
+/** Both are set, or neither. */
+export interface CatalogName {
+  /** `glue`, or the URL of an Iceberg REST catalog. */
+  readonly catalog?: string;
+  /** `database.name`. */
+  readonly table?: string;
+}
+
 /** What the user said about a table. Whatever is left out is inferred. */
-export interface TableSpec {
-  /** Files, folders and globs. */
+export interface TableSpec extends CatalogName {
+  /** Files, folders and globs. A table in a catalog has none. */
   readonly path: readonly string[];
+  /** An earlier snapshot of an Iceberg or Delta table, by its id or number. */
+  readonly version?: string;
+  /** The same by a time, in ISO 8601. */
+  readonly asOf?: string;
   /** The name of a file format, or of a kind of table. */
   readonly format?: string;
   readonly columns?: readonly string[];

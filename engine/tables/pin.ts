@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import { FanjoinError } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
 import type { Column } from '../model/column.ts';
 import type { TableSpec } from '../model/job.ts';
@@ -31,6 +32,11 @@ export async function pinTable(
   context: ReadContext,
   wanted = EVERY_ROW,
 ): Promise<Found> {
+  if (spec.catalog !== undefined) {
+    const found = await (await import('./providers/catalog.ts')).pinFromCatalog({ name, spec, wanted }, context);
+    checkCount(name, found.snapshot.files.length);
+    return found;
+  }
   const found = await pMap(spec.path, (pattern) => pinPath({ name, spec, wanted }, pattern, context), {
     concurrency: 16,
   });
@@ -59,6 +65,13 @@ async function pinPath(request: ListRequest, pattern: string, context: ReadConte
   );
   const listing = named ? wholeTable(joinPath(pattern, ''), named) : await listPath(request, pattern, context);
   if (!listing) return { snapshot: { files: [] }, skipped: [], missing: pattern };
+  const earlier = (['version', 'asOf'] as const).find((key) => spec[key] !== undefined);
+  if (earlier && ![...listing.marked.values()].some(({ log }) => log)) {
+    throw new FanjoinError(
+      'job',
+      `tables.${name}.${earlier} is for an Iceberg or Delta table, and ${pattern} is neither.`,
+    );
+  }
   const pinned = await pMap(
     [...listing.marked].sort(([a], [b]) => (a < b ? -1 : 1)),
     async ([folder, kind]) => {

@@ -11,7 +11,8 @@ import type { Snapshot } from './providers/provider.ts';
 
 /** Checks what the user said of a table, and adds its format. */
 export async function settingsOf(table: string, spec: TableSpec, snapshot: Snapshot, store: Store): Promise<Settings> {
-  const { path: _, types = {}, ...given } = spec;
+  // Which snapshot a file belongs to is no part of how it is read.
+  const { path: _, version: _version, asOf: _asOf, types = {}, ...given } = spec;
   const refuse = (key: keyof TableSpec, why: string): never => {
     throw new FanjoinError('job', `tables.${table}.${key} is ${show(String(spec[key]))}, but ${why}.`);
   };

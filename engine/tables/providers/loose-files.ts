@@ -38,7 +38,9 @@ export async function listPath(
   const file = pattern.endsWith('/') ? undefined : await context.store.head(pattern);
   if (file) {
     const { path, bytes, version } = file;
-    const kind = TABLE_KINDS.find(({ opensFrom }) => opensFrom?.test(path));
+    const kind = TABLE_KINDS.find(
+      ({ opensFrom, format }) => opensFrom?.test(path) && (request.spec.format ?? format) === format,
+    );
     if (kind) return wholeTable(path.slice(0, path.search(kind.marker)), kind);
     const files = new Map(bytes > 0 ? [[path, { path, bytes, version }]] : []);
     const skipped = new Map(bytes > 0 ? [] : [[path, 'empty' as const]]);

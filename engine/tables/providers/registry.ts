@@ -20,7 +20,10 @@ export const TABLE_KINDS: readonly TableKind[] = [
   { title: 'a Delta Lake table', log: '_delta_log/', marker: /(?<=\/)_delta_log\/(\d[^/]*|_last_checkpoint)$/ },
   {
     title: 'an Iceberg table',
+    format: 'iceberg',
     log: 'metadata/',
+    opensFrom: /\/metadata\/[^/]+\.metadata\.json(\.gz)?$/,
+    load: async () => (await import('./iceberg.ts')).iceberg,
     marker: /(?<=\/)metadata\/(v?\d[^/]*\.metadata\.json(\.gz)?|version-hint\.text|[^/]*-m\d+\.avro)$/,
   },
   { title: 'a Hudi table', log: '.hoodie/', marker: /(?<=\/)\.hoodie(\/|_partition_metadata)/ },
