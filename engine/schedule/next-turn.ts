@@ -17,7 +17,7 @@ import type { MissingTask } from './survey.ts';
 import { taskLimits } from './task-limits.ts';
 
 /** Far more than the deepest plan needs, and few enough for an execution's history. */
-const MAX_TURNS = 400;
+export const MAX_TURNS = 400;
 /** After this many, every task of a turn runs whatever the others find, so that the evidence is complete. */
 const MAX_HALTS = 2;
 
