@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { GetExecutionHistoryCommand, StartExecutionCommand } from '@aws-sdk/client-sfn';
 import { Duration } from 'aws-cdk-lib';
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
@@ -10,13 +9,13 @@ import { createStore, getJson } from '../../engine/store/index.ts';
 import { fanjoin } from '../support/command.ts';
 import { folderWith } from '../support/files.ts';
 import { hasMinio, useMinio } from '../support/minio.ts';
-import { dataPath, hasData, hasProgram } from '../support/needs.ts';
-import { deploy } from './cloud/cloud.ts';
+import { dataPath, hasData } from '../support/needs.ts';
+import { linesOf } from '../support/rows.ts';
+import { deploy, hasMoto } from './cloud/cloud.ts';
 import { isAllowed } from './cloud/gateway.ts';
 import { hasRuntimeClient, underRuntimeClient } from './cloud/runtime-client.ts';
 import { synthesise } from './support.ts';
 
-const hasMoto = hasProgram('moto_server', 'micromamba install -c conda-forge moto antlr-python-runtime jsonpath-ng');
 const LOCATIONS = 'product_id,locations\np1,2\np2,1\np3,1\np4,3\np5,0\n';
 const window = Duration.seconds(1);
 const names = (text) => text.split(' ');
@@ -49,6 +48,7 @@ const JOBS = {
     tables: { users: 'data/users/', transactions: 'data/transactions/' },
     trigger: false,
   },
+  slow: { file: 'test/aws/slow-job.ts', tables: { numbers: 'numbers.csv' }, trigger: false },
   sales: {
     sql: 'SELECT count(*) AS n, sum(amount) AS total FROM sales',
     tables: { sales: 'café sales/' },
@@ -80,14 +80,12 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
         cloud.logs(),
       ).not.toContain('RUNNING'),
     );
-  const history = async ({ executionArn }) =>
-    JSON.stringify((await cloud.stepFunctions.send(new GetExecutionHistoryCommand({ executionArn }))).events);
+  const history = async (run) => JSON.stringify(await cloud.history(run));
   const users = ['--table', `users=${at('open/users.csv')}`];
   let started = 0;
   const execute = async (input) => {
     const name = `by-hand-${++started}`;
-    const request = { stateMachineArn: cloud.stateMachine, name, input: JSON.stringify(input) };
-    await cloud.stepFunctions.send(new StartExecutionCommand(request));
+    await cloud.execute(name, input);
     await quiet();
     return getJson(store, `${cloud.work}/runs/${name}/receipt.json`);
   };
@@ -102,8 +100,9 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
           read: ['open/'],
           write: ['results/'],
           jobsFolder: 'jobs/',
-          concurrency: 4,
+          concurrency: 42,
         });
+        joins.grantFinish(new Role(scope, 'Finisher', { assumedBy: new AccountRootPrincipal() }));
         joins.grantRun(new Role(scope, 'Runner', { assumedBy: new AccountRootPrincipal() }));
       },
       { bundle: true },
@@ -123,7 +122,7 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
     expect(await text('out/countries.csv')).toBe(expected.replaceAll('\r', ''));
     const [run, ...others] = await runsOf('flights-');
     expect(others).toEqual([]);
-    expect(await history(run)).toContain('"name":"Many mappers"');
+    expect(await history(run)).toContain('"name":"Groups"');
     const { stages } = await getJson(store, `${cloud.work}/runs/${run.name}/receipt.json`);
     expect(stages.reduce((total, { tasks }) => total + tasks, 0)).toBeGreaterThan(40);
   });
@@ -200,7 +199,7 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
     expect(first, first.stderr).toMatchObject({ status: 0, stdout: 'city,n\nLima,1\nOslo,2\n' });
 
     const { run } = JSON.parse(readFileSync(report, 'utf8'));
-    expect(await history((await runsOf(run))[0])).toContain('\\"concurrency\\":4');
+    expect((await getJson(store, `${cloud.work}/runs/${run}/head.json`)).request.job.concurrency).toBe(42);
     expect(await cloud.command('status', run)).toMatchObject({ status: 0, stdout: first.stdout });
     expect((await cloud.command('status')).stdout).toMatch(new RegExp(`${run} +succeeded`));
   });
@@ -215,8 +214,15 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
     expect(there.stderr).toContain(here.stderr);
     const [run] = await runsOf(/Started (\S+)\./.exec(there.stderr)[1]);
     expect((await history(run)) + cloud.function('worker.handler').log()).not.toContain('Oslo');
-    expect(await history(run)).toContain('"name":"Many mappers"');
+    expect(await history(run)).toContain('"name":"Groups"');
     expect((await history(run)).match(/LambdaFunctionFailed/g)).toHaveLength(1);
+  });
+
+  test('run --stack waits for a run that Step Functions does not know yet, and outlasts throttling', async () => {
+    const faults = ['ExecutionDoesNotExist', 'ExecutionDoesNotExist', 'ThrottlingException'];
+    cloud.interfere = (action) => action === 'states:DescribeExecution' && faults.shift();
+    expect(await cloud.command('run', '--sql', 'SELECT 1 AS n')).toMatchObject({ status: 0, stdout: 'n\n1\n' });
+    expect(faults).toEqual([]);
   });
 
   test('cancel stops a run, and whoever follows it is told', async () => {
@@ -277,6 +283,68 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
     expect(await text('results/again.csv')).toBe('n\n42\n');
   });
 
+  test.each([
+    ['SQL', ['--sql', 'SELECT count(*) AS n FROM numbers, range(1_000_000_000_000) WHERE hash(n + range) = 1']],
+    ['code', ['--job', 'slow']],
+  ])('a task of %s that would outlast its function says so, and is divided at once', async (kind, job) => {
+    const path = kind === 'SQL' ? at('open/numbers.csv') : at('numbers.csv');
+    await store.write(
+      path,
+      linesOf('n', 200, (n) => 1000 + n),
+    );
+    const seen = [];
+    cloud.intercept = async (invocation) => {
+      const { handler, event } = invocation;
+      if (seen.length === 2) return { error: { errorType: 'Runtime.OutOfMemory' } };
+      if (handler !== 'task') return undefined;
+      // A function keeps ten of its seconds for saying so.
+      const reply = await cloud.function('worker.handler').invoke(invocation, 11);
+      const run = `${cloud.work}/runs/${event.run.id}`;
+      const { stages } = await getJson(store, `${run}/progress.json`);
+      seen.push({ tasks: stages[0].tasks, ...(await getJson(store, `${run}/turns/${event.turn}/outcomes/0`)) });
+      return reply;
+    };
+    const flags = kind === 'SQL' ? ['--table', `numbers=${path}`, '--split-size', '1MB'] : [];
+    await cloud.command('run', ...job, ...flags);
+    cloud.intercept = undefined;
+    const outOfTime = { status: 'crashed', lacking: 'time' };
+    expect(seen).toMatchObject([
+      { tasks: 1, ...outOfTime },
+      { tasks: 2, ...outOfTime },
+    ]);
+  });
+
+  test('a run that failed on the stack is finished on this machine, which reuses its tasks', async () => {
+    await store.write(
+      at('open/visits.csv'),
+      linesOf('id,page', 300, (n) => `${n % 3},p${n % 7}`),
+    );
+    cloud.intercept = ({ handler }) =>
+      handler === 'advance' ? { error: { errorType: 'Runtime.OutOfMemory' } } : undefined;
+    const sql = 'SELECT city, count(*) AS n FROM visits JOIN users USING (id) GROUP BY city ORDER BY city';
+    const flags = ['--table', `visits=${at('open/visits.csv')}`, '--strategy', 'shuffle', '--split-size', '400B'];
+    const failed = await cloud.command('run', '--sql', sql, ...users, ...flags, '-o', at('results/visits.csv'));
+    cloud.intercept = undefined;
+    expect([failed.status, await text('results/visits.csv')]).toEqual([1, undefined]);
+
+    const [, run] = /Started (\S+)\./.exec(failed.stderr);
+    const report = join(folderWith(), 'receipt.json');
+    const finished = await cloud.commandAs('Finisher', 'finish', run, '--report', report);
+    expect(finished.status, finished.stderr).toBe(0);
+    expect(await text('results/visits.csv')).toBe('city,n\nLima,100\nOslo,100\n');
+    const { stages } = JSON.parse(readFileSync(report, 'utf8'));
+    const [mappers, reducers] = ['map', 'reduce'].map((kind) => stages.filter((stage) => stage.kind === kind));
+    expect(mappers.map(({ reused }) => reused)).toEqual(mappers.map(({ tasks }) => tasks));
+    expect(mappers.map(({ tasks }) => tasks).sort()).toEqual([1, 4]);
+    expect(reducers.map(({ reused }) => reused)).toEqual(reducers.map(() => 0));
+
+    const [succeeded] = await runsOf('example-');
+    expect(await cloud.command('finish', succeeded.name)).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('nothing to finish'),
+    });
+  });
+
   test("an execution's input cannot name local files, the work area or a receipt", async () => {
     const local = join(folderWith({ 'private.csv': 'a\n1\n' }), 'private.csv');
     const refusals = [
@@ -311,10 +379,14 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
 
   test('every call was allowed by the policies, every event was handled, and every run left metrics', async () => {
     const calls = cloud.calls();
-    expect(calls.filter(({ allowed }) => !allowed)).toEqual([]);
+    // A table of Parquet looks for a Delta or Iceberg log in the folder above, and goes on if it may not.
+    const isLookAbove = (call) => call['s3:prefix'] === 'out/';
+    expect(calls.filter((call) => !call.allowed && !isLookAbove(call))).toEqual([]);
     expect(new Set(calls.map(({ action }) => action))).toEqual(
       new Set([
-        ...['GetObject', 'PutObject', 'DeleteObject', 'ListBucket'].map((name) => `s3:${name}`),
+        ...['GetObject', 'PutObject', 'DeleteObject', 'ListBucket', 'ListBucketMultipartUploads'].map(
+          (name) => `s3:${name}`,
+        ),
         ...['StartExecution', 'DescribeExecution', 'ListExecutions', 'StopExecution'].map((name) => `states:${name}`),
         'cloudformation:DescribeStacks',
       ]),
@@ -344,7 +416,7 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
     const written = await execute({ job: { sql: 'SELECT 1', output: at('open/one.csv') } });
     expect(written.error.message).toContain('s3:PutObject');
     for (const role of ['Runner', 'TriggerRole']) {
-      const state = `arn:aws:s3:::${cloud.work.slice(5)}/runs/a/state.json`;
+      const state = `arn:aws:s3:::${cloud.work.slice(5)}/runs/a/head.json`;
       expect(await isAllowed(cloud.policiesOf(role), 's3:PutObject', state)).toBe(false);
     }
   });

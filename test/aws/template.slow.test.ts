@@ -17,6 +17,8 @@ const hasLinter = hasProgram('cfn-lint', 'pip install cfn-lint');
 const propertiesOf = (stack, type) => resourcesOf(stack, type).map(({ Properties }) => Properties);
 const withProps = (props) => synthesise((stack) => new Fanjoin(stack, 'Joins', props));
 const copy = (from, output) => ({ sql: 'FROM t', tables: { t: from }, output });
+// W3005: CDK itself makes a function depend on a role that it also refers to, which is harmless.
+const lint = (template) => spawnSync('cfn-lint', [template, '--ignore-checks', 'W3005'], { encoding: 'utf8' });
 const worker = (stack) =>
   propertiesOf(stack, 'AWS::Lambda::Function').find(({ Handler }) => Handler === 'worker.handler');
 
@@ -34,11 +36,7 @@ describe("the checkout's app", () => {
   });
 
   test.runIf(hasLinter)('passes cfn-lint', () => {
-    // W3005: CDK itself makes a function depend on a role that it also refers to, which is harmless.
-    expect(spawnSync('cfn-lint', [template, '--ignore-checks', 'W3005'], { encoding: 'utf8' })).toMatchObject({
-      status: 0,
-      stdout: '',
-    });
+    expect(lint(template)).toMatchObject({ status: 0, stdout: '' });
   });
 
   test('passes asl-validator', () => {
@@ -73,6 +71,31 @@ test('with no props it fits a new account, keeps its buckets, and passes cdk-nag
   expect(expiring).toEqual([[], ['data/', 'cache/', 'runs/', 'requests/']]);
 });
 
+test('a burst of events leaves a new account room for its tasks', () => {
+  const stack = withProps({});
+  const [{ ScalingConfig, EventSourceArn }] = propertiesOf(stack, 'AWS::Lambda::EventSourceMapping');
+  expect(ScalingConfig).toEqual({ MaximumConcurrency: 2 });
+  const changes = propertiesOf(stack, 'AWS::Events::Rule').filter(
+    ({ EventPattern }) => EventPattern.source[0] === 'aws.s3',
+  );
+  expect(changes.flatMap(({ Targets }) => Targets.map(({ Arn }) => Arn))).toEqual([EventSourceArn]);
+});
+
+test('an Express bucket expires its objects, under the same key, and passes cfn-lint', () => {
+  const stack = synthesise(
+    (scope) => new Fanjoin(scope, 'Joins', { expressZone: 'use1-az4', encryptionKey: new Key(scope, 'OwnKey') }),
+  );
+  const [bucket] = propertiesOf(stack, 'AWS::S3Express::DirectoryBucket');
+  expect(bucket).toMatchObject({
+    LocationName: 'use1-az4',
+    LifecycleConfiguration: { Rules: [{ ExpirationInDays: 7 }] },
+  });
+  expect(JSON.stringify(bucket.BucketEncryption)).toContain('OwnKey');
+  const [{ PolicyDocument }] = propertiesOf(stack, 'AWS::S3Express::BucketPolicy');
+  expect(PolicyDocument.Statement).toMatchObject([{ Principal: { Service: 'lifecycle.s3.amazonaws.com' } }]);
+  if (hasLinter) expect(lint(stack.templateFullPath)).toMatchObject({ status: 0, stdout: '' });
+});
+
 test('props reach the function, and keys are granted', () => {
   const stack = synthesise((scope) => {
     const lake = new Bucket(scope, 'Lake', { encryptionKey: new Key(scope, 'LakeKey') });
@@ -82,12 +105,14 @@ test('props reach the function, and keys are granted', () => {
       memorySize: Size.gibibytes(10),
       diskSize: Size.gibibytes(2),
       timeout: Duration.minutes(2),
+      requesterPays: ['feed', 'archive'],
       logRetention: RetentionDays.ONE_WEEK,
       jobs: { copy: copy(lake.s3UrlForObject(`${new CfnParameter(scope, 'Day').valueAsString}/*.csv`), 'out/') },
     });
   });
   expect(worker(stack)).toMatchObject({ MemorySize: 10_240, EphemeralStorage: { Size: 2048 }, Timeout: 120 });
   expect(Object.values(worker(stack).Environment.Variables)).toContainEqual({ Ref: 'Day' });
+  expect(worker(stack).Environment.Variables.FANJOIN_REQUESTER_PAYS).toBe('feed,archive');
   expect(propertiesOf(stack, 'AWS::Logs::LogGroup')).toEqual([{ RetentionInDays: 7 }, { RetentionInDays: 7 }]);
   const policy = propertiesOf(stack, 'AWS::IAM::Policy').find(({ PolicyName }) => PolicyName.includes('Worker'));
   const keys = policy.PolicyDocument.Statement.filter(({ Action }) => Action.includes('kms:Decrypt'));
@@ -117,6 +142,7 @@ test.each([
   [{ jobs: { a: 'missing.yaml' } }, /no job file/],
   [{ jobs: { 'a b': copy('in/', 'out/') } }, /name is up to 60/],
   [{ read: ['logs/*'] }, /no wildcard/],
+  [{ expressZone: 'us-east-1a' }, /id of an Availability Zone/],
   [{ concurrency: 0 }, /concurrency must be/],
 ])('synthesis refuses %j', (props, message) => {
   expect(() => withProps(props)).toThrow(message);

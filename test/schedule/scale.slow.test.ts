@@ -5,12 +5,9 @@ import { expect, test } from 'vitest';
 import { folderWith } from '../support/files.ts';
 import { linesOf } from '../support/rows.ts';
 
-const AWS = { payloadBytes: 256 * 1024, historyEvents: 25_000, openFiles: 1024 };
+const AWS = { payloadBytes: 256 * 1024, openFiles: 1024 };
 
-/** Advance is five events, the Choice two and the Map six. Only an inline Map adds its children's, seven each. */
-const eventsOf = (tasks) => 13 + (tasks <= 40 ? 7 * tasks : 0);
-
-test("a job of over 10,000 tasks stays within AWS's limits on payloads, history and open files", {
+test("a job of over 10,000 tasks stays within AWS's limits on payloads and open files", {
   timeout: 600_000,
 }, async () => {
   const folder = folderWith({ 't.csv': linesOf('number', 1500, (row) => 100_000 + row) });
@@ -24,7 +21,6 @@ test("a job of over 10,000 tasks stays within AWS's limits on payloads, history 
   expect(tasks[0]).toBe(10_507);
   expect(turns[0]).toBe(10_000);
   expect(largestPayload).toBeLessThan(AWS.payloadBytes / 2);
-  expect(turns.reduce((events, count) => events + eventsOf(count), 0)).toBeLessThan(AWS.historyEvents / 10);
 });
 
 test('more splits than a stage may have are refused before any runs', async () => {

@@ -29,7 +29,7 @@ export const hasMoto = hasProgram(
  */
 export async function deploy(stack, minio) {
   const functions = new Map();
-  const cloud = { intercept: undefined, undelivered: [] };
+  const cloud = { intercept: undefined, interfere: undefined, undelivered: [] };
   const lambdaApi = await serve(async ({ url }, body, response) => {
     const event = JSON.parse(body.toString());
     const target = functions.get(decodeURIComponent(url.split('/')[3]));
@@ -55,6 +55,7 @@ export async function deploy(stack, minio) {
       minio: minio.endpoint,
       moto: created.endpoint,
       stackId: created.stackId,
+      interfere: (action) => cloud.interfere?.(action),
     });
   }
   for (const bucket of created.buckets) await minio.createBucket(bucket);

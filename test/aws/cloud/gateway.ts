@@ -30,9 +30,9 @@ export async function serve(answer) {
 
 /**
  * One role's way to AWS. It records every call, refuses those that the role's policies do not allow, and passes the
- * rest on: S3's to MinIO, and the others to moto.
+ * rest on: S3's to MinIO, and the others to moto. `interfere` may name an error for an action to meet instead.
  */
-export async function gateway(policies, { minio, moto, stackId }) {
+export async function gateway(policies, { minio, moto, stackId, interfere }) {
   const calls = [];
   const server = await serve(async (incoming, body, response) => {
     const service = /\/([^/]+)\/aws4_request/.exec(incoming.headers.authorization)[1];
@@ -51,6 +51,8 @@ export async function gateway(policies, { minio, moto, stackId }) {
       calls.push({ action, resource, ...context, allowed });
       if (!allowed) return deny();
     }
+    const fault = interfere(needs[0][0]);
+    if (fault) return response.writeHead(400).end(JSON.stringify({ __type: fault }));
     forward(incoming, body, service === 's3' ? minio : moto, response, async (reply) => {
       // S3 admits that a key is missing only to those who may list the whole bucket.
       const [[action, resource]] = needs;
