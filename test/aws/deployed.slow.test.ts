@@ -284,7 +284,7 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
   });
 
   test.each([
-    ['SQL', ['--sql', 'SELECT count(*) AS n FROM numbers, range(1_000_000_000_000) WHERE hash(n + range) = 1']],
+    ['SQL', ['--sql', 'SELECT max(sha256(x::TEXT)) FROM (SELECT unnest(range(n * 100)) AS x FROM numbers)']],
     ['code', ['--job', 'slow']],
   ])('a task of %s that would outlast its function says so, and is divided at once', async (kind, job) => {
     const path = kind === 'SQL' ? at('open/numbers.csv') : at('numbers.csv');
