@@ -82,7 +82,9 @@ async function runUnderFaults(seed) {
   const name = folder.split('/').at(-1);
   // Requests come in no fixed order, so they must not draw on the same chance as tasks.
   running.set(name, dice(~seed - 1));
-  const result = await run(job, { work, invoke });
+  // As on Lambda, every other run has several tasks to a call.
+  const platform = seed % 2 === 1 ? { kind: 'lambda', cores: 1, memoryBytes: 2 ** 31 } : {};
+  const result = await run(job, { work, invoke, platform });
   const rows = output ? await publishedRows(output.path) : sorted(await result.rows());
   running.delete(name);
 
