@@ -1,6 +1,7 @@
+import { relative } from 'node:path/posix';
 import { gunzipSync } from 'node:zlib';
 import { FanjoinError, messageOf } from '../errors.ts';
-import { isS3 } from '../store/paths.ts';
+import { isS3, resolvePath } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 import { parseJson } from './json.ts';
 import { type Metadata, normalizeMetadata } from './metadata.ts';
@@ -48,7 +49,11 @@ export async function readWhole(path: string, store: Store): Promise<Buffer> {
 /** Where a file is that the table's metadata names. */
 export function resolve({ metadata, folder, file = folder }: IcebergTable, spelled: string): string {
   const [location, path] = [plainScheme(metadata.location), plainScheme(spelled)];
-  const resolved = path.startsWith(`${location}/`) ? folder + path.slice(location.length) : storePath(path);
+  const isRelative = (some: string): boolean => !/^(\w+:\/)?\//.test(some);
+  let resolved: string;
+  if (path.startsWith(`${location}/`)) resolved = folder + path.slice(location.length);
+  else if (isRelative(location) && isRelative(path)) resolved = resolvePath(folder, relative(location, path));
+  else resolved = storePath(path);
   // Otherwise whoever can write to a bucket could have a run read the files of its own machine.
   if (isS3(file) && !isS3(resolved)) throw damaged(file, `it is in S3, but names the local file ${spelled}`);
   return resolved;

@@ -28,7 +28,7 @@ export class ParquetFile {
   readonly file: string;
   /** Bytes from here on are present. */
   presentFrom: number;
-  readonly #object: Pinned;
+  #object: Pinned;
   readonly #context: ReadContext;
   #footer: Footer | undefined;
   #tail: Buffer | undefined;
@@ -125,7 +125,7 @@ export class ParquetFile {
   }
 
   async #fetchFooter(): Promise<void> {
-    const { path, bytes, version } = this.#object;
+    const { path, version } = this.#object;
     const earlier = recall(this.#object);
     this.#footer = earlier?.footer;
     if (this.file === path) {
@@ -134,7 +134,7 @@ export class ParquetFile {
     }
     const tail = earlier?.tail ?? (await this.#readTail());
     if (!earlier) this.#tail = tail;
-    this.presentFrom = bytes - tail.length;
+    this.presentFrom = this.#object.bytes - tail.length;
     writeFileSync(this.file, this.presentFrom === 0 ? tail : 'PAR1');
     if (this.presentFrom === 0) return;
     using file = new SparseFile(this.file);
@@ -143,7 +143,7 @@ export class ParquetFile {
 
   /** The footer, and often more. */
   async #readTail(): Promise<Buffer> {
-    const { path, bytes } = this.#object;
+    const { path, bytes, version } = this.#object;
     const readBack = async (length: number, end: number): Promise<Buffer[]> => {
       const chunks = [];
       for await (const chunk of this.#read(Math.max(0, bytes - length), end)) chunks.push(chunk);
@@ -152,7 +152,14 @@ export class ParquetFile {
     const chunks = await readBack(TAIL_BYTES, bytes);
     const tail = Buffer.concat(chunks);
     for (const chunk of chunks) recycle(chunk);
-    if (tail.length < 12 || tail.toString('latin1', tail.length - 4) !== 'PAR1') {
+    const isShort = tail.length < Math.max(12, Math.min(TAIL_BYTES, bytes));
+    if (isShort || tail.toString('latin1', tail.length - 4) !== 'PAR1') {
+      // A table's metadata can misstate a size, and readers that ask the store never notice.
+      const stored = version ? undefined : await this.#context.store.head(path);
+      if (stored && stored.bytes !== bytes) {
+        this.#object = { ...this.#object, bytes: stored.bytes };
+        return this.#readTail();
+      }
       throw new FanjoinError('data', `${path} is not a Parquet file, or is cut short or encrypted.`);
     }
     const length = tail.readUInt32LE(tail.length - 8) + 8;

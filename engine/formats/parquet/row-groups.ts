@@ -29,7 +29,9 @@ export async function fetchRowGroups(
   const wanted = groups.filter(({ rows, chunks }, group) => {
     const start = chunks[0]?.start ?? 0;
     row += rows;
-    if (start < extent.start || start >= extent.end || excluded.has(group)) return false;
+    // The last split has the rest, should the file be longer than its table says.
+    const isLater = start >= extent.end && extent.end < extent.bytes;
+    if (start < extent.start || isLater || excluded.has(group)) return false;
     const last = runs.at(-1);
     if (last?.end === row - rows) last.end = row;
     else runs.push({ start: row - rows, end: row });
