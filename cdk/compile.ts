@@ -7,6 +7,7 @@ import { FanjoinError, messageOf } from '../engine/errors.ts';
 import { checkJob } from '../engine/job/check.ts';
 import { readBundle } from '../engine/job/code/bundle-folder.ts';
 import { loadJobFile } from '../engine/job/load.ts';
+import { fillPath, withOutputPaths } from '../engine/job/output-paths.ts';
 import { type Job, outputsOf } from '../engine/model/job.ts';
 import { checkQueries } from '../engine/plan/index.ts';
 import { resolvePath } from '../engine/store/index.ts';
@@ -16,7 +17,7 @@ import { outputSamples, standingJob, watchedPaths } from '../engine/trigger/stan
 import { CODE_FOLDER, type DeployedJob } from '../functions/deployment.ts';
 import { refuseLocalPaths } from '../functions/s3-only.ts';
 import { refuseReservedPaths } from '../functions/stack-input.ts';
-import type { Compiled, CompileReply, CompileRequest, JobSource } from './compiled.ts';
+import { ANY_TEXT, type Compiled, type CompileReply, type CompileRequest, type JobSource } from './compiled.ts';
 
 async function compile(request: CompileRequest): Promise<Compiled> {
   using session = await openSession();
@@ -37,7 +38,7 @@ async function compile(request: CompileRequest): Promise<Compiled> {
     jobs,
     files: Object.fromEntries(codes.map((code) => [`${CODE_FOLDER}/${code}.json`, JSON.stringify(readBundle(code))])),
     read: all.flatMap(({ tables }) => Object.values(tables).flatMap((table) => tableFolders(table))),
-    written: all.flatMap(outputsOf).map(({ path }) => path),
+    written: all.flatMap(outputsOf).map(({ path }) => fillPath(path, () => ANY_TEXT)),
     watched: triggered.flatMap(([, deployed]) => watchedPaths(deployed)),
   };
 }
@@ -48,6 +49,8 @@ async function compileJob(source: JobSource, request: CompileRequest, session: S
   refuseLocalPaths(job);
   refuseReservedPaths(job, request);
   await checkQueries(job, session);
+  // A change starts a job with no params but its own, so its outputs must need no others.
+  if (source.windowSeconds !== undefined) withOutputPaths(job);
   const written = outputSamples(job);
   if (source.windowSeconds !== undefined && written.length === 0) {
     throw new FanjoinError('job', 'It needs an output to keep current. Set `output`, or `trigger: false`.');

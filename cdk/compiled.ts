@@ -18,6 +18,9 @@ export interface JobSource {
   readonly windowSeconds?: number;
 }
 
+/** Stands for a param in a path that is to be granted. */
+export const ANY_TEXT = '\0';
+
 export interface Compiled extends Pick<Deployment, 'jobs'> {
   /** Bundled code, by its name in the functions' package. */
   readonly files: Readonly<Record<string, string>>;

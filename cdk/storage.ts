@@ -7,6 +7,7 @@ import { digest } from '../engine/digest.ts';
 import { WORK_LIFETIME_DAYS } from '../engine/store/work-area.ts';
 import { SENT_JOBS } from '../statemachine/stack-output.ts';
 import { acknowledge } from './acknowledge.ts';
+import { ANY_TEXT } from './compiled.ts';
 import type { LateValues } from './late-values.ts';
 
 /** All of the work area but `columns/`, which is a few bytes for each table. */
@@ -95,6 +96,6 @@ function outermost(keys: readonly string[]): string[] {
 /** A key with no trailing slash may be a file or a folder. */
 function patternsOf(key: string): string[] {
   // biome-ignore lint/suspicious/noTemplateCurlyInString: this is how IAM escapes its special characters
-  const literal = key.replace(/[*?$]/g, '${$&}');
+  const literal = key.replace(/[*?$]/g, '${$&}').replaceAll(ANY_TEXT, '*');
   return key === '' || key.endsWith('/') ? [`${literal}*`] : [literal, `${literal}/*`];
 }

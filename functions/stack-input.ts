@@ -40,13 +40,16 @@ export async function admit(raw: unknown, deployment: Deployment): Promise<RunRe
   if (!input || (input.job === undefined) === (input.jobFile === undefined)) throw new FanjoinError('job', USAGE);
   const receiptPath = receiptPathOf(input, deployment);
   const deployed = typeof input.job === 'string' ? deployedJob(input.job, deployment) : undefined;
-  const job = deployed?.job ?? (await sentJob(input, deployment));
+  const named = deployed?.job ?? (await sentJob(input));
+  const job = { ...named, params: { ...named.params, ...input.params } };
+  // With the params, since they may be part of an output's path.
+  refuseReservedPaths(job, deployment);
   if (receiptPath && !job.output) {
     throw new FanjoinError('job', 'An uploaded job needs an output, such as "output: result.csv".');
   }
   const concurrency = Math.min(job.concurrency ?? deployment.concurrency, deployment.concurrency);
   return {
-    job: { ...job, params: { ...job.params, ...input.params }, concurrency, memory: undefined },
+    job: { ...job, concurrency, memory: undefined },
     cache: input.cache,
     audit: input.audit,
     // Also when started by hand: a change will start another run, which needs this one's record of the columns.
@@ -73,7 +76,7 @@ function deployedJob(name: string, { jobs }: Deployment): DeployedJob {
   throw new FanjoinError('job', `The stack has no job named "${name}". ${suggest(name, Object.keys(jobs))}`);
 }
 
-async function sentJob({ job: keys, jobFile }: StackInput, deployment: Deployment): Promise<Job> {
+async function sentJob({ job: keys, jobFile }: StackInput): Promise<Job> {
   if (jobFile !== undefined && !(isS3(jobFile) && /\.(ya?ml|json)$/i.test(jobFile))) {
     const advice = 'Code reaches a stack only by deployment: name it in the `jobs` of the Fanjoin construct.';
     throw new FanjoinError('job', `${jobFile} is not a YAML or JSON file in S3. ${advice}`);
@@ -81,7 +84,6 @@ async function sentJob({ job: keys, jobFile }: StackInput, deployment: Deploymen
   const { input, folder } = jobFile ? await readJobFile(jobFile, createStore()) : { input: keys, folder: '/' };
   const job = checkJob(input, folder);
   refuseLocalPaths(job);
-  refuseReservedPaths(job, deployment);
   return job;
 }
 

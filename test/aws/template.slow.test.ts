@@ -147,3 +147,12 @@ test.each([
 ])('synthesis refuses %j', (props, message) => {
   expect(() => withProps(props)).toThrow(message);
 });
+
+test("a param in an output's path is granted for any value, and a triggered job must have one", () => {
+  const job = copy('s3://raw/t/', 's3://out/$$/dt=$day/');
+  const stack = withProps({ jobs: { daily: { ...job, trigger: false } } });
+
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: this is how IAM escapes a dollar sign
+  expect(JSON.stringify(propertiesOf(stack, 'AWS::IAM::Policy'))).toContain(':out/${$}/dt=*/*"');
+  expect(() => withProps({ jobs: { daily: job } })).toThrow('$day has no value');
+});
