@@ -30,6 +30,10 @@ export interface Stage {
   readonly lookalikes?: readonly (readonly Lookalike[])[];
   /** If set, the work returns one more column, `BUCKET`, an integer from 0 to `buckets - 1` that routes each row. */
   readonly buckets?: number;
+  /** Rows keep their order within each bucket: of its output if it has buckets, and otherwise of its input. */
+  readonly keepsOrder?: boolean;
+  /** How much each task is to get of its partitioned input, compressed, where that matters more than speed. */
+  readonly shareBytes?: number;
   /** Stages to wait for although it does not read them, because their size may change this one. */
   readonly after?: readonly string[];
   /** Bytes of output before compression, erring high. */
@@ -81,6 +85,10 @@ export interface StageInput {
  * - `whole`: every row.
  */
 export type Spread = 'split' | 'partition' | 'divisible' | 'whole';
+
+export function isOneTask(stage: Stage): boolean {
+  return stage.inputs.every(({ spread }) => spread === 'whole');
+}
 
 export interface StageSize {
   readonly rows: number;

@@ -43,7 +43,7 @@ export interface ShuffleInput extends NamedInput {
 
 export type TaskOutput =
   /** `bucketsPerFile` is how many buckets share a file. Without it the rows have no buckets. */
-  | { readonly kind: 'shuffle'; readonly bucketsPerFile?: number }
+  | { readonly kind: 'shuffle'; readonly bucketsPerFile?: number; readonly keepsOrder?: boolean }
   | { readonly kind: 'parts'; readonly layout: PartLayout };
 
 export function tableInputs(spec: TaskSpec): TableInput[] {

@@ -2,11 +2,10 @@ import { causeOf } from '../duckdb/errors.ts';
 import type { Failure } from '../errors.ts';
 import type { Resource } from '../model/outcome.ts';
 import { hasGuessedType } from '../model/scan.ts';
-import type { Stage } from '../model/stage.ts';
+import { isOneTask, type Stage } from '../model/stage.ts';
 import { type Task, tableInputs } from '../model/task.ts';
 import { learn, type Table } from '../tables/index.ts';
 import type { Head, StageLog } from './head.ts';
-import { isOneTask } from './job-plan.ts';
 import { MAX_CRASHES, readingsIn } from './stage-log.ts';
 import type { StageTask } from './stage-tasks.ts';
 

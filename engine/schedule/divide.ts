@@ -43,7 +43,7 @@ export async function divide(planned: Stage, context: StageContext): Promise<Div
     if ('stage' in from) outputs.set(name, await context.outputOf(from.stage));
 
   const merged = await readThrough({ stage: planned, outputs }, context, (input, output, reader) =>
-    isPartitioned(input) && needsMerging(reader, context) ? mergingStage(output) : undefined,
+    isPartitioned(input) && needsMerging(reader, context) ? mergingStage(output, planned) : undefined,
   );
   if (!merged) return undefined;
   const found = regroupingShares(planned, outputs) ?? [
@@ -126,6 +126,8 @@ async function splitShares({ stage, outputs }: Reader, context: SplitContext): P
 
 function bucketShares(reader: Reader, { ledger }: SplitContext): Share[] {
   const { inputs, count } = asWritten(reader);
+  const { shareBytes } = reader.stage;
+  if (shareBytes !== undefined) return partitionShares(inputs, count, false, shareBytes);
   const { request, run } = ledger.head;
   const read = inputs.map(({ name }) => known(reader.outputs.get(name)).pieces);
   const writers = sum(read, (pieces) => pieces.count / Math.max(1, pieces.buckets.length));

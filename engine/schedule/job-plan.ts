@@ -3,7 +3,7 @@ import type { Session } from '../duckdb/session.ts';
 import { known } from '../errors.ts';
 import type { Column } from '../model/column.ts';
 import type { Job, OutputSpec } from '../model/job.ts';
-import type { Stage, StageSize } from '../model/stage.ts';
+import { isOneTask, type Stage, type StageSize } from '../model/stage.ts';
 import type { PartLayout } from '../model/task.ts';
 import { type PlanSettings, planQuery, type Query, type QueryPlan, type Relation } from '../plan/index.ts';
 import { planSteps } from '../plan/steps/plan-steps.ts';
@@ -12,6 +12,7 @@ import { isS3 } from '../store/paths.ts';
 import type { Table } from '../tables/index.ts';
 import type { Platform } from './request.ts';
 import { databaseMemory, MACHINE_SHARE, TASK_MEMORY } from './sizing.ts';
+import { writingStages } from './writing-stages.ts';
 
 export interface JobPlan {
   /** Each after those it reads. */
@@ -76,7 +77,11 @@ export async function planJob({ job, audit, tables, settings, sizes }: PlanInput
     (stage, position, all) => all.findIndex(({ id }) => id === stage.id) === position,
   );
   const awaits = [...planned.awaits, ...(audited?.awaits ?? [])];
-  return { ...withDeliveries(job, stages, planned.results), awaits, audits: audited?.audits };
+  return {
+    ...withDeliveries(job, stages, planned.results, settings),
+    awaits,
+    audits: audited?.audits,
+  };
 }
 
 /** Decides which stages give the job's result and write its outputs. `results` has each step's stage. */
@@ -84,21 +89,31 @@ function withDeliveries(
   job: Job,
   planned: readonly Stage[],
   results: readonly (Stage | undefined)[],
+  settings: PlanSettings,
 ): Pick<JobPlan, 'stages' | 'result' | 'outputs'> {
   const stages = [...planned];
+  const wanted = [job.result, ...job.steps.flatMap(({ output }, step) => (output ? step : []))].map(
+    (step) => results[step]?.id,
+  );
   const deliveries: Delivery[] = [];
   const deliver = (step: number, output: OutputSpec | undefined): Delivery => {
     const rows = known(results[step]);
     const columns = rows.columns.length > 0 ? rows.columns : undefined;
-    const layout = output && sinkOf(output).layout(output);
-    if (layout && columns) checkLayout(layout, columns);
-    // A stage writes either parts or a shuffle object, so one that is wanted twice needs a copy.
-    const isShared = isRead(rows, stages) || deliveries.some((other) => other.stage === rows.id);
-    const needsCopy = layout && (isShared || (layout.oneTask && !isOneTask(rows)));
-    const stage = needsCopy ? writingStage(rows, layout, deliveries.length) : rows;
-    if (needsCopy) stages.push(stage);
-    deliveries.push({ stage: stage.id, columns, layout });
-    return known(deliveries.at(-1));
+    let delivery: Delivery = { stage: rows.id, columns };
+    if (output) {
+      const layout = sinkOf(output).layout(output);
+      if (columns) checkLayout(layout, columns);
+      const isShared = isRead(rows, stages) || wanted.filter((id) => id === rows.id).length > 1;
+      const writing = writingStages(rows, { output, layout, position: deliveries.length, isShared }, settings);
+      stages.splice(
+        stages.findIndex(({ id }) => id === rows.id),
+        1,
+        ...writing,
+      );
+      delivery = { stage: known(writing.at(-1)).id, columns, layout: { ...layout, anyOrder: !rows.work.ordered } };
+    }
+    deliveries.push(delivery);
+    return delivery;
   };
   const result = deliver(job.result, job.output);
   const ofSteps = job.steps.flatMap(({ output }, step) => (output ? deliver(step, output) : []));
@@ -106,11 +121,7 @@ function withDeliveries(
 }
 
 function isRead({ id }: Stage, stages: readonly Stage[]): boolean {
-  return stages.some(({ inputs }) => inputs.some(({ from }) => 'stage' in from && from.stage === id));
-}
-
-export function isOneTask(stage: Stage): boolean {
-  return stage.inputs.every(({ spread }) => spread === 'whole');
+  return stages.some((stage) => prerequisitesOf(stage).includes(id));
 }
 
 /** `map` if its tasks' own rows come from tables, `reduce` if from earlier stages. */
@@ -122,18 +133,4 @@ export function kindOf(stage: Stage): 'map' | 'reduce' {
 /** The stages that must finish before this one can start. */
 export function prerequisitesOf({ inputs, after = [] }: Stage): string[] {
   return [...inputs.flatMap(({ from }) => ('stage' in from ? from.stage : [])), ...after];
-}
-
-function writingStage(stage: Stage, { oneTask }: PartLayout, position: number): Stage {
-  return {
-    id: `${stage.id}-written-${position}`,
-    title: oneTask ? 'write one file' : 'write the output',
-    reasons: oneTask
-      ? ['Parquet parts cannot be joined end to end. A folder output would be written by many tasks.']
-      : [],
-    inputs: [{ name: 'result', from: { stage: stage.id }, spread: oneTask ? 'whole' : 'split' }],
-    work: { kind: 'sql', sql: 'FROM result', ordered: true },
-    columns: stage.columns,
-    estimatedBytes: stage.estimatedBytes,
-  };
 }

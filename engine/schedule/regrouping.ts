@@ -39,10 +39,10 @@ export function bucketsPerFileFor(tasks: number, span: number, maxPieces: number
 }
 
 /** The stage that takes an output's files apart, if they are coarse. Each of its tasks writes to one file's buckets. */
-export function mergingStage(output: StageOutput): Stage | undefined {
+export function mergingStage(output: StageOutput, { keepsOrder }: Stage): Stage | undefined {
   if ((output.bucketsPerFile ?? 1) === 1) return undefined;
   const reason = 'A piece from every task to every bucket would be too many requests.';
-  return { ...copyingStage(output, MERGING, 'merge the shuffle', reason), buckets: output.buckets };
+  return { ...copyingStage(output, MERGING, 'merge the shuffle', reason), buckets: output.buckets, keepsOrder };
 }
 
 /** The stage that joins an output's pieces, if `readers` tasks would each fetch too many. */

@@ -1,11 +1,10 @@
 import { BUILD } from '../build.ts';
 import { known } from '../errors.ts';
-import type { StageInput } from '../model/stage.ts';
+import { isOneTask, type StageInput } from '../model/stage.ts';
 import type { Task, TaskInput, TaskOutput, TaskSpec } from '../model/task.ts';
 import { taskId } from '../task/shared-parts.ts';
 import type { Division } from './divide.ts';
 import { BATCH_SHARES, type Head, type StageLog } from './head.ts';
-import { isOneTask } from './job-plan.ts';
 import { columnsRead } from './regrouping.ts';
 import type { Share } from './share.ts';
 import { type SplitContext, wholeScan } from './splits.ts';
@@ -63,7 +62,7 @@ export async function tasksOf(
 
 function taskOutput({ stage, bucketsPerFile }: Division, { plan }: Head): TaskOutput {
   const layout = plan?.outputs.find((output) => output.stage === stage.id)?.layout;
-  return layout ? { kind: 'parts', layout } : { kind: 'shuffle', bucketsPerFile };
+  return layout ? { kind: 'parts', layout } : { kind: 'shuffle', bucketsPerFile, keepsOrder: stage.keepsOrder };
 }
 
 function inputOf(input: StageInput, share: Omit<Share, 'divide'>, { stage, outputs }: Division, head: Head): TaskInput {

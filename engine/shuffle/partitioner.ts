@@ -27,6 +27,7 @@ export async function writeShuffle(
   query: string,
   columns: readonly Column[],
   bucketsPerFile: number | undefined,
+  keepsOrder = false,
 ): Promise<ShuffleFiles> {
   const names = columns.map((_, position) => storedName(position));
   const selected = [encodeColumns(columns)];
@@ -37,6 +38,10 @@ export async function writeShuffle(
     if (bucketsPerFile > 1) selected.push(`${bucket}::INTEGER AS ${bucket}`);
     selected.push(`(${bucketsPerFile > 1 ? `${bucket} - ${bucket} % ${bucketsPerFile}` : bucket})::INTEGER AS bucket`);
     options.push('PARTITION_BY (bucket)');
+    if (keepsOrder) {
+      selected.push('row_number() OVER () AS place');
+      options.push('ORDER_BY (place)');
+    }
   }
   const written = await session.all<WrittenFile>(
     `COPY (SELECT ${selected.join(', ')} FROM (\n${query}\n) AS result(${names.join(', ')}))

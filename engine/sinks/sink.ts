@@ -11,6 +11,8 @@ export interface Sink<Base = unknown> {
   accepts(output: OutputSpec): boolean;
   /** Refuses keys that make no sense for this kind. */
   layout(output: OutputSpec): PartLayout;
+  /** SQL over the result's columns that is equal for rows that belong in the same files, so that those are gathered. */
+  partitionKeys?(output: OutputSpec, columns: readonly Column[]): string[];
   /** One path of each kind that it writes, for asking who would read them. */
   samples(output: OutputSpec): string[];
   /** Reads the version that the run starts from, and refuses an output that must not be written. */

@@ -25,7 +25,7 @@ export async function stageOutput(
   output: TaskOutput,
 ): Promise<StagedOutput> {
   if (output.kind === 'shuffle')
-    return { columns, ...(await writeShuffle(session, sql, columns, output.bucketsPerFile)) };
+    return { columns, ...(await writeShuffle(session, sql, columns, output.bucketsPerFile, output.keepsOrder)) };
   checkLayout(output.layout, columns);
   return { columns, parts: await writeParts(session, sql, columns, output.layout) };
 }

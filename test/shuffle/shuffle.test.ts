@@ -88,3 +88,13 @@ test('however reducers are merged and divided, each left row is in one of them, 
   );
   fc.assert(property, { seed: 2, numRuns: 200 });
 });
+
+test('rows keep their order within a bucket when asked to, however many threads write them', async () => {
+  using session = await openSession({ threads: 4, memoryBytes: 2 ** 30, ordered: true });
+  await session.run('CREATE TEMP TABLE sent AS SELECT -n AS n FROM range(400000) t(n)');
+
+  const { files } = await writeShuffle(session, 'SELECT n, -n % 2 FROM sent', [{ name: 'n', type: 'BIGINT' }], 1, true);
+
+  const misplaced = `FROM read_parquet(${JSON.stringify(files).replaceAll('"', "'")}) AS piece(n)`;
+  expect(await session.all(`SELECT n ${misplaced} WHERE -n // 2 <> file_row_number`)).toEqual([]);
+});

@@ -1,5 +1,6 @@
-import { emptyRelation } from '../../duckdb/sql-text.ts';
+import { emptyRelation, identifier } from '../../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../../errors.ts';
+import type { Column } from '../../model/column.ts';
 import type { OutputSpec } from '../../model/job.ts';
 import { isS3, joinPath, type Store } from '../../store/index.ts';
 import { statOf } from '../../store/local-files.ts';
@@ -13,7 +14,7 @@ import {
   SUCCESS,
 } from '../../store/manifest.ts';
 import { folderName } from '../../store/partition-folders.ts';
-import { folderLayout } from '../layout.ts';
+import { folderLayout, partitionColumns } from '../layout.ts';
 import type { BeginContext, Sink } from '../sink.ts';
 import { ATTEMPTS, listAttempts } from './attempts.ts';
 import { refuseOtherLayout } from './change.ts';
@@ -23,7 +24,20 @@ import { commit, place, withdraw } from './commit.ts';
 const PLACEHOLDERS = new Set(['.DS_Store', '.gitignore', '.gitkeep', '.keep']);
 
 /** A folder of parts, whose manifest always names one whole result. */
-export const folderSink: Sink = { accepts: () => true, layout: folderLayout, samples, begin, place, commit, withdraw };
+export const folderSink: Sink = {
+  accepts: () => true,
+  layout: folderLayout,
+  partitionKeys,
+  samples,
+  begin,
+  place,
+  commit,
+  withdraw,
+};
+
+function partitionKeys(output: OutputSpec, columns: readonly Column[]): string[] {
+  return partitionColumns(folderLayout(output), columns).map(({ name }) => identifier(name));
+}
 
 function samples(output: OutputSpec): string[] {
   const { partitionBy, format } = folderLayout(output);
