@@ -79,7 +79,7 @@ function checkAddress({ catalog, table }: CatalogName, hasPath: boolean, key: st
 }
 
 function absolute(folder: string, path: string, key: string): string {
-  if (/^[a-z][a-z0-9+]+:\/\//i.test(path) && !/^s3:\/\/[^/]/.test(path)) {
+  if (/^[a-z][a-z0-9+]+:\/\//i.test(path) && !/^s3[an]?:\/\/[^/]/.test(path)) {
     throw new FanjoinError('job', `${key} is "${path}". A path is local, or of the form s3://bucket/key.`);
   }
   return resolvePath(folder, path);

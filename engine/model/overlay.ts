@@ -18,11 +18,22 @@ export interface Overlay {
   /** By field id, the values of columns that the file may lack, as text. They come before a field's `initial`. */
   readonly values?: Readonly<Record<number, string | null>>;
   readonly deletes?: readonly Deletes[];
+  /** When it was written, which tells it from the file that a table since dropped had at its path. */
+  readonly written?: number;
 }
 
 /** Rows of a file that are no longer in the table. */
 export type Deletes =
+  | DeletionVector
   /** A Parquet file of `file_path` and `pos`, in which this file is called `spelled`. */
   | { readonly kind: 'positions'; readonly file: Pinned; readonly spelled: string }
   /** A Parquet file of values. A row is deleted if it equals one of them in these fields, NULLs included. */
   | { readonly kind: 'equality'; readonly file: Pinned; readonly fields: readonly MappedField[] };
+
+/** A bitmap of row numbers, in Base64 or in part of a file. */
+export interface DeletionVector {
+  readonly kind: 'vector';
+  readonly at: { readonly inline: string } | { readonly path: string; readonly offset: number; readonly bytes: number };
+  /** How many rows it marks. */
+  readonly count: number;
+}

@@ -25,7 +25,8 @@ export function joinPath(folder: string, ...names: readonly string[]): string {
 
 /** Makes a path as a user typed it absolute, from a local or S3 folder. A trailing slash is kept. */
 export function resolvePath(folder: string, path: string): string {
-  if (isS3(path)) return path;
+  // Hadoop's names for S3.
+  if (/^s3[an]?:\/\//.test(path)) return path.replace(/^s3[an]/, 's3');
   if (isS3(folder) && !path.startsWith('/')) {
     const [bucket, ...prefix] = folder.slice('s3://'.length).split('/');
     return `s3://${bucket}${resolvePath(`/${prefix.join('/')}`, path)}`;

@@ -45,14 +45,16 @@ export async function describeTable(
 /** With `ifEmpty`, a snapshot with no files is an empty table of those columns. */
 export async function describeSnapshot(
   name: string,
-  spec: TableSpec,
+  asked: TableSpec,
   found: Found,
   context: ReadContext,
   ifEmpty?: readonly TableColumn[],
 ): Promise<Table> {
   const { snapshot, skipped, missing } = found;
   if (missing !== undefined && !ifEmpty) throw await nothingAt(name, missing, context.store);
-  const { files, schema } = snapshot;
+  const { files, schema, defaults } = snapshot;
+  // Types go by name, so they do not outlast names that the job replaces.
+  const spec = { ...defaults, ...asked, types: { ...(!asked.columns && defaults?.types), ...asked.types } };
   const given = await settingsOf(name, spec, snapshot, context.store);
   const samples = schema?.rows === undefined ? await sampleFiles(files, given, context) : [];
   const settings = samples[0]?.settings ?? given;
@@ -73,10 +75,10 @@ export async function describeSnapshot(
   if (namedBy !== 'schema' && fixed.length === 0) for (const column of spec.columns ?? []) set.addNamed(column);
   for (const column of inPaths.values()) set.addFolder(column);
   for (const sample of samples) set.addFile(sample.source.path, sample.columns);
-  const types = [...fixed, ...Object.entries(spec.types ?? {}).map(([column, type]) => ({ name: column, type }))];
+  const types = [...fixed, ...Object.entries(spec.types).map(([column, type]) => ({ name: column, type }))];
   // A JSON key may be too rare for the sample, and a table with no rows has only its declared columns.
   const mayAdd = !settings.closed && (namedBy === 'keys' || !(hasNames || spec.columns));
-  if (!mayAdd && !schema) await searchFiles(set, Object.keys(spec.types ?? {}), files, settings, context);
+  if (!mayAdd && !schema) await searchFiles(set, Object.keys(spec.types), files, settings, context);
   await declare(set, types, name, mayAdd, context.session);
 
   const bytes = sum(files, (file) => file.bytes);

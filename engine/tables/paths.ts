@@ -5,6 +5,7 @@ import { folderOf, joinPath } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 import { show } from '../wording.ts';
 import { Template } from './listing/template.ts';
+import { markerAt, TABLE_KINDS } from './providers/registry.ts';
 
 const GLOB = /[*?[{]/;
 /** A part of a job's output, and how many partition folders deep it lies. */
@@ -29,6 +30,13 @@ export function tableReads(spec: TableSpec, path: string): boolean {
     return path.startsWith(root) && !isHidden(relative) && (!template || template.mayMatch(relative));
   };
   return spec.path.some((pattern) => pattern === path || selections(pattern).some(lists));
+}
+
+/** Whether a change to this object may change the table's rows. One that is said to have a log changes only with that. */
+export function changesTable(spec: TableSpec, path: string): boolean {
+  const { folder, kind } = markerAt(path) ?? {};
+  if (kind?.commit?.test(path) && spec.path.some((pattern) => joinPath(pattern, '') === folder)) return true;
+  return !TABLE_KINDS.some(({ format }) => format && format === spec.format) && tableReads(spec, path);
 }
 
 export interface Selection {

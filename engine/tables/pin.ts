@@ -94,10 +94,12 @@ async function pinPath(request: ListRequest, pattern: string, context: ReadConte
   return { snapshot, skipped, pathColumns, narrowedBy, isExample };
 }
 
-/** Each file once. A schema holds only if all the snapshots have it. */
+/** Each file once. A schema or defaults hold only if all the snapshots have them. */
 function union(snapshots: readonly Snapshot[]): Snapshot {
   if (snapshots.length === 1) return snapshots[0] as Snapshot;
   const files = new Map(snapshots.flatMap((snapshot) => snapshot.files).map((file) => [file.path, file]));
-  const shapes = new Set(snapshots.map(({ schema }) => JSON.stringify([schema?.settings, schema?.columns])));
-  return { files: [...files.values()], schema: shapes.size === 1 ? snapshots[0]?.schema : undefined };
+  const shapes = new Set(
+    snapshots.map(({ schema, defaults }) => JSON.stringify([schema?.settings, schema?.columns, defaults])),
+  );
+  return { ...(shapes.size === 1 && snapshots[0]), files: [...files.values()] };
 }

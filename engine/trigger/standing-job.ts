@@ -6,7 +6,7 @@ import { sinkOf } from '../sinks/registry.ts';
 import { MANIFEST } from '../store/manifest.ts';
 import { folderOf, joinPath } from '../store/paths.ts';
 import { suggest } from '../suggest.ts';
-import { tableFolders, tableReads } from '../tables/paths.ts';
+import { changesTable, tableFolders, tableReads } from '../tables/paths.ts';
 import type { Change } from './change.ts';
 
 /** A job whose output is kept current. */
@@ -39,7 +39,7 @@ export function callsForRun({ job, markers }: StandingJob, { path, kind }: Chang
   return Object.entries(job.tables).some(([name, table]) =>
     Object.hasOwn(markers, name)
       ? kind === 'created' && basename(path) === markers[name] && isBeside(table, path)
-      : tableReads(table, path) || (basename(path) === MANIFEST && readsPartsOf(table, path)),
+      : changesTable(table, path) || (basename(path) === MANIFEST && readsPartsOf(table, path)),
   );
 }
 

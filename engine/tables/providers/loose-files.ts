@@ -3,7 +3,7 @@ import type { ReadContext } from '../../formats/format.ts';
 import type { Column } from '../../model/column.ts';
 import type { ObjectInfo } from '../../model/object.ts';
 import { MANIFEST } from '../../store/manifest.ts';
-import { foldersAbove } from '../../store/paths.ts';
+import { folderOf, foldersAbove } from '../../store/paths.ts';
 import { formatCount } from '../../units.ts';
 import { folderValues } from '../folders.ts';
 import { latestObjects } from '../listing/latest.ts';
@@ -38,13 +38,12 @@ export async function listPath(
   const file = pattern.endsWith('/') ? undefined : await context.store.head(pattern);
   if (file) {
     const { path, bytes, version } = file;
-    const kind = TABLE_KINDS.find(
-      ({ opensFrom, format }) => opensFrom?.test(path) && (request.spec.format ?? format) === format,
-    );
-    if (kind) return wholeTable(path.slice(0, path.search(kind.marker)), kind);
+    // With `format: json` the job wants the file itself.
+    const kind = TABLE_KINDS.find(({ opensFrom }) => opensFrom?.test(path) && !request.spec.format?.startsWith('json'));
+    if (kind?.log) return wholeTable(path.slice(0, path.search(kind.marker)), kind);
     const files = new Map(bytes > 0 ? [[path, { path, bytes, version }]] : []);
     const skipped = new Map(bytes > 0 ? [] : [[path, 'empty' as const]]);
-    return { files, skipped, marked: new Map(), matches: () => false };
+    return { files, skipped, marked: new Map(kind && [[folderOf(path), kind]]), matches: () => false };
   }
   for (const selection of selections(pattern)) {
     const listing = await new PathListing(request, selection, context).list();
@@ -133,11 +132,10 @@ class PathListing {
 
   #mark(path: string): void {
     const { root } = this.#selection;
-    const marker = markerAt(path);
-    if (!marker?.folder.startsWith(root) || isHidden(`${marker.folder.slice(root.length)}x`)) return;
-    // A Delta table may keep Iceberg's metadata too, and it is the Delta log that is never behind.
-    if (!this.#marked.has(marker.folder) || marker.kind === TABLE_KINDS[0])
-      this.#marked.set(marker.folder, marker.kind);
+    const marker = markerAt(path, root);
+    if (!marker || isHidden(`${marker.folder.slice(root.length)}x`)) return;
+    const kinds = [marker.kind, this.#marked.get(marker.folder)];
+    this.#marked.set(marker.folder, TABLE_KINDS.find((kind) => kinds.includes(kind)) ?? marker.kind);
   }
 
   /** Whether the folder is a table with a log. Iceberg's comes after all its data in a listing. */

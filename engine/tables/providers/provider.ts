@@ -27,6 +27,8 @@ export interface PinRequest {
 export interface Snapshot {
   readonly files: readonly DataFile[];
   readonly schema?: Schema;
+  /** What the table's metadata says of keys that the job may set otherwise. */
+  readonly defaults?: Partial<TableSpec>;
   /** Which of its versions this is, for a table that has a log. */
   readonly id?: string;
 }
