@@ -5,6 +5,7 @@ import { COMPRESSED, type Settings } from '../model/scan.ts';
 import type { Store } from '../store/store.ts';
 import { KB } from '../units.ts';
 import { DEFAULT_FORMAT, findFormat } from './registry.ts';
+import { textsIn } from './text/archive.ts';
 import { ByteStream, readOnward } from './text/byte-stream.ts';
 import { unwrap } from './text/decode.ts';
 
@@ -28,10 +29,23 @@ export async function detectFormat(
   const [format] = named.keys();
   const [first] = files;
   if (format || !first) return format ?? DEFAULT_FORMAT;
-  const { stream } = await unwrap(new ByteStream(first.path, readOnward(first, 0, 64 * KB, store)), { encoding });
+  const raw = new ByteStream(first.path, readOnward(first, 0, 64 * KB, store));
+  // A workbook is a zip archive too.
+  const unopened = await formatStarting(raw);
+  if (unopened) {
+    await raw.close();
+    return unopened;
+  }
+  for await (const text of textsIn(raw, first, store)) {
+    const { stream } = await unwrap(text, { encoding });
+    return (await formatStarting(stream).finally(() => stream.close())) ?? DEFAULT_FORMAT;
+  }
+  return DEFAULT_FORMAT;
+}
+
+async function formatStarting(stream: ByteStream): Promise<string | undefined> {
   const head = (await stream.peek(KB)).toString('latin1');
-  await stream.close();
-  return findFormat(({ magic }) => magic?.test(head)) ?? DEFAULT_FORMAT;
+  return findFormat(({ magic }) => magic?.test(head));
 }
 
 export function formatNamedBy(extension: string): string | undefined {

@@ -40,6 +40,19 @@ export const FORMATS: Readonly<Record<string, FormatEntry>> = {
     readsRanges: true,
     open: async () => (await import('./parquet/parquet.ts')).parquet,
   },
+  avro: {
+    extensions: ['avro'],
+    magic: /^Obj[^ -~].*avro\./s,
+    columns: 'schema',
+    hasBlocks: true,
+    open: async () => (await import('./avro/avro.ts')).avro,
+  },
+  xlsx: {
+    extensions: ['xlsx', 'xlsm'],
+    magic: /^PK[^ -~]{2}.{26}(\[Content_Types\]\.xml|_rels\/|docProps\/|xl\/)/s,
+    columns: 'header',
+    open: async () => (await import('./xlsx/xlsx.ts')).xlsx,
+  },
   lines: { columns: [{ name: 'line', type: 'VARCHAR' }], open: async () => (await import('./lines.ts')).lines },
 };
 

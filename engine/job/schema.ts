@@ -85,6 +85,7 @@ export const tableSchema = z.strictObject(
     decimalSeparator: z.optional(z.enum(['.', ','], '"." or ","')),
     skipRows: z.optional(integer(0)),
     skipFooter: z.optional(integer(0)),
+    sheet: z.optional(word),
     comment: z.optional(z.string(COMMENT).check(z.regex(/^[^\r\n]*$/, COMMENT))),
     keepEmptyRows: z.optional(z.boolean('true or false')),
     padShortRows: z.optional(z.boolean('true or false')),

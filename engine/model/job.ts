@@ -61,6 +61,8 @@ export interface TableSpec extends CatalogName {
   readonly decimalSeparator?: '.' | ',';
   readonly skipRows?: number;
   readonly skipFooter?: number;
+  /** Of a workbook. Needed only if several have data. */
+  readonly sheet?: string;
   readonly comment?: string;
   readonly keepEmptyRows?: boolean;
   readonly padShortRows?: boolean;

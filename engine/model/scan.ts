@@ -59,7 +59,7 @@ export interface Extent extends Pinned {
   readonly overlay?: Overlay;
 }
 
-export const COMPRESSED = /\.(gz|gzip|zst|zstd)$/i;
+export const COMPRESSED = /\.(gz|gzip|zst|zstd|bz2|bzip2|snappy|zip)$/i;
 /** What compressed text is taken to expand by. */
 export const COMPRESSION_RATIO = 4;
 

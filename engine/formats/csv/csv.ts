@@ -8,7 +8,7 @@ import { isUndecodable } from '../text/decode.ts';
 import { undecodable } from '../text/faults.ts';
 import { textFormat } from '../text/load.ts';
 import { escapesAnywhere } from '../text/quotes.ts';
-import type { DirectReader, Layout, TextRecord } from '../text/text-format.ts';
+import type { DirectReader, Layout, TextFormat, TextRecord } from '../text/text-format.ts';
 import { directReader } from './direct.ts';
 import {
   dialectOf,
@@ -25,7 +25,12 @@ import { findTop } from './preamble.ts';
 import { sniff } from './sniff.ts';
 import { type Dialect, type Tokens, tokenize } from './tokenizer.ts';
 
-export const csv = textFormat({ sniff, layout: (head, settings, path) => new CsvLayout(head, settings, path) });
+export const delimitedText: TextFormat = {
+  sniff,
+  layout: (head, settings, path) => new CsvLayout(head, settings, path),
+};
+
+export const csv = textFormat(delimitedText);
 
 const BROKEN = {
   unclosed: 'a quote is never closed',

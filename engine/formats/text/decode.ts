@@ -4,6 +4,7 @@ import { createGunzip } from 'node:zlib';
 import { FanjoinError, messageOf } from '../../errors.ts';
 import type { TableSpec } from '../../model/job.ts';
 import { KB, MB } from '../../units.ts';
+import { damaged } from '../compression/limits.ts';
 import { type ByteStream, CR, LF } from './byte-stream.ts';
 
 export const HEAD_BYTES = 64 * KB;
@@ -18,9 +19,12 @@ export async function unwrap(
 ): Promise<{ stream: ByteStream; encoding: string }> {
   const { path } = raw;
   let stream = raw;
-  const magic = (await stream.peek(4)).toString('hex');
+  const magic = (await stream.peek(10)).toString('hex');
   if (magic.startsWith('1f8b')) stream = stream.through((chunks) => gunzip(chunks, path));
   if (/^(28b52ffd|5.2a4d18)/.test(magic)) stream = stream.through((chunks) => unzstd(chunks, path));
+  if (/^425a683.(314159265359|177245385090)/.test(magic)) stream = stream.through((chunks) => unbzip2(chunks, path));
+  // Hadoop's Snappy has no magic bytes, and starts with a length.
+  if (/\.snappy$/i.test(path) && /^0[0-4]/.test(magic)) stream = stream.through((chunks) => unsnappy(chunks, path));
 
   const mark = (await stream.peek(3)).toString('hex');
   const actual = mark === 'efbbbf' ? 'utf-8' : ({ fffe: 'utf-16le', feff: 'utf-16be' }[mark.slice(0, 4)] ?? encoding);
@@ -31,18 +35,21 @@ export async function unwrap(
   return { stream, encoding: isWide ? 'utf-8' : actual };
 }
 
-function damaged(path: string, compression: string, error: unknown): FanjoinError {
-  return new FanjoinError(
-    'data',
-    `${path} is damaged, cut short or cannot be unpacked: ${compression} says "${messageOf(error)}".`,
-  );
+async function* unbzip2(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
+  yield* (await import('../compression/bzip2.ts')).unbzip2(chunks, path);
+}
+
+async function* unsnappy(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
+  yield* (await import('../compression/snappy.ts')).unsnappy(chunks, path);
 }
 
 async function* gunzip(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
   try {
     yield* pipeline(Readable.from(chunks, { highWaterMark: 1 }), createGunzip({ chunkSize: MB }), () => {});
   } catch (error) {
-    throw String((error as NodeJS.ErrnoException).code).startsWith('Z_') ? damaged(path, 'gzip', error) : error;
+    throw String((error as NodeJS.ErrnoException).code).startsWith('Z_')
+      ? damaged(path, `gzip says "${messageOf(error)}"`)
+      : error;
   }
 }
 
@@ -51,7 +58,7 @@ async function* unzstd(chunks: AsyncIterable<Buffer>, path: string): AsyncGenera
   try {
     yield* zstd.unzstd(chunks);
   } catch (error) {
-    throw error instanceof zstd.ZstdError ? damaged(path, 'zstd', error) : error;
+    throw error instanceof zstd.ZstdError ? damaged(path, `zstd says "${messageOf(error)}"`) : error;
   }
 }
 

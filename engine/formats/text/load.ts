@@ -9,7 +9,7 @@ import { HEAD_BYTES, isUndecodable } from './decode.ts';
 import { loadDirect } from './direct.ts';
 import { undecodable } from './faults.ts';
 import { loadNormalized } from './normalize.ts';
-import { fetchBytes, openText } from './open.ts';
+import { fetchBytes, type OpenFile, openTexts } from './open.ts';
 import type { TextFormat } from './text-format.ts';
 
 const SAMPLE_ROWS = 1000;
@@ -35,8 +35,9 @@ async function sample(
   isFirst: boolean,
 ): Promise<Sample> {
   const top = { ...extent, end: 0 };
-  const { stream, head, splittable } = await openText(await fetchBytes(top, store), top, format, given, store);
-  await stream.close();
+  const texts = openTexts(await fetchBytes(top, store), top, format, given, store);
+  const { head, splittable }: OpenFile = (await texts.next()).value;
+  await texts.return(undefined);
   const settings = (isFirst && format.sniff?.(head, given, extent.path)) || given;
   const layout = format.layout(head, settings, extent.path);
   const ambiguity = isFirst && layout.ambiguity?.();
@@ -76,10 +77,11 @@ async function placeOfRow(format: TextFormat, scan: Scan, row: number, context: 
   loaded.discard?.();
   if (!place) return scan.extents[0]?.path ?? '';
   const { path, version, start } = place.extent;
+  if (start === 0) return `${path}, line ${formatCount(place.line)}`;
   if (start > GB) return `${path}, line ${formatCount(place.line)} after byte ${formatCount(start)}`;
   // The range's lines start after the first line feed from the byte before it.
-  let line = place.line + (start > 0 ? 1 : 0);
-  for await (const chunk of context.store.read(path, { range: { start: 0, end: Math.max(0, start - 1) }, version })) {
+  let line = place.line + 1;
+  for await (const chunk of context.store.read(path, { range: { start: 0, end: start - 1 }, version })) {
     line += countLines(chunk).lines;
   }
   return `${path}, line ${formatCount(line)}`;

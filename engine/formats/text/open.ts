@@ -2,6 +2,9 @@ import { FanjoinError } from '../../errors.ts';
 import { type Extent, isWhole, type Settings } from '../../model/scan.ts';
 import type { Store } from '../../store/store.ts';
 import { KB, MB } from '../../units.ts';
+import { refuseForeign } from '../foreign.ts';
+import { findFormat } from '../registry.ts';
+import { textsIn } from './archive.ts';
 import { ByteStream, LF, readOnward } from './byte-stream.ts';
 import { BOM, HEAD_BYTES, textOfLines, transcoder, unwrap } from './decode.ts';
 import { footerStart, withoutFooter } from './footer.ts';
@@ -32,8 +35,27 @@ export async function fetchBytes(extent: Extent, store: Store): Promise<ByteStre
   return raw;
 }
 
-export async function openText(
+/** Opens each text that a file holds in turn, and closes it afterwards. Only an archive holds more than one. */
+export async function* openTexts(
   raw: ByteStream,
+  extent: Extent,
+  format: TextFormat,
+  settings: Settings,
+  store: Store,
+): AsyncGenerator<OpenFile> {
+  for await (const text of format.unpack?.(raw, extent, settings, store) ?? textsIn(raw, extent, store)) {
+    const file = await openText(text, text === raw, extent, format, settings, store);
+    try {
+      yield file;
+    } finally {
+      await file.stream.close();
+    }
+  }
+}
+
+async function openText(
+  raw: ByteStream,
+  isObject: boolean,
   extent: Extent,
   format: TextFormat,
   settings: Settings,
@@ -44,7 +66,7 @@ export async function openText(
   let { bytes } = extent;
   try {
     let { stream, encoding } = await unwrap(raw, settings);
-    if (footerLines > 0 && stream === raw) {
+    if (footerLines > 0 && isObject && stream === raw) {
       await raw.close();
       bytes = await footerStart(extent, footerLines, store);
       raw = stream = await fetchBytes({ ...extent, bytes }, store);
@@ -53,10 +75,12 @@ export async function openText(
     }
     if ((await stream.peek(3)).toString() === BOM) await stream.skip(3);
     const start = await stream.peek(HEAD_BYTES);
+    refuseForeign(start, path);
+    refuseOtherFormat(start, path, settings);
     if (start.subarray(0, Math.min(start.indexOf(LF) + 1 || 64, 64)).filter((byte) => byte === 0).length > 1) {
       throw new FanjoinError(
         'data',
-        `${path} is not text: it starts with NUL bytes.\nIf it is UTF-16, set tables.${settings.table}.encoding: utf-16le. A workbook must be saved as CSV, and an archive unpacked.`,
+        `${path} is not text: it starts with NUL bytes.\nIf it is UTF-16, set tables.${settings.table}.encoding: utf-16le.`,
       );
     }
     const reframe = await format.reframe?.(stream);
@@ -67,11 +91,22 @@ export async function openText(
       encoding,
       bytes,
       footerLines,
-      splittable: stream === raw,
+      splittable: isObject && stream === raw,
       head: head.endsWith('\n') || !head ? head : `${head}\n`,
     };
   } catch (error) {
     await raw.close();
     throw error;
   }
+}
+
+/** A file with a schema, or a further archive, that has been taken for text. */
+function refuseOtherFormat(start: Buffer, path: string, { table }: Settings): void {
+  const text = start.toString('latin1', 0, KB);
+  if (text.startsWith('PK\x03\x04'))
+    throw new FanjoinError('data', `${path} is an archive within an archive. Unpack it.`);
+  const format = findFormat(({ columns, magic }) => columns === 'schema' && magic?.test(text));
+  if (!format) return;
+  const advice = `Unpack it if it is packed, and set tables.${table}.format: ${format}.`;
+  throw new FanjoinError('data', `${path} is not text, but in the format ${format}.\n${advice}`);
 }

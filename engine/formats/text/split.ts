@@ -6,7 +6,7 @@ import { KB } from '../../units.ts';
 import { ByteStream, LF, MAX_RECORD_BYTES, readOnward } from './byte-stream.ts';
 import { countLines } from './count.ts';
 import { HEAD_BYTES, transcoder } from './decode.ts';
-import { fetchBytes, type OpenFile, OVERRUN_BYTES, openText } from './open.ts';
+import { fetchBytes, type OpenFile, OVERRUN_BYTES, openTexts } from './open.ts';
 import { QuoteTracker } from './quotes.ts';
 import type { Layout, TextFormat } from './text-format.ts';
 
@@ -16,13 +16,14 @@ const FETCHES = 16;
 export async function* splitsOf(format: TextFormat, scan: Scan, store: Store): AsyncGenerator<Split> {
   const fetch = async (extent: Extent): Promise<[Extent, ByteStream]> => [extent, await fetchBytes(extent, store)];
   for await (const [extent, raw] of pMapIterable(scan.extents, fetch, { concurrency: FETCHES })) {
-    const file = await openText(raw, extent, format, scan.settings, store);
-    let split: Split | undefined;
-    try {
-      split = new Split(extent, file, format.layout(file.head, scan.settings, extent.path), store);
-      yield split;
-    } finally {
-      await (split ?? file.stream).close();
+    for await (const file of openTexts(raw, extent, format, scan.settings, store)) {
+      const { path } = file.stream;
+      const split = new Split({ ...extent, path }, file, format.layout(file.head, scan.settings, path), store);
+      try {
+        yield split;
+      } finally {
+        await split.close();
+      }
     }
   }
 }

@@ -1,5 +1,7 @@
+import type { Pinned } from '../../model/object.ts';
 import type { Scan, Settings } from '../../model/scan.ts';
 import type { ColumnName, Fault, Skipped } from '../../model/scan-report.ts';
+import type { Store } from '../../store/store.ts';
 import type { Reader } from '../local-files.ts';
 import type { Spelling } from '../values/notation.ts';
 import type { Value } from '../values/value.ts';
@@ -8,6 +10,8 @@ import type { Grammar, QuoteTracker } from './quotes.ts';
 
 /** A kind of text file made of lines. */
 export interface TextFormat {
+  /** The texts in a file, if it is not text itself, whether compressed or in a zip archive. There is at least one. */
+  unpack?(raw: ByteStream, object: Pinned, settings: Settings, store: Store): AsyncIterable<ByteStream>;
   /** If a peek at a file shows that it is not a record to a line, a way to make it so. */
   reframe?(stream: ByteStream): Promise<Transform | undefined>;
   /** Settles what the table's files must share, from the first one's head. */

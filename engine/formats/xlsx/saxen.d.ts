@@ -1,0 +1,9 @@
+declare module 'saxen' {
+  export class Parser {
+    on(event: 'openTag', handler: (name: string, attributes: () => Record<string, string>) => void): this;
+    on(event: 'closeTag' | 'text' | 'cdata', handler: (text: string) => void): this;
+    on(event: 'error', handler: (error: Error) => void): this;
+    write(xml: string): this;
+    end(): void;
+  }
+}
