@@ -11,7 +11,7 @@ import { realPathOf } from '../store/local-files.ts';
 import { isS3, joinPath } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 import { columnsPath, dataPath } from '../store/work-area.ts';
-import { describeTable, tableReads } from '../tables/index.ts';
+import { describeTable, readsOf } from '../tables/index.ts';
 import { bindOutputs } from './bind-outputs.ts';
 import type { Head } from './head.ts';
 import type { Ledger } from './ledger.ts';
@@ -60,11 +60,11 @@ function readerBelow(job: Job, place: string): (path: string) => string | undefi
   const [root, realRoot] = [joinPath(place), joinPath(resolved(place))];
   const tables = Object.entries(job.tables).map(([name, spec]) => ({
     name,
-    spec,
-    realSpec: { ...spec, path: spec.path.map(resolved) },
+    reads: readsOf(spec),
+    readsReal: readsOf({ ...spec, path: spec.path.map(resolved) }),
   }));
   return (path) => {
     const realPath = realRoot + path.slice(root.length);
-    return tables.find(({ spec, realSpec }) => tableReads(spec, path) || tableReads(realSpec, realPath))?.name;
+    return tables.find(({ reads, readsReal }) => reads(path) || readsReal(realPath))?.name;
   };
 }

@@ -1,6 +1,6 @@
 export { describeSnapshot, describeTable } from './describe.ts';
 export { ambiguitiesOf, checkSettled, learn, spoilersOf, writeRejects } from './learn.ts';
-export { tableFolders, tableReads } from './paths.ts';
+export { readsOf, tableFolders, tableReads } from './paths.ts';
 export { type Found, pinTable } from './pin.ts';
 export { planScans } from './plan-scans.ts';
 export { firstRows } from './preview.ts';

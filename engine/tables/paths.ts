@@ -25,11 +25,17 @@ function fixedPart(pattern: string): string {
  * have no real values, so any value will do in a `key=value` folder that names a column.
  */
 export function tableReads(spec: TableSpec, path: string): boolean {
-  const lists = ({ root, template }: Selection): boolean => {
+  return readsOf(spec)(path);
+}
+
+/** As `tableReads`, for asking about many paths. */
+export function readsOf(spec: TableSpec): (path: string) => boolean {
+  const all = spec.path.flatMap((pattern) => selections(pattern));
+  const lists = ({ root, template }: Selection, path: string): boolean => {
     const relative = path.slice(root.length);
     return path.startsWith(root) && !isHidden(relative) && (!template || template.mayMatch(relative));
   };
-  return spec.path.some((pattern) => pattern === path || selections(pattern).some(lists));
+  return (path) => spec.path.includes(path) || all.some((selection) => lists(selection, path));
 }
 
 /** Whether a change to this object may change the table's rows. One that is said to have a log changes only with that. */

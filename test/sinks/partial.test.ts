@@ -5,7 +5,7 @@ import { checkJob } from '../../engine/job/check.ts';
 import { overwrittenOutput } from '../../engine/job/output-paths.ts';
 import { folderWith } from '../support/files.ts';
 import { sortedLines } from '../support/rows.ts';
-import { contentsOf, manifestOf, staged, textOf } from './support.ts';
+import { contentsOf, intercepted, manifestOf, staged, textOf, write } from './support.ts';
 
 const STOPS = { exitStatus: 2, message: expect.stringMatching(/^output\.mode /) };
 const BY_DAY = { mode: 'overwrite', where: 'day = $day' };
@@ -154,6 +154,18 @@ describe.each(['FROM sales', 'SELECT day, sum(n) AS n FROM sales GROUP BY ALL'])
     expect(await linesAt(path)).toEqual(['a,1', 'b,-2', 'c,3']);
     await expectClean(path);
   });
+});
+
+test('adding a day lists nothing of the other days', async () => {
+  const output = { path: `${folderWith()}/out`, partitionBy: ['day'], ...PARTITIONS };
+  await write(output, 'SELECT day, 1 AS n FROM range(3) t(day)');
+  const finish = await staged(output, ['SELECT 3::BIGINT AS day, 1 AS n']);
+  const listed = new Set();
+
+  await finish(intercepted((call, method, [path]) => (method === 'list' ? listed.add(path) && call() : call())));
+
+  expect([...listed]).toEqual([`${output.path}/day=3/`]);
+  expect(await partsAt(output.path)).toHaveLength(4);
 });
 
 test('a partition is published again when only the order of its rows changes', async () => {
