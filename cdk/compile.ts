@@ -8,9 +8,10 @@ import { checkJob } from '../engine/job/check.ts';
 import { readBundle } from '../engine/job/code/bundle-folder.ts';
 import { loadJobFile } from '../engine/job/load.ts';
 import { fillPath, withOutputPaths } from '../engine/job/output-paths.ts';
+import { isMapping, withSqlFiles } from '../engine/job/sql-files.ts';
 import { type Job, outputsOf } from '../engine/model/job.ts';
 import { checkQueries } from '../engine/plan/index.ts';
-import { resolvePath } from '../engine/store/index.ts';
+import { createStore, resolvePath } from '../engine/store/index.ts';
 import { tableFolders, tableReads } from '../engine/tables/index.ts';
 import { refuseLoops } from '../engine/trigger/loops.ts';
 import { outputSamples, standingJob, watchedPaths } from '../engine/trigger/standing-job.ts';
@@ -45,7 +46,8 @@ async function compile(request: CompileRequest): Promise<Compiled> {
 
 async function compileJob(source: JobSource, request: CompileRequest, session: Session): Promise<Job> {
   const draft = source.file === undefined ? undefined : await loadJobFile(resolvePath(process.cwd(), source.file));
-  const job = checkJob(overlay(draft?.input, source.keys), request.home);
+  const keys = await withSqlFiles({ input: source.keys, folder: process.cwd() }, createStore());
+  const job = checkJob(overlay(draft?.input, keys), request.home);
   refuseLocalPaths(job);
   refuseReservedPaths(job, request);
   await checkQueries(job, session);
@@ -71,10 +73,6 @@ function overlay(under: unknown, over: unknown): unknown {
     ...under,
     ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, overlay(under[key], value)])),
   };
-}
-
-function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 const reply: CompileReply = await compile((await json(process.stdin)) as CompileRequest).catch((error: unknown) => ({

@@ -4,9 +4,10 @@ import { checkJob } from '../engine/job/check.ts';
 import { type JobDraft, parseYaml } from '../engine/job/job-file.ts';
 import { loadJobFile } from '../engine/job/load.ts';
 import { escapeParams, withSampleOutputPaths } from '../engine/job/output-paths.ts';
+import { withSqlFiles } from '../engine/job/sql-files.ts';
 import { type Job, outputsOf } from '../engine/model/job.ts';
 import { tableThatReads } from '../engine/schedule/prepare.ts';
-import { resolvePath } from '../engine/store/index.ts';
+import { createStore, resolvePath } from '../engine/store/index.ts';
 import { suggest } from '../engine/suggest.ts';
 import { say } from './terminal.ts';
 
@@ -30,7 +31,7 @@ type Mapping = Record<string, unknown>;
 
 /** Keys whose values are text however they look: `--set tables.t.delimiter='|'` is not a YAML block. */
 const TEXT_KEY =
-  /^(sql|output\.where|tables\.[^.]+\.(delimiter|quote|escape|dateFormat|timestampFormat|decimalSeparator))$/;
+  /^((steps\.[^.]+\.)?(sql|output\.where)|tables\.[^.]+\.(delimiter|quote|escape|dateFormat|timestampFormat|decimalSeparator))$/;
 
 export function repeatable(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
@@ -38,7 +39,7 @@ export function repeatable(value: string, earlier: readonly string[] = []): stri
 
 export function withJobFlags(command: Command): Command {
   return command
-    .option('--sql <sql>', 'the SELECT to run')
+    .option('--sql <sql>', 'the SELECT to run, or a .sql file')
     .option('--table <name=path>', 'add a table, or replace the path of one', repeatable)
     .option('--set <key=value>', "set any key, as in 'tables.users.columns=[id, city]'", repeatable)
     .option('--param <name=value>', 'a value for $name in the SQL', repeatable)
@@ -60,7 +61,8 @@ export async function jobFromFlags(file: string | undefined, flags: JobFlags): P
     );
   }
   const draft: JobDraft = file === undefined ? { input: {}, folder: process.cwd() } : await loadJobFile(here(file));
-  const checked = checkJob(await withSettings(withFlags(draft.input, flags), flags.set), draft.folder);
+  const input = await withSettings(withFlags(draft.input, flags), flags.set);
+  const checked = checkJob(await withSqlFiles({ input, folder: process.cwd() }, createStore()), draft.folder);
   if (flags.report !== undefined) refuseHarmfulReport(here(flags.report), checked, file && here(file));
   for (const [name] of pairs(flags.table, '--table', '')) warnIfUnused(name, checked);
   return checked;
@@ -109,8 +111,8 @@ export async function withSettings(input: unknown, settings: readonly string[] |
   for (const [key, text] of pairs(settings, '--set', 'partitions=8')) {
     const isText = TEXT_KEY.test(key) && !/^".*"$|^'.*'$/.test(text);
     const value = isText ? text : await parseYaml(text, `The value of --set ${key}`);
-    const isPath = typeof value === 'string' && /^(output|tables\.[^.]+)(\.path)?$/.test(key);
-    const locate = key.startsWith('output') ? outputHere : here;
+    const isPath = typeof value === 'string' && /^((steps\.[^.]+\.)?output|tables\.[^.]+)(\.path)?$/.test(key);
+    const locate = key.startsWith('tables') ? here : outputHere;
     result = withValue(result, key.split('.'), isPath ? locate(value) : value);
   }
   return result;

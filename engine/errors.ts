@@ -3,7 +3,7 @@
  *
  * - `job`: the job, a flag or the SQL is wrong.
  * - `data`: an input is wrong.
- * - `contract`: an `expect` or `maxCost` is broken.
+ * - `contract`: a check, an `expect` or `maxCost` is broken.
  * - `changed`: an input changed while the run was reading it.
  * - `run`: anything else, such as too little memory, a denied request or an exception in a job's own code.
  */

@@ -10,7 +10,7 @@ export function refuseLocalPaths(job: Job): void {
   for (const { path } of outputsOf(job)) refuseLocal('output', path);
 }
 
-function refuseLocal(key: string, path: string): void {
+export function refuseLocal(key: string, path: string): void {
   if (isS3(path)) return;
   throw new FanjoinError('job', `${key} is the local path ${path}. On a stack every path starts with s3://.`);
 }

@@ -3,7 +3,8 @@ import { FanjoinError } from '../engine/errors.ts';
 import { checkJob } from '../engine/job/check.ts';
 import { readJobFile } from '../engine/job/job-file.ts';
 import { jobSchema } from '../engine/job/schema.ts';
-import type { Job } from '../engine/model/job.ts';
+import { withSqlFiles } from '../engine/job/sql-files.ts';
+import { type Job, outputsOf } from '../engine/model/job.ts';
 import type { RunRequest } from '../engine/schedule/index.ts';
 import { createStore, isS3 } from '../engine/store/index.ts';
 import { workFolders } from '../engine/store/work-area.ts';
@@ -11,7 +12,7 @@ import { suggest } from '../engine/suggest.ts';
 import { isJobFile, receiptBeside } from '../engine/trigger/job-files.ts';
 import { outputSamples } from '../engine/trigger/standing-job.ts';
 import type { DeployedJob, Deployment } from './deployment.ts';
-import { refuseLocalPaths } from './s3-only.ts';
+import { refuseLocal, refuseLocalPaths } from './s3-only.ts';
 
 const inputSchema = z.strictObject({
   /** The name of a deployed job, or the keys of a job file. */
@@ -40,11 +41,11 @@ export async function admit(raw: unknown, deployment: Deployment): Promise<RunRe
   if (!input || (input.job === undefined) === (input.jobFile === undefined)) throw new FanjoinError('job', USAGE);
   const receiptPath = receiptPathOf(input, deployment);
   const deployed = typeof input.job === 'string' ? deployedJob(input.job, deployment) : undefined;
-  const named = deployed?.job ?? (await sentJob(input));
+  const named = deployed?.job ?? (await sentJob(input, deployment.work));
   const job = { ...named, params: { ...named.params, ...input.params } };
   // With the params, since they may be part of an output's path.
   refuseReservedPaths(job, deployment);
-  if (receiptPath && !job.output) {
+  if (receiptPath && outputsOf(job).length === 0) {
     throw new FanjoinError('job', 'An uploaded job needs an output, such as "output: result.csv".');
   }
   const concurrency = Math.min(job.concurrency ?? deployment.concurrency, deployment.concurrency);
@@ -76,13 +77,18 @@ function deployedJob(name: string, { jobs }: Deployment): DeployedJob {
   throw new FanjoinError('job', `The stack has no job named "${name}". ${suggest(name, Object.keys(jobs))}`);
 }
 
-async function sentJob({ job: keys, jobFile }: StackInput): Promise<Job> {
+async function sentJob({ job: keys, jobFile }: StackInput, work: string): Promise<Job> {
   if (jobFile !== undefined && !(isS3(jobFile) && /\.(ya?ml|json)$/i.test(jobFile))) {
     const advice = 'Code reaches a stack only by deployment: name it in the `jobs` of the Fanjoin construct.';
     throw new FanjoinError('job', `${jobFile} is not a YAML or JSON file in S3. ${advice}`);
   }
-  const { input, folder } = jobFile ? await readJobFile(jobFile, createStore()) : { input: keys, folder: '/' };
-  const job = checkJob(input, folder);
+  const store = createStore();
+  const draft = jobFile ? await readJobFile(jobFile, store) : { input: keys, folder: '/' };
+  const input = await withSqlFiles(draft, store, (path) => {
+    refuseLocal('sql', path);
+    refuseWorkArea([path], work);
+  });
+  const job = checkJob(input, draft.folder);
   refuseLocalPaths(job);
   return job;
 }
@@ -91,14 +97,18 @@ async function sentJob({ job: keys, jobFile }: StackInput): Promise<Job> {
 export function refuseReservedPaths(job: Job, { work, jobsFolder }: Pick<Deployment, 'work' | 'jobsFolder'>): void {
   const written = outputSamples(job);
   const paths = [...Object.values(job.tables).flatMap(({ path }) => path), ...written];
-  for (const folder of Object.values(workFolders(work))) {
-    if (paths.some((path) => path === folder || path.startsWith(`${folder}/`))) {
-      throw new FanjoinError('job', `A job cannot read or write the stack's work area, ${folder}.`);
-    }
-  }
+  refuseWorkArea(paths, work);
   const jobFile = written.find((path) => isJobFile(jobsFolder, path));
   if (jobFile) {
     const advice = `Write it outside ${jobsFolder}, or as .jsonl.`;
     throw new FanjoinError('job', `The output ${jobFile} would be taken for a job file. ${advice}`);
+  }
+}
+
+function refuseWorkArea(paths: readonly string[], work: string): void {
+  for (const folder of Object.values(workFolders(work))) {
+    if (paths.some((path) => path === folder || path.startsWith(`${folder}/`))) {
+      throw new FanjoinError('job', `A job cannot read or write the stack's work area, ${folder}.`);
+    }
   }
 }

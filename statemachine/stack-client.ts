@@ -9,7 +9,7 @@ import {
   StopExecutionCommand,
 } from '@aws-sdk/client-sfn';
 import { BUILD } from '../engine/build.ts';
-import { FanjoinError } from '../engine/errors.ts';
+import { FanjoinError, known } from '../engine/errors.ts';
 import type { Job } from '../engine/model/job.ts';
 import type { Progress } from '../engine/model/receipt.ts';
 import type { SqlStep } from '../engine/model/step.ts';
@@ -161,11 +161,19 @@ async function awaitReceipt(run: RunRef, ending: ExecutionEnd, deadline: number)
 }
 
 /** A checked job differs from a job file in its steps and in the form of `maxUnmatched`. */
-export function asWritten({ expect = {}, steps, result, ...keys }: Job): object {
-  const job = { ...keys, sql: (steps[result] as SqlStep).sql };
-  const entries = Object.entries(expect).map(([alias, { relationship, maxUnmatched: limit }]) => [
+export function asWritten({ steps, result, expect, ...keys }: Job): object {
+  const written = (steps as readonly SqlStep[]).map(
+    ({ name, sql, output, checks, expect }) =>
+      [name, { sql, output, checks, expect: expectAsWritten(expect) }] as const,
+  );
+  const [name, { sql }] = known(written[result]);
+  return { ...keys, expect: expectAsWritten(expect), ...(name ? { steps: Object.fromEntries(written) } : { sql }) };
+}
+
+function expectAsWritten(expect: Job['expect']): object | undefined {
+  const entries = Object.entries(expect ?? {}).map(([alias, { relationship, maxUnmatched: limit }]) => [
     alias,
     { relationship, maxUnmatched: limit && ('rows' in limit ? limit.rows : `${limit.percent}%`) },
   ]);
-  return entries.length > 0 ? { ...job, expect: Object.fromEntries(entries) } : job;
+  return expect && Object.fromEntries(entries);
 }

@@ -5,7 +5,7 @@ import { legend } from './charts.ts';
 import { html, type Markup } from './html.ts';
 
 export function joinSection(alias: string, join: JoinReceipt): Markup {
-  const { leftRows, unmatched, nullKeys, rowsOut, duplicateKeys, unmatchedKeys, examples } = join;
+  const { leftRows, unmatched, nullKeys, rowsOut, duplicateKeys, unmatchedKeys = 0, examples } = join;
   const shares = [
     { colour: 'var(--good)', label: 'matched', rows: leftRows - unmatched },
     { colour: 'var(--bad)', label: 'with no match', rows: unmatched - nullKeys },

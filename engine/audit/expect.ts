@@ -1,23 +1,38 @@
-import { FanjoinError } from '../errors.ts';
+import { FanjoinError, known } from '../errors.ts';
 import type { Expectation, Job } from '../model/job.ts';
 import type { JoinReceipt } from '../model/receipt.ts';
+import type { Step } from '../model/step.ts';
+import { suggest } from '../suggest.ts';
 import { formatCount, plural } from '../units.ts';
 import { formatExamples, formatShare, nearMissNotes } from './wording.ts';
 
-/** Throws, with example keys, if a join is not as the job expects. */
-export function enforceExpectations(expect: Job['expect'], joins: Readonly<Record<string, JoinReceipt>>): void {
-  const breaches = Object.entries(joins).flatMap(([alias, join]) => {
-    const [key, expectation] = Object.entries(expect ?? {}).find(([name]) => sameAlias(name, alias)) ?? [];
-    return expectation ? breachesOf(`expect.${key}`, alias, expectation, join) : [];
-  });
-  if (breaches.length > 0) throw new FanjoinError('contract', [...breaches, 'Nothing was published.'].join('\n'));
+/** What a step and its job expect of the join with this alias, by where they say it. */
+export function expectationsOf(alias: string, step: Step, job: Job): Record<string, Expectation> {
+  const own = (expect: Job['expect'], key: string): [string, Expectation][] =>
+    Object.entries(expect ?? {}).flatMap(([name, expectation]) =>
+      sameAlias(name, alias) ? [[`${key}.${name}`, expectation]] : [],
+    );
+  return Object.fromEntries([...own(step.expect, `steps.${step.name}.expect`), ...own(job.expect, 'expect')]);
+}
+
+/** Each key must name one join. An expectation that is silently not checked would be worse than none. */
+export function refuseVagueAliases(expect: Job['expect'], key: string, aliases: readonly string[]): void {
+  for (const name of Object.keys(expect ?? {})) {
+    const uses = aliases.filter((alias) => sameAlias(alias, name)).length;
+    if (uses > 1)
+      throw new FanjoinError('job', `${key}.${name} could mean ${uses} joins. Give each its own alias in the SQL.`);
+    if (uses === 1) continue;
+    const rule = 'It takes the alias of a table after JOIN, with an equality in ON or USING.';
+    throw new FanjoinError('job', `${key}.${name} names no join. ${rule} ${suggest(name, aliases)}`.trim());
+  }
 }
 
 export function sameAlias(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();
 }
 
-function breachesOf(
+/** How a join is not as expected, with example keys. */
+export function breachesOf(
   key: string,
   alias: string,
   { relationship, maxUnmatched }: Expectation,
@@ -30,7 +45,7 @@ function breachesOf(
     lines.push(`${key}.relationship is ${relationship}, but ${finding}: ${formatExamples(join.examples[kind])}.`);
   };
   if (relationship?.endsWith('-to-one')) repeats(join.duplicateKeys, `in ${alias}`, 'duplicated');
-  if (relationship?.startsWith('one-to-')) repeats(join.leftDuplicateKeys, 'on the left', 'leftDuplicated');
+  if (relationship?.startsWith('one-to-')) repeats(known(join.leftDuplicateKeys), 'on the left', 'leftDuplicated');
 
   const { unmatched, leftRows, nullKeys, examples } = join;
   if (maxUnmatched && exceeds(join, maxUnmatched)) {

@@ -17,12 +17,24 @@ export interface Finding {
   readonly amount: bigint;
 }
 
+interface KeySql {
+  readonly keys: readonly (AuditedJoin['keys'][number] & { readonly name: string })[];
+  readonly names: string;
+  /** The condition that a key can match nothing. */
+  readonly isNull: string;
+}
+
+/** The columns of a join's key, as its queries call them. */
+export function keySql(join: AuditedJoin): KeySql {
+  const keys = join.keys.map((key, position) => ({ ...key, name: `k${position}` }));
+  const isNull = keys.flatMap(({ name, nullsMatch }) => (nullsMatch ? [] : `${name} IS NULL`)).join(' OR ') || 'false';
+  return { keys, names: keys.map(({ name }) => name).join(', '), isNull };
+}
+
 /** A SELECT of findings about a join. Each side is counted by key first, so a hot key costs no more than another. */
 export function auditQuery(join: AuditedJoin): string {
-  const keys = join.keys.map((key, position) => ({ ...key, name: `k${position}` }));
-  const names = keys.map(({ name }) => name).join(', ');
+  const { keys, names, isNull } = keySql(join);
   const countByKey = (rows: string): string => `SELECT ${names}, count(*) AS n FROM (${rows}) GROUP BY ${names}`;
-  const isNull = keys.flatMap(({ name, nullsMatch }) => (nullsMatch ? [] : `${name} IS NULL`)).join(' OR ') || 'false';
   const sameKey = (normalise?: (key: string) => string): string =>
     keys
       .map(({ name, type, nullsMatch }) => {

@@ -13,13 +13,19 @@ export interface JobDraft {
 
 /** Reads a YAML or JSON job file, local or in S3. */
 export async function readJobFile(path: string, store: Store): Promise<JobDraft> {
+  const text = new TextDecoder().decode(await readSmallFile(path, 'job file', store));
+  return { input: await parseYaml(text, path), folder: dirname(path) };
+}
+
+export async function readSmallFile(path: string, kind: 'job file' | 'SQL file', store: Store): Promise<Buffer> {
   const file = await store.head(path);
   if (file && file.bytes > MAX_JOB_FILE_BYTES) {
-    throw new FanjoinError('job', `${path} is ${formatBytes(file.bytes)}. A job file is YAML or JSON of at most 1 MB.`);
+    const form = kind === 'job file' ? 'YAML or JSON' : 'text';
+    throw new FanjoinError('job', `${path} is ${formatBytes(file.bytes)}. A ${kind} is ${form} of at most 1 MB.`);
   }
   const object = file && (await store.get(path));
-  if (!object) throw new FanjoinError('job', `There is no job file at ${path}.`);
-  return { input: await parseYaml(new TextDecoder().decode(object.body), path), folder: dirname(path) };
+  if (!object) throw new FanjoinError('job', `There is no ${kind} at ${path}.`);
+  return object.body;
 }
 
 /** Parses YAML, and so JSON. A number that would change, such as `007`, `1.10` or a 20-digit id, stays text. */

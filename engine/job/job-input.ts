@@ -1,9 +1,12 @@
+import type { Checks } from '../model/check.ts';
 import type { Expectation, OutputSpec, ParamValue, Strategy, TableSpec } from '../model/job.ts';
 
 /** A job as its author writes it: the keys of a job file. */
 export interface JobInput {
-  /** One SELECT over the tables. */
-  readonly sql: string;
+  /** One SELECT over the tables, or the path of a `.sql` file that holds it. */
+  readonly sql?: string;
+  /** In place of `sql`. Each reads tables and other steps by name, and the last gives the job's result. */
+  readonly steps?: Readonly<Record<string, StepInput>>;
   readonly tables?: Readonly<Record<string, TableInput>>;
   /** A file or folder. Without it, the rows come back to the caller. */
   readonly output?: string | OutputSpec;
@@ -21,8 +24,20 @@ export interface JobInput {
   readonly memory?: string | number;
   /** Dollars. A run whose estimated cost on AWS is above this does not start. */
   readonly maxCost?: number;
+  /** What must hold of the result's rows for anything to be published. */
+  readonly checks?: ChecksInput;
   /** What must hold of each join, by the joined table's alias, for the result to be published. */
   readonly expect?: Readonly<Record<string, ExpectationInput>>;
+}
+
+export interface StepInput extends Pick<JobInput, 'output' | 'checks' | 'expect'> {
+  /** One SELECT, or the path of a `.sql` file that holds it. */
+  readonly sql: string;
+}
+
+export interface ChecksInput extends Omit<Checks, 'always'> {
+  /** A SQL condition, or several, that must be true of every row. */
+  readonly always?: string | readonly string[];
 }
 
 export type Paths = string | readonly string[];

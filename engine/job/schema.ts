@@ -1,12 +1,12 @@
 import * as z from 'zod/mini';
 import { FORMATS } from '../formats/registry.ts';
 import { MAX_CONCURRENCY, OUTPUT_FORMATS, OUTPUT_MODES } from '../model/job.ts';
-import { LoadedSteps } from '../model/step.ts';
 import { TABLE_KINDS } from '../tables/providers/registry.ts';
 import { MB, parseBytes } from '../units.ts';
 import { isoTime } from './iso-time.ts';
 
 const MAX_PARTITIONS = 100_000;
+const MAX_STEPS = 200;
 const MIN_MEMORY = 128 * MB;
 
 // Each message finishes the sentence "<key> must be ...".
@@ -120,6 +120,35 @@ export const expectationSchema = z.strictObject(
   'a mapping with relationship, maxUnmatched or both',
 );
 
+export const checksSchema = z.strictObject(
+  {
+    minRows: z.optional(integer(0)),
+    unique: z.optional(words('a list of columns').check(z.refine((list) => list.length > 0, 'a list of columns'))),
+    notNull: z.optional(words('a list of columns')),
+    always: z.optional(words('a SQL condition, or a list of them')),
+  },
+  'a mapping with minRows, unique, notNull or always',
+);
+
+/** What a step may have, whether it is in a job file or in code. */
+const declared = {
+  output: z.optional(orPath(outputSchema)),
+  checks: z.optional(checksSchema),
+  expect: z.optional(z.record(z.string(), expectationSchema, 'a mapping from table aliases to expectations')),
+};
+
+export const declaredSchema = z.object(declared);
+
+export const stepSchema = z.strictObject({ sql: text('one SELECT'), ...declared }, 'a mapping with sql');
+
+const STEPS = `a mapping from names to steps, of which there are 1 to ${MAX_STEPS}`;
+
+export const stepsSchema = z.record(z.string(), stepSchema, STEPS).check(
+  z.refine((steps) => Object.keys(steps).length > 0 && Object.keys(steps).length <= MAX_STEPS, STEPS),
+  // JavaScript would put such names first, and which step is the last matters.
+  z.refine((steps) => !Object.keys(steps).some((name) => /^\d*$/.test(name)), 'named by words and not by numbers'),
+);
+
 const dollars = z.pipe(
   z.pipe(
     word,
@@ -133,7 +162,8 @@ const param = z.union([z.string(), z.number(), z.boolean(), z.null()], 'a string
 export const jobSchema = z.strictObject(
   {
     sql: z.optional(text('one SELECT')),
-    steps: z.optional(z.instanceof(LoadedSteps, { error: 'a function, in a .ts or .js job file' })),
+    /** A mapping, or the steps of a TypeScript job. */
+    steps: z.optional(z.unknown()),
     tables: z._default(z.record(z.string(), orPath(tableSchema), 'a mapping from names to tables'), {}),
     output: z.optional(orPath(outputSchema)),
     params: z._default(z.record(z.string(), param, 'a mapping from names to values'), {}),
@@ -143,7 +173,8 @@ export const jobSchema = z.strictObject(
     concurrency: z.optional(integer(1, MAX_CONCURRENCY)),
     memory: z.optional(size(MIN_MEMORY, 'a size of 128MB or more')),
     maxCost: z.optional(dollars),
-    expect: z.optional(z.record(z.string(), expectationSchema, 'a mapping from table aliases to expectations')),
+    checks: declared.checks,
+    expect: declared.expect,
   },
   'a mapping with sql and tables',
 );

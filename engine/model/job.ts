@@ -1,3 +1,4 @@
+import type { Checks } from './check.ts';
 import type { Program } from './step.ts';
 
 /** The most tasks that one Distributed Map runs at once. */
@@ -15,7 +16,9 @@ export interface Job extends Program {
   /** Bytes of memory for one local task. On AWS the function's size decides. */
   readonly memory?: number;
   readonly maxCost?: number;
-  /** By the joined table's alias in the SQL. */
+  /** Of the result. */
+  readonly checks?: Checks;
+  /** By the joined table's alias, in whichever step that is. */
   readonly expect?: Readonly<Record<string, Expectation>>;
 }
 

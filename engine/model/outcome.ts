@@ -41,6 +41,8 @@ export interface TaskResult {
   readonly parts?: readonly WorkPart[];
   /** What the job's own code counted. */
   readonly counters?: Readonly<Record<string, number>>;
+  /** What the query counted on the side. */
+  readonly tallies?: Readonly<Record<string, number>>;
   /** Only where the spec could not say. */
   readonly columns?: readonly Column[];
 }

@@ -15,7 +15,7 @@ export interface Receipt {
   readonly output?: string;
   readonly tables: Readonly<Record<string, TableReceipt>>;
   readonly stages: readonly StageReceipt[];
-  /** By the joined table's alias. Present with `--audit` or `expect`. */
+  /** By the joined table's alias. Every join with `--audit`, and otherwise those in `expect`. */
   readonly joins?: Readonly<Record<string, JoinReceipt>>;
   readonly counters?: Readonly<Record<string, number>>;
   readonly requests: { readonly get: number; readonly put: number; readonly list: number };
@@ -59,6 +59,7 @@ export interface StageReceipt {
   readonly timeline: readonly (readonly [start: number, duration: number, rowsIn: number])[];
 }
 
+/** An `expect` that holds may give only the first five counts, and no examples. */
 export interface JoinReceipt {
   readonly leftRows: number;
   readonly nullKeys: number;
@@ -68,9 +69,9 @@ export interface JoinReceipt {
   readonly duplicateKeys: number;
   readonly rowsOut: number;
   /** Keys that occur more than once on the left. */
-  readonly leftDuplicateKeys: number;
+  readonly leftDuplicateKeys?: number;
   /** Distinct keys, none of them NULL, that have no match. */
-  readonly unmatchedKeys: number;
+  readonly unmatchedKeys?: number;
   /** How many of those would match if both sides were changed so. Absent unless a key is text. */
   readonly nearMisses?: Readonly<Record<NearMiss, number>>;
   /** The most frequent keys of each kind. `hot` counts the rows that a key pairs up. */

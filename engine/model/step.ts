@@ -1,11 +1,11 @@
+import type { Checks } from './check.ts';
 import type { Column } from './column.ts';
-import type { OutputSpec } from './job.ts';
+import type { Expectation, OutputSpec } from './job.ts';
 
 /** A job's steps as plain data. A job that is one SELECT has one step. */
 export interface Program {
   /** The digest of the bundle that holds the steps' functions, if they have any. A worker finds them by position. */
   readonly code?: string;
-  /** Each after those it reads. */
   readonly steps: readonly Step[];
   /** The position of the step that gives the job's result. */
   readonly result: number;
@@ -13,12 +13,16 @@ export interface Program {
 
 export type Step = MapStep | ReduceStep | SqlStep;
 
-/** A table by its name, or an earlier step by its position. */
+/** A table by its name, or a step by its position. */
 export type Origin = string | number;
 
 interface NamedStep {
+  /** Empty for the one step of a job that is just SQL. */
   readonly name: string;
   readonly output?: OutputSpec;
+  readonly checks?: Checks;
+  /** By the joined table's alias in its SQL. */
+  readonly expect?: Readonly<Record<string, Expectation>>;
 }
 
 interface CodeStep extends NamedStep {
@@ -46,7 +50,7 @@ export interface ReduceStep extends CodeStep {
 export interface SqlStep extends NamedStep {
   readonly kind: 'sql';
   readonly sql: string;
-  /** Earlier steps, by their names in the SQL. */
+  /** The steps that it may read, by their names in the SQL. */
   readonly from: Readonly<Record<string, number>>;
   /** The columns that a later mapper or reducer wants as other than text. */
   readonly types: readonly Column[];

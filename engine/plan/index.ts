@@ -1,6 +1,6 @@
 import type { Session } from '../duckdb/session.ts';
 import type { Job } from '../model/job.ts';
-import { parseChecked } from './syntax/check.ts';
+import { orderSteps } from './steps/order.ts';
 
 export { type AuditedJoin, auditedJoins } from './audited-joins.ts';
 export { BindingMistake } from './binding-mistake.ts';
@@ -9,9 +9,7 @@ export { planQuery } from './plan-query.ts';
 export * from './query.ts';
 export { wantedRows } from './wanted/wanted-rows.ts';
 
-/** Refuses SQL that is not one SELECT over the declared tables. It needs no data. */
-export async function checkQueries({ steps, tables, params }: Job, session: Session): Promise<void> {
-  for (const step of steps) {
-    if (step.kind === 'sql') await parseChecked(step.sql, Object.keys({ ...tables, ...step.from }), params, session);
-  }
+/** Refuses SQL that is not one SELECT over the declared tables, and steps that read one another. It needs no data. */
+export async function checkQueries(job: Job, session: Session): Promise<void> {
+  await orderSteps(job, session);
 }

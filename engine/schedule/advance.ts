@@ -8,7 +8,7 @@ import { checkSettled, learn, skippedIn, spoilersOf, writeRejects } from '../tab
 import { remember } from '../task/cache.ts';
 import { executeTask } from '../task/execute.ts';
 import { sum } from '../units.ts';
-import { checkJoins } from './audits.ts';
+import { judgeAudits } from './audits.ts';
 import { isMuchToCopy } from './copying.ts';
 import type { Head } from './head.ts';
 import { kindOf } from './job-plan.ts';
@@ -35,7 +35,7 @@ export async function advance(ledger: Ledger, source: ReadContext, execute = exe
   let deadline: number | undefined;
   for (;;) {
     const missing = await survey(ledger, source);
-    if (missing.length === 0 && !head.plan?.inquiresInto) return conclude(ledger, source);
+    if (missing.length === 0 && (await isSettled(ledger, source))) return conclude(ledger, source);
     if (missing.length === 0) {
       head.plan = undefined;
       continue;
@@ -72,11 +72,16 @@ async function runHere(
   await remember(task, outcome, run.work, ledger.store);
 }
 
-/** With every task done, checks what only all of them together can show, and starts on publishing if there is much. */
+/** With every task done, checks what only all of them together can show. False if that takes another plan. */
+async function isSettled(ledger: Ledger, source: ReadContext): Promise<boolean> {
+  if (ledger.head.plan?.inquiresInto) return false;
+  await settleTables(ledger);
+  return judgeAudits(ledger, source);
+}
+
+/** Starts on publishing if there is much. */
 async function conclude(ledger: Ledger, source: ReadContext): Promise<Turn> {
   const { head } = ledger;
-  await settleTables(ledger);
-  await checkJoins(ledger, source);
   await writeProgress(head, [], ledger.store);
   const writes = head.platform.kind === 'lambda' ? await writesOf(ledger) : [];
   const copies = isMuchToCopy(writes.flatMap(({ parts }) => parts)) ? await placeOutputs(writes, source) : [];

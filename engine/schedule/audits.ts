@@ -1,19 +1,88 @@
-import { enforceExpectations } from '../audit/expect.ts';
+import type { Audit, CheckAudit, JoinAudit } from '../audit/audit.ts';
+import { type Breach, describeBreaches } from '../audit/checks.ts';
+import { NO_EXAMPLES } from '../audit/counts.ts';
+import { breachesOf } from '../audit/expect.ts';
 import { type Finding, joinReceipt } from '../audit/query.ts';
+import { FanjoinError, known } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
+import type { DoneOutcome } from '../model/outcome.ts';
 import type { JoinReceipt } from '../model/receipt.ts';
+import { formatCount, plural, sum } from '../units.ts';
 import type { Ledger } from './ledger.ts';
+import { doneIn } from './stage-log.ts';
 import { rowsQuery } from './stage-output.ts';
 
-/** Reads the finished audits into the ledger, and stops the run if a join is not as the job expects. */
-export async function checkJoins(ledger: Ledger, source: ReadContext): Promise<void> {
+/** What is wrong, in lines for the user, or else the id of an audit that must be made in full to say. */
+type Verdict = readonly string[] | { readonly suspect: string };
+
+/** Stops the run if a check or an `expect` is broken. False if there are new suspects, which need another plan. */
+export async function judgeAudits(ledger: Ledger, source: ReadContext): Promise<boolean> {
   const { head } = ledger;
-  const audits = head.plan?.audits;
-  if (!audits) return;
-  const joins: [string, JoinReceipt][] = [];
-  for (const { alias, stage } of audits) {
-    joins.push([alias, joinReceipt(await source.session.all<Finding>(await rowsQuery(ledger, stage, source)))]);
+  const judge = new Judge(ledger, source);
+  const verdicts: Verdict[] = [];
+  for (const audit of head.plan?.audits ?? []) verdicts.push(await judge.verdictOn(audit));
+  const suspects = verdicts.flatMap((verdict) => ('suspect' in verdict ? verdict.suspect : []));
+  if (suspects.length > 0) {
+    head.suspects = [...(head.suspects ?? []), ...suspects];
+    return false;
   }
-  head.joins = Object.fromEntries(joins);
-  enforceExpectations(head.request.job.expect, head.joins);
+  const lines = verdicts.flat();
+  if (lines.length > 0) throw new FanjoinError('contract', [...lines, 'Nothing was published.'].join('\n'));
+  return true;
+}
+
+class Judge {
+  readonly #ledger: Ledger;
+  readonly #source: ReadContext;
+
+  constructor(ledger: Ledger, source: ReadContext) {
+    this.#ledger = ledger;
+    this.#source = source;
+  }
+
+  async verdictOn(audit: Audit): Promise<Verdict> {
+    if (audit.kind === 'check') return this.#onCheck(audit);
+    if (audit.kind === 'join') return this.#onJoin(audit);
+    const rows = await this.#rowsOf(audit.stage);
+    const found = `there ${rows === 1 ? 'is' : 'are'} ${plural(rows, 'row')}`;
+    return rows < audit.least ? [`${audit.key} is ${formatCount(audit.least)}, but ${found}.`] : [];
+  }
+
+  async #onCheck({ id, check, stage, by }: CheckAudit): Promise<Verdict> {
+    if ('breaches' in by)
+      return describeBreaches(check, await this.#read<Breach>(by.breaches), await this.#rowsOf(stage));
+    const alarms = 'tally' in by ? await this.#tallyOf(stage, by.tally) : await this.#rowsOf(by.repeats);
+    return alarms === 0 ? [] : { suspect: id };
+  }
+
+  async #onJoin({ id, alias, expectations, by }: JoinAudit): Promise<Verdict> {
+    const { head } = this.#ledger;
+    const join =
+      'findings' in by
+        ? joinReceipt(await this.#read<Finding>(by.findings))
+        : { ...known((await this.#read<JoinReceipt>(by.counts))[0]), examples: NO_EXAMPLES };
+    head.joins = { ...head.joins, [alias]: join };
+    const lines = Object.entries(expectations).flatMap(([key, expected]) => breachesOf(key, alias, expected, join));
+    return 'findings' in by || lines.length === 0 ? lines : { suspect: id };
+  }
+
+  async #read<Row>(stage: string): Promise<Row[]> {
+    return this.#source.session.all<Row>(await rowsQuery(this.#ledger, stage, this.#source));
+  }
+
+  #rowsOf(stage: string): Promise<number> {
+    return this.#total(stage, ({ rowsOut }) => rowsOut);
+  }
+
+  /** NaN if a task could not say. */
+  #tallyOf(stage: string, tally: string): Promise<number> {
+    return this.#total(stage, ({ tallies }) => tallies?.[tally] ?? Number.NaN);
+  }
+
+  async #total(stage: string, amount: (outcome: DoneOutcome) => number): Promise<number> {
+    known(this.#ledger.entry(stage).seal);
+    let total = 0;
+    for await (const log of this.#ledger.logs(stage)) total += sum(doneIn(log), amount);
+    return total;
+  }
 }

@@ -47,6 +47,8 @@ export interface Head {
   readonly spent: Consumption;
   /** What the receipt is to say of each table's data. */
   readonly remarks: Record<string, Omit<TableReceipt, 'objects' | 'bytes' | 'versions'>>;
+  /** The audits whose quick count did not clear them, and that are therefore made in full. */
+  suspects?: readonly string[];
   joins?: Receipt['joins'];
   /** Every task is done, and every check has passed. */
   isPublishing?: boolean;

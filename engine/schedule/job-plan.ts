@@ -1,12 +1,13 @@
-import { type AuditPlan, planAudits } from '../audit/plan.ts';
+import type { Audit } from '../audit/audit.ts';
+import { Auditor } from '../audit/auditor.ts';
 import type { Session } from '../duckdb/session.ts';
 import { known } from '../errors.ts';
 import type { Column } from '../model/column.ts';
 import type { Job, OutputSpec } from '../model/job.ts';
 import { isOneTask, type Stage, type StageSize } from '../model/stage.ts';
 import type { PartLayout } from '../model/task.ts';
-import { type PlanSettings, planQuery, type Query, type QueryPlan, type Relation } from '../plan/index.ts';
-import { planSteps } from '../plan/steps/plan-steps.ts';
+import type { PlanSettings, Relation } from '../plan/index.ts';
+import { planSteps, type StepsInputs } from '../plan/steps/plan-steps.ts';
 import { checkLayout, sinkOf } from '../sinks/index.ts';
 import { isS3 } from '../store/paths.ts';
 import type { Table } from '../tables/index.ts';
@@ -24,7 +25,7 @@ export interface JobPlan {
   readonly awaits: readonly string[];
   /** Set if these stages are not the job's, and only read what might cure this mistake in it. */
   readonly inquiresInto?: string;
-  readonly audits?: AuditPlan['audits'];
+  readonly audits?: readonly Audit[];
 }
 
 /** Rows that leave the run. */
@@ -39,6 +40,7 @@ export interface Delivery {
 export interface PlanInputs {
   readonly job: Job;
   readonly audit: boolean;
+  readonly suspects?: readonly string[];
   readonly tables: Readonly<Record<string, Table>>;
   readonly settings: PlanSettings;
   readonly sizes: Readonly<Record<string, StageSize>>;
@@ -61,26 +63,23 @@ export function planSettings(job: Job, platform: Platform, work: string, started
   };
 }
 
-export async function planJob({ job, audit, tables, settings, sizes }: PlanInputs, session: Session): Promise<JobPlan> {
+export async function planJob(inputs: PlanInputs, session: Session): Promise<JobPlan> {
+  const { job, tables, settings, sizes, audit, suspects = [] } = inputs;
   const relations = Object.fromEntries(
     Object.entries(tables).map(([name, table]): [string, Relation] => [name, { kind: 'table', table }]),
   );
-  const queries: Query[] = [];
-  const planSql = (sql: string, from = {}): Promise<QueryPlan> => {
-    const query = { sql, params: job.params, relations: { ...relations, ...from }, settings, sizes };
-    queries.push(query);
-    return planQuery(query, session);
-  };
-  const planned = await planSteps({ job, settings, tables, planSql });
-  const audited = audit || job.expect ? await planAudits(queries, job.expect, session) : undefined;
-  const stages = [...planned.stages, ...(audited?.stages ?? [])].filter(
+  const auditor = new Auditor(job, { params: job.params, relations, settings, sizes }, { audit, suspects }, session);
+  const planSql: StepsInputs['planSql'] = (position, stages) => auditor.planStep(position, stages);
+  const planned = await planSteps({ job, settings, tables, session, planSql });
+  const audited = await auditor.planAudits(planned.results);
+  const stages = [...planned.stages, ...audited.stages].filter(
     (stage, position, all) => all.findIndex(({ id }) => id === stage.id) === position,
   );
-  const awaits = [...planned.awaits, ...(audited?.awaits ?? [])];
+  const awaits = [...planned.awaits, ...audited.awaits];
   return {
     ...withDeliveries(job, stages, planned.results, settings),
     awaits,
-    audits: audited?.audits,
+    audits: audited.audits,
   };
 }
 

@@ -15,6 +15,7 @@ import { sum } from '../units.ts';
 import { queryFailure, storeFailure } from './failure.ts';
 import { type StagedOutput, stageOutput, upload } from './output.ts';
 import { prepareQuery } from './query.ts';
+import { readTallies, startTallies } from './tallies.ts';
 
 export type TaskLimits = Pick<SessionLimits, 'threads' | 'memoryBytes' | 'deadline'>;
 
@@ -61,18 +62,23 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
     sum(scans.entries(), ([position, { own }]) => (own ? (reports[position]?.rows ?? 0) : 0)) +
     sum(shuffleInputs(spec), ({ own, pieces }) => (own ? rowsOf(pieces) : 0));
   const uploaded = await upload(result, `${id}-${randomBytes(4).toString('hex')}`, work, store);
+  const { counters, tallies } = result;
   const columns = spec.columns.length === 0 ? result.columns : undefined;
-  return { ending: { status: 'done', rowsIn, ...uploaded, counters: result.counters, columns }, reports };
+  return { ending: { status: 'done', rowsIn, ...uploaded, counters, tallies, columns }, reports };
 }
 
 async function perform(
   spec: TaskSpec,
   source: ReadContext,
   database: SessionLimits,
-): Promise<StagedOutput & Pick<TaskResult, 'counters'>> {
+): Promise<StagedOutput & Pick<TaskResult, 'counters' | 'tallies'>> {
   const { work, columns, output } = spec;
   const { session } = source;
-  if (work.kind === 'sql') return stageOutput(session, await prepareQuery(session, work, columns), output);
+  if (work.kind === 'sql') {
+    await startTallies(session, work);
+    const staged = await stageOutput(session, await prepareQuery(session, work, columns), output);
+    return { ...staged, tallies: await readTallies(session, work) };
+  }
   const { CodeTask } = await import('./code/code-task.ts');
   using writer = await openSession(database);
   await using task = new CodeTask(spec, work, { ...source, writer });

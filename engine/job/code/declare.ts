@@ -14,16 +14,15 @@ const HOOKS = ['setup', 'cleanup', 'combine', 'partition'] as const;
 /** A step's functions. `main` is its mapper or reducer. */
 export type Functions = Partial<Record<'main' | (typeof HOOKS)[number], UserFunction>>;
 
-/** What a job's `steps` function builds. The steps' outputs are as the user wrote them. */
+/** What a job's `steps` function builds. The steps' outputs and checks are as the user wrote them. */
 export interface Outline {
   readonly steps: Step[];
   readonly functions: Functions[];
   readonly result: number;
 }
 
-interface Options extends Functions {
+interface Options extends Functions, Pick<Step, 'output' | 'checks' | 'expect'> {
   readonly name?: string;
-  readonly output?: Step['output'];
   readonly emits?: unknown;
   readonly types?: unknown;
   readonly from?: Record<string, unknown>;
@@ -35,11 +34,11 @@ interface Options extends Functions {
   readonly anyOrder?: boolean;
 }
 
-const CODE_KEYS = ['name', 'output', 'emits', 'lookups', 'setup', 'cleanup', 'volatile'];
+const CODE_KEYS = ['name', 'output', 'checks', 'emits', 'lookups', 'setup', 'cleanup', 'volatile'];
 const KEYS: Record<Step['kind'], readonly string[]> = {
   map: [...CODE_KEYS, 'reads'],
   reduce: [...CODE_KEYS, 'groupBy', 'orderBy', 'anyOrder', 'combine', 'partition'],
-  sql: ['name', 'output', 'from', 'types'],
+  sql: ['name', 'output', 'checks', 'expect', 'from', 'types'],
 };
 
 let underWay: Omit<Outline, 'result'> | undefined;
@@ -61,7 +60,7 @@ export function outline(build: (tables: Record<string, Rows<never>>) => unknown)
 
 /** Stands for all that a worker's steps must share with the planned ones. */
 export function outlineDigest(steps: readonly Step[]): string {
-  return digest(steps.map((step) => ({ ...step, output: undefined })));
+  return digest(steps.map((step) => ({ ...step, output: undefined, checks: undefined, expect: undefined })));
 }
 
 export function declareStep(kind: Step['kind'], input: unknown, options: object, main?: unknown): Rows<never> {
@@ -84,7 +83,7 @@ export function declareStep(kind: Step['kind'], input: unknown, options: object,
 }
 
 function describe(kind: Step['kind'], input: unknown, options: Options): Step {
-  const named = { name: String(options.name), output: options.output };
+  const named = { name: String(options.name), output: options.output, checks: options.checks, expect: options.expect };
   if (kind === 'sql') {
     if (typeof input !== 'string') refuse(`sql takes one SELECT, as a string, not ${inspect(input)}.`);
     return { kind, ...named, sql: input, from: stepsByName(options.from), types: shape(options.types ?? {}, 'types') };

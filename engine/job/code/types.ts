@@ -98,6 +98,8 @@ export interface StepOptions {
   readonly name?: string;
   /** Publishes this step's result too. */
   readonly output?: JobInput['output'];
+  /** What must hold of its rows for anything to be published. */
+  readonly checks?: JobInput['checks'];
 }
 
 export interface CodeOptions<Emits, Lookups, State> extends StepOptions {
@@ -133,14 +135,16 @@ export interface ReduceOptions<Row, Key extends keyof Row, Emits, Lookups, State
 export interface SqlOptions<Types> extends StepOptions {
   /** Earlier steps, by their names in the SQL. The job's tables need no entry. */
   readonly from?: Readonly<Record<string, Rows>>;
+  /** What must hold of each of its joins. */
+  readonly expect?: JobInput['expect'];
   /** The result's columns that a later mapper or reducer wants as other than text. */
   readonly types?: Types;
 }
 
 /** The keys of a job file, with either `sql` or `steps`. */
-export interface JobDefinition<Tables = Readonly<Record<string, TableInput>>> extends Omit<JobInput, 'sql' | 'tables'> {
+export interface JobDefinition<Tables = Readonly<Record<string, TableInput>>>
+  extends Omit<JobInput, 'steps' | 'tables'> {
   readonly tables?: Tables;
-  readonly sql?: string;
   /** Builds the steps from `map`, `reduce` and `sql`, and returns the one that gives the result. */
   steps?(tables: { readonly [Name in keyof Tables]: Rows<TableRow<Tables[Name]>> }): Rows;
 }

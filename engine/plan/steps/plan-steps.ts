@@ -1,4 +1,5 @@
 import { digest } from '../../digest.ts';
+import type { Session } from '../../duckdb/session.ts';
 import { FanjoinError, known } from '../../errors.ts';
 import { outlineDigest } from '../../job/code/declare.ts';
 import { positionOf } from '../../model/code-values.ts';
@@ -12,6 +13,7 @@ import { sum } from '../../units.ts';
 import { bucketsFor } from '../buckets.ts';
 import type { PlanSettings, QueryPlan, Relation } from '../index.ts';
 import { columnNamed, type Feed, partitionFeed, stepFeed, tableFeed, type Wanted } from './feed.ts';
+import { orderSteps } from './order.ts';
 
 /** What shuffled rows take of their size as text. */
 const SHUFFLED_SHARE = 1 / 4;
@@ -27,8 +29,9 @@ export interface StepsInputs {
   readonly job: Job;
   readonly settings: PlanSettings;
   readonly tables: Readonly<Record<string, TableSummary>>;
-  /** Plans a SELECT over the job's tables and these stages. */
-  planSql(sql: string, stages: Readonly<Record<string, Relation>>): Promise<QueryPlan>;
+  readonly session: Session;
+  /** Plans the SELECT of the step at a position, over the job's tables and these stages. */
+  planSql(position: number, stages: Readonly<Record<string, Relation>>): Promise<QueryPlan>;
 }
 
 /** Makes a job's steps into stages, which are scheduled like any others. */
@@ -49,8 +52,10 @@ class StepPlanner {
   }
 
   async plan(): Promise<StepsPlan> {
-    for (const [position, step] of this.#job.steps.entries()) {
-      if (step.kind === 'sql') this.#results[position] = await this.#sqlStage(step, position);
+    const steps = await orderSteps(this.#job, this.#inputs.session);
+    const read = [...steps.values()].flatMap(originsOf);
+    for (const [position, step] of steps) {
+      if (step.kind === 'sql') this.#results[position] = await this.#sqlStage(step, position, read.includes(position));
       else if (!this.#onlyShuffles(position)) this.#results[position] = this.#codeStage(position);
     }
     return { stages: [...this.#stages.values()], results: this.#results, awaits: this.#awaits };
@@ -60,20 +65,21 @@ class StepPlanner {
   #onlyShuffles(origin: Origin): origin is number {
     const { steps, result } = this.#job;
     const step = typeof origin === 'number' ? steps[origin] : undefined;
-    if (!step || step.kind === 'sql' || step.output || origin === result) return false;
+    if (!step || step.kind === 'sql' || step.output || step.checks || origin === result) return false;
     const uses = steps.flatMap(originsOf).filter((other) => other === origin).length;
     return uses === 1 && steps.some((other) => other.kind === 'reduce' && other.inputs.includes(origin));
   }
 
-  async #sqlStage({ sql, from, name }: SqlStep, position: number): Promise<Stage> {
+  async #sqlStage({ from, name }: SqlStep, position: number, isRead: boolean): Promise<Stage> {
     const relations = Object.entries(from).map(([as, step]) => [as, { kind: 'stage', stage: this.#results[step] }]);
-    const { stages, columns, awaits } = await this.#inputs.planSql(sql, Object.fromEntries(relations));
+    const { stages, columns, awaits } = await this.#inputs.planSql(position, Object.fromEntries(relations));
     const names = new Set(columns?.map((column) => column.name.toLowerCase()));
-    if (names.size !== columns?.length && this.#job.steps.flatMap(originsOf).includes(position)) {
+    if (names.size !== columns?.length && isRead) {
       const advice = 'Give each a name of its own, and list the values of any PIVOT with IN.';
       throw new FanjoinError('job', `Another step reads ${name}, so its columns must be known in advance. ${advice}`);
     }
-    for (const stage of stages) this.#stages.set(stage.id, stage);
+    for (const stage of stages)
+      this.#stages.set(stage.id, name ? { ...stage, title: `${name}: ${stage.title}` } : stage);
     this.#awaits.push(...awaits);
     return known(stages.at(-1));
   }
