@@ -66,11 +66,11 @@ export const CASES: readonly Case[] = [
   { name: 'integer-keys', ...integers, target: 2 },
   { name: 'integer-keys-shuffle', ...integers, settings: shuffle },
   { name: 'join-jsonl', ...distinct, tables: { users, transactions: known(inputs.formats.jsonl) }, target: 2 },
-  ...Object.entries(inputs.formats).map(([name, input]) => ({
+  ...Object.entries({ ...inputs.formats, ...inputs.packedFormats }).map(([name, input]) => ({
     name,
     sql: 'SELECT product_id, count(*) AS n, sum(amount) AS revenue FROM transactions GROUP BY product_id',
     tables: { transactions: input },
-    target: 2,
+    target: input.pack ? undefined : 2,
   })),
   {
     name: 'many-types',

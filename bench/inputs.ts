@@ -4,6 +4,7 @@ import { finished } from 'node:stream/promises';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { literal } from '../engine/duckdb/sql-text.ts';
 import { MB } from '../engine/units.ts';
+import * as packers from './packers.ts';
 
 /** A generated table. DuckDB is told its types and dialect; fanjoin gets only its path, and names if it has no header. */
 export interface Input {
@@ -15,6 +16,8 @@ export interface Input {
   readonly format: keyof typeof FORMATS;
   /** Writes a folder of this many files. */
   readonly files?: number;
+  /** Makes fanjoin's file from one in `format`. DuckDB has no reader for it, and so reads that one. */
+  readonly pack?: packers.Packer;
   /** Give fanjoin the types too, where a specification fixes them. */
   readonly declared?: boolean;
 }
@@ -139,6 +142,25 @@ export const formats: Readonly<Record<string, Input>> = {
   'small-files': { ...transactions, path: 'small-files', format: 'csv', files: 2000 },
 };
 
+const packed = (path: string, pack: packers.Packer, rows: number): Input => ({
+  ...transactions,
+  path,
+  format: 'csv',
+  pack,
+  rows: sales(rows),
+});
+
+/** Smaller, since JavaScript decodes most of them and a sheet holds a million rows. */
+export const packedFormats: Readonly<Record<string, Input>> = {
+  zip: packed('transactions.zip', packers.zip, 10e6),
+  snappy: packed('transactions.csv.snappy', packers.hadoopSnappy, 10e6),
+  bzip2: packed('transactions.csv.bz2', packers.bzip2, 3e6),
+  avro: packed('transactions.avro', packers.avro, 3e6),
+  xlsx: packed('transactions.xlsx', packers.xlsx, 0.5e6),
+};
+
+const unpackedPath = (path: string): string => `${path}.csv`;
+
 /** Writes the input unless an earlier run has. */
 export async function generate(input: Input, folder: string, scale: number, duckdb: DuckDBConnection): Promise<void> {
   const path = join(folder, input.path);
@@ -149,7 +171,10 @@ export async function generate(input: Input, folder: string, scale: number, duck
   mkdirSync(dirname(path), { recursive: true });
   const rows = `FROM (${input.rows(scale)}) t(${Object.keys(input.columns).join(', ')})`;
   const { write } = FORMATS[input.format];
-  if (input.files === undefined) await duckdb.run(`COPY (${rows}) TO ${literal(partial)} (${write})`);
+  if (input.pack) {
+    await duckdb.run(`COPY (${rows}) TO ${literal(unpackedPath(path))} (${write})`);
+    input.pack(unpackedPath(path), partial, Object.values(input.columns));
+  } else if (input.files === undefined) await duckdb.run(`COPY (${rows}) TO ${literal(partial)} (${write})`);
   else {
     mkdirSync(partial);
     const total = (await duckdb.run(`CREATE OR REPLACE TABLE generated AS ${rows}`)).rowsChanged;
@@ -173,7 +198,9 @@ export async function warm({ path, files }: Input, folder: string): Promise<void
 
 /** How DuckDB reads these inputs, which are alike, as one table. */
 export function readerOf(inputs: readonly [Input, ...Input[]], folder: string): string {
-  const paths = inputs.map(({ path, files }) => literal(join(folder, path, files ? '*' : '')));
+  const paths = inputs.map(({ path, files, pack }) =>
+    literal(join(folder, pack ? unpackedPath(path) : path, files ? '*' : '')),
+  );
   const [{ columns, format }] = inputs;
   const types = Object.entries(columns).map(([name, type]) => `${name}: ${literal(type)}`);
   return FORMATS[format].read(`[${paths.join(', ')}]`, `{${types.join(', ')}}`);

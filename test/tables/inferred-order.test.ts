@@ -78,6 +78,7 @@ describe('numbers that are text by inference', () => {
     ['money that starts after the sample', `k,v\n${'0,\n'.repeat(MANY)}1,$9\n2,$10\n`, '$9'],
     ['stars that outnumber the numbers', column('***', '***', '***', '9.5', '10.5'), '***'],
     ['percentages', column('9%', '10.5%'), '9%'],
+    ['full-width digits', column('９', '１０'), '９'],
     ['euros', column('9,50 €', '1.200,00 €'), '9,50 €'],
     ['times past midnight', column('9:40:00', '25:10:00'), '25:10:00'],
     ['a date that does not exist', column('1/31/2024', '2/30/2024', '12/1/2023'), '2/30/2024'],

@@ -42,7 +42,10 @@ const NUMBERS_PER_CODE = 10;
 export type Sort = 'number' | 'time' | 'date';
 
 export function sortOf(text: string): Sort | undefined {
-  return text.length > LONGEST || !/\d/.test(text) ? undefined : SORTS.find(([, pattern]) => pattern.test(text))?.[0];
+  if (text.length > LONGEST || !/\p{Nd}/u.test(text)) return undefined;
+  // Full-width digits are digits too.
+  const plain = text.normalize('NFKC');
+  return SORTS.find(([, pattern]) => pattern.test(plain))?.[0];
 }
 
 /** Counts a value that has not been counted before, and that this many rows have. */
