@@ -86,6 +86,8 @@ test.each([
     2,
   ],
   ['Our staff\nname;city\nAnn;Rome\n', /"Our staff" may be a title/, { skipRows: 1 }, 1],
+  ['Who,,How much\nid,name,v\n1,Ann,2\n', /may be a title.*skipRows: 1/s, { skipRows: 1 }, 1],
+  ['k,v\n,kg\na,1\nb,2\n', /line 2.* looks like units.*skipRows: 2/s, { skipRows: 2, columns: ['k', 'v'] }, 2],
   ['a;b,c\nd;e,f\n', /delimiter may be ";" or ","/, { delimiter: ',' }, 1],
 ])('%j is asked about', async (content, question, answer, count) => {
   await expect(read(content)).rejects.toThrow(question);

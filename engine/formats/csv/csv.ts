@@ -14,6 +14,7 @@ import {
   dialectOf,
   type HeadRow,
   hasNames,
+  hasUnitsRow,
   hasWidth,
   headerNames,
   headRows,
@@ -106,8 +107,15 @@ class CsvLayout implements Layout {
   }
 
   ambiguity(): Fault | undefined {
-    if (!looksLikeData(this.#rows)) return undefined;
     const key = `tables.${this.#settings.table}`;
+    if (hasUnitsRow(this.#rows)) {
+      const { cells, lastLine } = this.#rows[1] as HeadRow;
+      return {
+        reason: `line ${lastLine}, ${show(cells.join(', '))}, looks like units and not like a row`,
+        hint: `If it is units, name the columns with ${key}.columns: [...] and set ${key}.skipRows: ${lastLine}. If it is a row, set ${key}.header: true.`,
+      };
+    }
+    if (!looksLikeData(this.#rows)) return undefined;
     return {
       reason: `the first row, ${show(this.#rows[0]?.cells.join(', ') ?? '')}, looks like data and not like a header`,
       hint: `If it is data, name the columns with ${key}.columns: [...]. If it is the header, set ${key}.header: true.`,

@@ -3,9 +3,11 @@ import type { Scan } from '../../model/scan.ts';
 import type { ColumnName } from '../../model/scan-report.ts';
 import { MB } from '../../units.ts';
 import { countReturns } from '../text/count.ts';
-import { WHITESPACE } from '../text/quotes.ts';
+import { escapesAnywhere, WHITESPACE } from '../text/quotes.ts';
 import type { DirectReader } from '../text/text-format.ts';
 import type { Dialect } from './tokenizer.ts';
+
+const CAPITAL_N = 0x4e;
 
 /** What a file's head has shown. */
 interface CsvFile {
@@ -26,7 +28,7 @@ export function directReader({ columns }: Scan, skipLines: number, file: CsvFile
   const { quote, nulls } = dialect;
   const isWhitespace = dialect.delimiter === WHITESPACE;
   const delimiter = isWhitespace ? ' ' : dialect.delimiter;
-  if (dialect.padded || Buffer.byteLength(delimiter) > 4 || dialect.escape !== quote) return undefined;
+  if (dialect.padded || Buffer.byteLength(delimiter) > 4) return undefined;
   const positions = columns.map(({ key }) => stored.findIndex((other) => other.key === key));
   const probe = positions.find((position) => position >= 0) ?? 0;
   const name = file.header?.[probe];
@@ -49,10 +51,19 @@ export function directReader({ columns }: Scan, skipLines: number, file: CsvFile
     distrusts: (block, quotes) => {
       const { irregular = 0, breaks = 0, returns: quotedReturns = 0 } = quotes ?? {};
       if (isWhitespace && /^ |\t| [ \r\n]/m.test(block.toString('latin1'))) return true;
+      if (escapesAnywhere(dialect) && hasEscape(block, dialect.escape)) return true;
       // DuckDB may drop a carriage return that ends no line.
       if (newline === '\n') returns += countReturns(block);
       const hasBareReturn = newline === '\n' ? returns > quotedReturns : /\r[^\n]/.test(block.toString('latin1'));
       return irregular > 0 || hasBareReturn || (file.hasAmbiguousQuotes && breaks > 0);
     },
   };
+}
+
+/** One before an `N` does not count, since it stays in the text, as it would for DuckDB. */
+function hasEscape(block: Buffer, escaper: string): boolean {
+  for (let at = block.indexOf(escaper); at >= 0; at = block.indexOf(escaper, at + 2)) {
+    if (block[at + 1] !== CAPITAL_N) return true;
+  }
+  return false;
 }

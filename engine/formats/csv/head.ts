@@ -23,9 +23,13 @@ export function dialectOf(settings: Settings): Dialect {
 }
 
 /** The lines at the top that are comments although the job names no `comment`. */
-export function leadingComments(head: string, { skipRows, comment, verbatim }: Settings): number {
+export function leadingComments(head: string, settings: Settings): number {
+  const { skipRows, comment, verbatim, header, columns } = settings;
   if (skipRows !== undefined || comment !== undefined || verbatim) return 0;
   const [comments = ''] = LEADING_COMMENTS.exec(head) ?? [];
+  // The job says that the first row is data, and this line may be one.
+  const [first] = comments && header === false ? tokenize(head.trimStart(), dialectOf(settings), false) : [];
+  if (first && columns && hasWidth(first.cells, columns.length)) return 0;
   return comments.split('\n').length - 1;
 }
 
@@ -102,6 +106,14 @@ export function looksLikeData(rows: readonly HeadRow[]): boolean {
     (below.length > 1 && [name, ...below].every((cell) => isCode(cell, name.length))) ||
     ((columns.length > 1 || /\d/.test(name)) && below.some((cell) => shape(cell) === shape(name)));
   return columns.some(isValue) && !namesTypedColumn(rows);
+}
+
+/** Whether the row below the header has nothing but short words, each above a column of numbers. */
+export function hasUnitsRow([header, ...rows]: readonly HeadRow[]): boolean {
+  const units = columnsOf(rows).filter(({ name }) => name !== '');
+  const isUnit = ({ name, below }: HeadColumn): boolean =>
+    /^\D{1,12}$/.test(name) && below.length > 1 && areTyped(below) && !areTyped([name, ...below]);
+  return (header?.filled ?? 0) > 1 && units.length > 0 && units.every(isUnit);
 }
 
 export function isSpaces(delimiter = ''): boolean {

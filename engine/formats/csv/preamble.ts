@@ -95,7 +95,9 @@ function judgePreamble(above: readonly HeadRow[], table: readonly HeadRow[], set
     }
     if (!namesValues) return 'row';
     if (isApart) return row.filled < header.filled ? 'title' : 'unproven';
-    return isAllWords && (!fits || row.filled <= header.filled / 2 || lines[0]?.filled === 1) ? 'title' : 'row';
+    if (!isAllWords) return 'row';
+    // A fuller row may group the columns below it, or be the header above a row of words.
+    return !fits || row.filled <= header.filled / 2 || lines[0]?.filled === 1 ? 'title' : 'unproven';
   };
   const verdicts = lines.map(judge);
   return verdicts.includes('row') ? 'row' : verdicts.includes('unproven') ? 'unproven' : 'title';

@@ -3,6 +3,7 @@ import type { ScanReport } from '../../model/scan-report.ts';
 import type { Loaded, ReadContext } from '../format.ts';
 import { countGroups } from '../local-files.ts';
 import { reportOf } from '../reports.ts';
+import type { Spelling } from '../values/notation.ts';
 import { plainCastSql, plainSql } from '../values/plain.ts';
 import { prescan, prescanInPlace } from './prescan.ts';
 import { splitsOf } from './split.ts';
@@ -10,7 +11,7 @@ import { Spool } from './spool.ts';
 import type { TextFormat } from './text-format.ts';
 
 /** Each way of reading costs DuckDB a reader of its own, so a scan with more is rewritten into one. */
-const MAX_READERS = 32;
+export const MAX_READERS = 32;
 
 /** Hands the bytes to DuckDB as they are, unless a prescan finds something that it would misread. */
 export async function loadDirect(format: TextFormat, scan: Scan, context: ReadContext): Promise<Loaded | undefined> {
@@ -42,7 +43,6 @@ export async function loadDirect(format: TextFormat, scan: Scan, context: ReadCo
     reports.push({ ...split.report(), rows: split.rows });
   }
   if (countGroups(spool.parts) > MAX_READERS) return undefined;
-  const checks = scan.columns.flatMap(({ rule }, index) => plainSql(rule, `c${index}`, `v${index}`, spelling) ?? []);
   const report = reportOf(reports);
   const stopper = new AbortController();
   const moreRows = prescanInPlace(format, { ...scan, extents: inPlace }, context.store, stopper.signal);
@@ -58,7 +58,15 @@ export async function loadDirect(format: TextFormat, scan: Scan, context: ReadCo
       stopper.abort();
       discard();
     },
-    values: scan.columns.map(({ rule }, index) => plainCastSql(rule, `c${index}`, spelling)),
-    check: [`c${scan.columns.length} IS NOT TRUE`, ...checks].join(' AND '),
+    ...checkedValues(scan, spelling),
+  };
+}
+
+/** The values of a direct reader's cells, and the condition under which they are right. */
+export function checkedValues({ columns }: Scan, spelling: Spelling): { values: string[]; check: string } {
+  const checks = columns.flatMap(({ rule }, index) => plainSql(rule, `c${index}`, `v${index}`, spelling) ?? []);
+  return {
+    values: columns.map(({ rule }, index) => plainCastSql(rule, `c${index}`, spelling)),
+    check: [`c${columns.length} IS NOT TRUE`, ...checks].join(' AND '),
   };
 }

@@ -4,11 +4,11 @@ import type { Store } from '../../store/store.ts';
 import { formatCount, GB } from '../../units.ts';
 import { AmbiguousHeader, type Format, type Loaded, type ReadContext, type Sample } from '../format.ts';
 import { reportOf } from '../reports.ts';
+import { loadCarefully } from './careful.ts';
 import { countLines } from './count.ts';
 import { HEAD_BYTES, isUndecodable } from './decode.ts';
 import { loadDirect } from './direct.ts';
 import { undecodable } from './faults.ts';
-import { loadNormalized } from './normalize.ts';
 import { fetchBytes, type OpenFile, openTexts } from './open.ts';
 import type { TextFormat } from './text-format.ts';
 
@@ -22,7 +22,7 @@ export function textFormat(format: TextFormat): Format {
     sample: (extent, settings, { store }, isFirst) => sample(format, extent, settings, store, isFirst),
     load: async (scan, context, carefully) =>
       (carefully ? undefined : await loadDirect(format, scan, context)) ??
-      (scan.uncut ? DECLINED : await loadNormalized(format, scan, context)),
+      (scan.uncut ? DECLINED : await loadCarefully(format, scan, context)),
     placeOfRow: (scan, row, context) => placeOfRow(format, scan, row, context),
   };
 }
@@ -71,7 +71,7 @@ async function sample(
 
 async function placeOfRow(format: TextFormat, scan: Scan, row: number, context: ReadContext): Promise<string> {
   let place: { extent: Extent; line: number } | undefined;
-  const loaded = await loadNormalized(format, scan, context, (extent, line) => {
+  const loaded = await loadCarefully(format, scan, context, (extent, line) => {
     if (row-- === 0) place = { extent, line };
   });
   loaded.discard?.();

@@ -3,10 +3,7 @@ import type { Evidence } from '../../model/evidence.ts';
 import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
 import type { BadRow, RowFault, ScanReport } from '../../model/scan-report.ts';
 import { MB } from '../../units.ts';
-import type { Loaded, ReadContext } from '../format.ts';
 import type { Reader } from '../local-files.ts';
-import { reportOf } from '../reports.ts';
-import { castSql } from '../values/convert.ts';
 import type { FileSpelling } from '../values/evidence.ts';
 import { textOf, type Value } from '../values/value.ts';
 import { MAX_RECORD_BYTES } from './byte-stream.ts';
@@ -14,13 +11,13 @@ import { withCause } from './cause.ts';
 import { type Cell, cellPickers, cellReader, refusedCells } from './cell-readers.ts';
 import { isUndecodable, textOfLines } from './decode.ts';
 import { misfit, tooLong, undecodable } from './faults.ts';
-import { type Split, splitsOf } from './split.ts';
-import { Spool } from './spool.ts';
-import type { TextFormat, TextRecord } from './text-format.ts';
+import type { Split } from './split.ts';
+import type { Spool } from './spool.ts';
+import type { TextRecord } from './text-format.ts';
 
 const MAX_REJECT_CHARACTERS = MB;
 
-interface Normalizing {
+export interface Normalizing {
   readonly scan: Scan;
   readonly spool: Spool;
   readonly session: Session;
@@ -36,30 +33,8 @@ interface BatchColumn {
   readonly refused: ReadonlySet<string> | undefined;
 }
 
-/** Parses a scan with our own tokenizer and writes its good rows as plain CSV, noting bad rows and evidence of types. */
-export async function loadNormalized(
-  format: TextFormat,
-  scan: Scan,
-  { store, session }: ReadContext,
-  onRow?: Normalizing['onRow'],
-): Promise<Loaded> {
-  using spool = new Spool(session);
-  const reports: Partial<ScanReport>[] = [];
-  let allowance = scan.settings.maxBadRows ?? 0;
-  let spelling = {};
-  for await (const split of splitsOf(format, scan, store)) {
-    const normalizer = new Normalizer(split, allowance, { scan, spool, session, onRow });
-    reports.push(await normalizer.run());
-    spelling = split.layout.spelling;
-    allowance -= reports.at(-1)?.badRows?.length ?? 0;
-    if (normalizer.hasFailed) break;
-  }
-  const report = reportOf(reports);
-  const values = scan.columns.map(({ rule }, index) => castSql(rule, `c${index}`, spelling));
-  return { ...spool.finish(), report, estimatedRows: report.rows, values };
-}
-
-class Normalizer {
+/** Parses text with our own tokenizer and writes its good rows as plain CSV, noting bad rows and evidence of types. */
+export class Normalizer {
   readonly #split: Split;
   /** How many rows may still be set aside. */
   readonly #allowance: number;
@@ -68,6 +43,9 @@ class Normalizer {
   readonly #readers: readonly (Pick<BatchColumn, 'column' | 'read'> & { readonly evidence: Evidence })[];
   readonly #badRows: BadRow[] = [];
   readonly #skipped = { lines: 0, emptyRows: 0 };
+  #pending = '';
+  /** A long record is parsed again only when its text has doubled. */
+  #parseAt = 0;
   #rows = 0;
   #linesParsed = 0;
   #typesFit = true;
@@ -88,20 +66,28 @@ class Normalizer {
     return this.#badRows.length > this.#allowance || this.#badRows.at(-1)?.fatal === true;
   }
 
-  async run(): Promise<Partial<ScanReport>> {
-    let pending = '';
-    let parseAt = 0;
-    for await (const block of this.#split.blocks()) {
-      // The rest of the range is still followed, for its boundary.
-      if (this.hasFailed) continue;
-      pending += textOfLines(block);
-      if (pending.length < parseAt) continue;
-      pending = await this.#write(pending, false);
-      parseAt = Math.min(2 * pending.length, MAX_RECORD_BYTES);
-      if (pending.length > MAX_RECORD_BYTES) await this.#write(pending, true);
-      await this.#context.spool.compactIfShort();
-    }
-    if (!this.hasFailed) await this.#write(pending, true);
+  /** Whether all that it was given is written, so that other rows may follow in the spool. */
+  get isIdle(): boolean {
+    return this.#pending === '';
+  }
+
+  /** Takes the split's next lines. */
+  async add(block: Buffer): Promise<void> {
+    this.#pending += textOfLines(block);
+    if (this.#pending.length < this.#parseAt) return;
+    this.#pending = await this.#write(this.#pending, false);
+    this.#parseAt = Math.min(2 * this.#pending.length, MAX_RECORD_BYTES);
+    if (this.#pending.length > MAX_RECORD_BYTES) await this.#write(this.#pending, true);
+  }
+
+  /** Counts the split's next lines, which are in the spool as they were. */
+  passOver(lines: number, rows: number): void {
+    this.#linesParsed += lines;
+    this.#rows += rows;
+  }
+
+  async finish(): Promise<Partial<ScanReport>> {
+    if (!this.hasFailed) await this.#write(this.#pending, true);
     return {
       ...this.#split.report(this.#skipped),
       rows: this.#rows,
@@ -143,8 +129,10 @@ class Normalizer {
         this.#skipped[record.skipped]++;
       }
     }
-    spool.begin(normalizedReader(scan.columns, longest), extent.constants ?? []);
-    spool.write(output);
+    if (output !== '') {
+      spool.begin(normalizedReader(scan.columns, longest), extent.constants ?? []);
+      spool.write(output);
+    }
     return text.slice(records.at(-1)?.end ?? 0);
   }
 
@@ -206,6 +194,7 @@ function normalizedReader(columns: readonly ScanColumn[], longestLine: number): 
     call: 'read_csv',
     options: `auto_detect = false, header = false, delim = ',', quote = '"', escape = '"', comment = '', new_line = '\\n',
       allow_quoted_nulls = false, compression = 'none', max_line_size = ${bytes}, buffer_size = ${bytes}, columns = {${types}}`,
-    cells,
+    // The last tells these rows from those that were kept as they were.
+    cells: [...cells, 'NULL::VARCHAR'],
   };
 }

@@ -37,26 +37,34 @@ export async function prescan(
   reader: DirectReader,
   { spool, signal }: { spool?: Spool; signal?: AbortSignal },
 ): Promise<boolean> {
-  const { layout } = split;
   let lastLine = '';
   for await (const block of split.blocks(reader.oddStarts)) {
-    const isText = isAscii(block) || (isUtf8(block) && !block.includes(BOM));
-    if (signal?.aborted || !isText || split.hasOddLine || reader.distrusts?.(block, split.quotes)) return false;
+    if (signal?.aborted || !isClean(block, split, reader)) return false;
     spool?.write(block);
     lastLine = lastLineOf(block) || lastLine;
     try {
-      if (!split.quotes?.quoted) await spool?.compactIfShort();
+      if (!split.quotes?.isOpen) await spool?.compactIfShort();
     } catch {
       return false;
     }
   }
-  if (split.quotes?.quoted && split.linesGiven > 0) return false;
-  const [last] = layout.footer ? layout.records(`${lastLine}\n`, true) : [];
-  return !(last && layout.footer?.(last) && (await split.isAtEnd()));
+  if (split.quotes?.isOpen && split.linesGiven > 0) return false;
+  return !(mayBeFooter(lastLine, split) && (await split.isAtEnd()));
+}
+
+/** Given the latest lines of a split. */
+export function isClean(block: Buffer, split: Split, reader: DirectReader): boolean {
+  const isText = isAscii(block) || (isUtf8(block) && !block.includes(BOM));
+  return isText && !split.hasOddLine && !reader.distrusts?.(block, split.quotes);
+}
+
+export function mayBeFooter(line: string, { layout }: Split): boolean {
+  const [record] = layout.footer ? layout.records(`${line}\n`, true) : [];
+  return record !== undefined && layout.footer?.(record) !== undefined;
 }
 
 /** The last line that is not blank. */
-function lastLineOf(block: Buffer): string {
+export function lastLineOf(block: Buffer): string {
   const start = block.lastIndexOf(LF, Math.max(0, block.length - KB)) + 1;
   const tail = block.toString('utf8', start).replace(/(?<=\n|^)\s*$/, '');
   return tail.slice(tail.lastIndexOf('\n', tail.length - 2) + 1, -1);

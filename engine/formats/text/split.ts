@@ -46,6 +46,7 @@ export class Split {
   readonly #store: Store;
   #stream: ByteStream;
   #boundary: Boundary = { startsQuoted: false, endsQuoted: [false, false], lines: 0 };
+  #linesBefore = 0;
   #emptyLines = 0;
   #mayBeJoined = false;
 
@@ -57,10 +58,20 @@ export class Split {
     this.#stream = file.stream;
   }
 
-  /** In the lines given so far, if none is a header or a bad row. */
+  /** In the lines given since `restartCounts`, if none is a header or a bad row. */
   get rows(): number {
     const { breaks = 0, emptyLines = 0 } = this.quotes ?? {};
-    return this.linesGiven - breaks - (this.layout.hasEmptyRows ? 0 : this.#emptyLines - emptyLines);
+    return (
+      this.linesGiven - this.#linesBefore - breaks - (this.layout.hasEmptyRows ? 0 : this.#emptyLines - emptyLines)
+    );
+  }
+
+  /** From now on `rows`, `hasOddLine` and the counts of `quotes` are about the lines that follow. */
+  restartCounts(): void {
+    this.#linesBefore = this.linesGiven;
+    this.#emptyLines = 0;
+    this.hasOddLine = false;
+    this.quotes?.resetCounts();
   }
 
   /** After the blocks, given what was skipped among them. A file's first split adds its preamble and footer. */

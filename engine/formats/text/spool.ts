@@ -41,6 +41,22 @@ export class Spool implements Disposable {
     this.parts.push(part);
   }
 
+  /** Gives the bytes a file of their own, and keeps it only if it passes a test. */
+  async addIf(data: Buffer, how: Omit<LocalFile, 'file'>, test: (file: string) => Promise<boolean>): Promise<boolean> {
+    this.#written.at(-1)?.close();
+    const file = new SpoolFile();
+    this.#written.push(file);
+    file.write(data);
+    file.close();
+    if (!(await test(file.path))) {
+      this.#written.pop()?.discard();
+      return false;
+    }
+    this.parts.push({ ...how, file: file.path });
+    this.#bytes += data.length;
+    return true;
+  }
+
   write(data: Buffer | string): void {
     this.#written.at(-1)?.write(data);
     this.#bytes += data.length;
