@@ -4,6 +4,7 @@ import { checkTable } from '../engine/job/check.ts';
 import { explainJob } from '../engine/schedule/explain.ts';
 import manifest from '../package.json' with { type: 'json' };
 import { localEnvironment, runLocally } from '../statemachine/run-locally.ts';
+import type { CompactFlags } from './compact.ts';
 import { interruptSignal } from './interrupt.ts';
 import { type JobFlags, jobFromFlags, repeatable, withJobFlags, withSettings } from './job-flags.ts';
 import { formatPlan } from './plan-tree.ts';
@@ -92,6 +93,17 @@ export function program(): Command {
     .description('run a job now, and again whenever its input changes, in a folder or on MinIO')
     .option('--wait-for <marker>', 'run only when this file arrives, as in _SUCCESS or sales=_SUCCESS', repeatable)
     .action(async (file: string | undefined, flags: WatchFlags) => (await import('./watch.ts')).watch(file, flags));
+
+  fanjoin
+    .command('compact')
+    .argument('[path]', "an Iceberg table's folder")
+    .description("merge an Iceberg table's small files, and expire its old snapshots")
+    .option('--catalog <catalog>', 'in place of a path: glue, or the URL of a REST catalog')
+    .option('--table <name>', 'with --catalog: database.name')
+    .option('--keep <time>', 'how long to keep a snapshot that is no longer current, as in 12h (default: 7d)')
+    .action(async (path: string | undefined, flags: CompactFlags) =>
+      (await import('./compact.ts')).compact(path, flags),
+    );
 
   withReportFlags(fanjoin.command('status').argument('[run]', "a run's name"))
     .description('follow a run on a stack, or list the recent ones')

@@ -4,7 +4,7 @@ import { LoadedSteps } from '../model/step.ts';
 import { resolvePath } from '../store/paths.ts';
 import { escapeParams, refuseOverlap } from './output-paths.ts';
 import { parse } from './parse.ts';
-import { jobSchema, PATHS, tableSchema } from './schema.ts';
+import { jobSchema, OUTPUT_PATH, PATHS, tableSchema } from './schema.ts';
 import { codeProgram, refuseNamesAlike, sqlProgram } from './steps.ts';
 
 /** Checks a job as its author wrote it. Relative paths start at `folder`, which may be in S3. */
@@ -28,7 +28,14 @@ export function checkJob(input: unknown, folder: string): Job {
   return job;
 }
 
-function locateOutput(output: OutputSpec, folder: string): OutputSpec {
+function locateOutput({ path, ...keys }: OutputSpec, folder: string): OutputSpec {
+  checkAddress(keys, path !== '', 'output', OUTPUT_PATH);
+  const output: OutputSpec = { ...(keys.catalog && { format: 'iceberg' }), ...keys, path };
+  const icebergKey = (['catalog', 'key', 'deleteIf'] as const).find((key) => keys[key] !== undefined);
+  if (output.format !== 'iceberg' && (icebergKey || keys.mode === 'append' || keys.mode === 'upsert')) {
+    throw new FanjoinError('job', `output.${icebergKey ?? `mode: ${keys.mode}`} needs output.format: iceberg.`);
+  }
+  if (path === '') return output;
   if (/^s3:\/\/[^/]*\$/.test(output.path)) {
     throw new FanjoinError('job', `output is "${output.path}". A param cannot name the bucket.`);
   }

@@ -9,7 +9,7 @@ export interface JobInput {
   readonly steps?: Readonly<Record<string, StepInput>>;
   readonly tables?: Readonly<Record<string, TableInput>>;
   /** A file or folder. Without it, the rows come back to the caller. */
-  readonly output?: string | OutputSpec;
+  readonly output?: string | Partial<OutputSpec>;
   /** Values for `$name` in the SQL. */
   readonly params?: Readonly<Record<string, ParamValue>>;
   /** `broadcast` is a map-side join and `shuffle` a reduce-side one. By default sizes decide. */

@@ -1,5 +1,5 @@
 import { FanjoinError } from '../errors.ts';
-import { type Job, type OutputSpec, outputsOf, type ParamValue } from '../model/job.ts';
+import { describeAddress, type Job, type OutputSpec, outputsOf, type ParamValue } from '../model/job.ts';
 import { extensionsOf } from '../sinks/layout.ts';
 import { escapeCharacter, percentEncode } from '../store/partition-folders.ts';
 import { joinPath } from '../store/paths.ts';
@@ -63,11 +63,14 @@ function encode(value: ParamValue): string {
 }
 
 export function refuseOverlap(outputs: readonly OutputSpec[]): void {
-  const asFolder = ({ path }: OutputSpec): string => joinPath(path, '');
+  const asFolder = ({ path, table }: OutputSpec): string => joinPath(table?.toLowerCase() ?? path, '');
   for (const [position, output] of outputs.entries()) {
     const outer = outputs.find((other, index) => index !== position && asFolder(output).startsWith(asFolder(other)));
     if (outer)
-      throw new FanjoinError('job', `Two outputs are at or below ${outer.path}. Give each a place of its own.`);
+      throw new FanjoinError(
+        'job',
+        `Two outputs are at or below ${describeAddress(outer)}. Give each a place of its own.`,
+      );
   }
 }
 

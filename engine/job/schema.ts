@@ -48,6 +48,7 @@ export const orPath = <Shape extends z.ZodMiniType>(shape: Shape) =>
 const COMMENT = 'the text that starts a comment line, such as "#" in quotes';
 
 export const PATHS = 'a file, folder or glob, or a list of them';
+export const OUTPUT_PATH = 'a file or folder';
 const VERSION = "a snapshot's id or number, in quotes if it is long";
 const TIME = 'a time such as 2026-06-14 09:30:00, which is in UTC unless it has an offset';
 const CATALOG = 'glue, or the URL of an Iceberg REST catalog with no password in it';
@@ -96,11 +97,14 @@ export const tableSchema = z.strictObject(
 
 export const outputSchema = z.strictObject(
   {
-    path: text('a file or folder'),
-    format: z.optional(oneOf(OUTPUT_FORMATS)),
+    path: z._default(text(OUTPUT_PATH), ''),
+    ...catalogName,
+    format: z.optional(oneOf([...OUTPUT_FORMATS, 'iceberg'])),
     partitionBy: z.optional(words('a list of columns')),
     mode: z.optional(oneOf(OUTPUT_MODES)),
     where: z.optional(text('a condition on partition columns, such as day = $day')),
+    key: z.optional(words('a list of columns')),
+    deleteIf: z.optional(text('the name of a BOOLEAN column')),
   },
   'a path, or a mapping with a path',
 );

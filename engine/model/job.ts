@@ -40,6 +40,15 @@ export interface CatalogName {
   readonly table?: string;
 }
 
+/** An output or a table, by its name in a catalog or else by its path. */
+export interface Address extends CatalogName {
+  readonly path?: string;
+}
+
+export function describeAddress({ path = '', table }: Address): string {
+  return table ?? path;
+}
+
 /** What the user said about a table. Whatever is left out is inferred. */
 export interface TableSpec extends CatalogName {
   /** Files, folders and globs. A table in a catalog has none. */
@@ -76,19 +85,26 @@ export const OUTPUT_FORMATS = ['csv', 'tsv', 'jsonl', 'json', 'parquet'] as cons
 
 export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
 
-export const OUTPUT_MODES = ['overwrite', 'overwrite-partitions'] as const;
+export const OUTPUT_MODES = ['overwrite', 'overwrite-partitions', 'append', 'upsert'] as const;
 
 export type OutputMode = (typeof OUTPUT_MODES)[number];
 
-export interface OutputSpec {
-  /** `$name` is a param, here and in `where`, until a run fills them in. */
+export interface OutputSpec extends CatalogName {
+  /**
+   * `$name` is a param, here and in `where`, until a run fills them in. With a catalog it says where to create the
+   * table, and may be empty.
+   */
   readonly path: string;
-  readonly format?: OutputFormat;
+  readonly format?: OutputFormat | 'iceberg';
   readonly partitionBy?: readonly string[];
   /** Without it a run overwrites, unless that would remove partitions that a run with other params wrote. */
   readonly mode?: OutputMode;
   /** A condition on the partition columns, which limits what `overwrite` replaces. */
   readonly where?: string;
+  /** The columns by which `upsert` finds the rows to replace. */
+  readonly key?: readonly string[];
+  /** A BOOLEAN column of the result, which is not stored. Where it is true, `upsert` deletes the key. */
+  readonly deleteIf?: string;
 }
 
 export interface Expectation {

@@ -57,6 +57,8 @@ export interface WorkPart {
   /** Of a part of a partition, for telling whether that has changed. The sum is for rows in no order. */
   readonly rowHashSum?: string;
   readonly fileHash?: string;
+  /** What a table's metadata is to say of it, in its sink's own terms. */
+  readonly facts?: unknown;
 }
 
 export type DoneOutcome = Outcome & { readonly status: 'done' };

@@ -65,4 +65,6 @@ export interface PartLayout {
   readonly oneTask: boolean;
   /** The job promises no order of rows. */
   readonly anyOrder?: boolean;
+  /** For an Iceberg table: its field ids, types and partition spec, as JSON. */
+  readonly table?: string;
 }

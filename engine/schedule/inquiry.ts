@@ -19,7 +19,7 @@ type Profile = Table['profiles'][number];
 export async function planOrInquire(ledger: Ledger, source: ReadContext): Promise<JobPlan> {
   const { head } = ledger;
   const attempt = (tables: Head['tables']): Promise<JobPlan | BindingMistake> =>
-    planJob({ ...head, ...head.request, tables }, source.session).catch((error: unknown) =>
+    planJob({ ...head, ...head.request, tables }, ledger, source).catch((error: unknown) =>
       error instanceof BindingMistake ? error : Promise.reject(error),
     );
   const mistake = await attempt(head.tables);

@@ -1,18 +1,20 @@
 import type { Audit } from '../audit/audit.ts';
 import { Auditor } from '../audit/auditor.ts';
-import type { Session } from '../duckdb/session.ts';
 import { known } from '../errors.ts';
+import type { ReadContext } from '../formats/format.ts';
 import type { Column } from '../model/column.ts';
-import type { Job, OutputSpec } from '../model/job.ts';
+import type { Job } from '../model/job.ts';
 import { isOneTask, type Stage, type StageSize } from '../model/stage.ts';
 import type { PartLayout } from '../model/task.ts';
 import type { PlanSettings, Relation } from '../plan/index.ts';
 import { planSteps, type StepsInputs } from '../plan/steps/plan-steps.ts';
-import { checkLayout, sinkOf } from '../sinks/index.ts';
+import { type Destination, layoutFor } from '../sinks/index.ts';
 import { isS3 } from '../store/paths.ts';
 import type { Table } from '../tables/index.ts';
+import type { Ledger } from './ledger.ts';
 import type { Platform } from './request.ts';
 import { databaseMemory, MACHINE_SHARE, TASK_MEMORY } from './sizing.ts';
+import type { RewritePlan, UpsertPlan } from './upsert-plan.ts';
 import { writingStages } from './writing-stages.ts';
 
 export interface JobPlan {
@@ -26,6 +28,8 @@ export interface JobPlan {
   /** Set if these stages are not the job's, and only read what might cure this mistake in it. */
   readonly inquiresInto?: string;
   readonly audits?: readonly Audit[];
+  /** The stages whose rows it was planned from, each with its seal's digest, or '' if it had not finished. */
+  readonly dependsOn?: Readonly<Record<string, string>>;
 }
 
 /** Rows that leave the run. */
@@ -35,6 +39,7 @@ export interface Delivery {
   readonly columns?: readonly Column[];
   /** Set when the stage writes the parts of an output. */
   readonly layout?: PartLayout;
+  readonly rewrite?: RewritePlan;
 }
 
 export interface PlanInputs {
@@ -63,7 +68,8 @@ export function planSettings(job: Job, platform: Platform, work: string, started
   };
 }
 
-export async function planJob(inputs: PlanInputs, session: Session): Promise<JobPlan> {
+export async function planJob(inputs: PlanInputs, ledger: Ledger, source: ReadContext): Promise<JobPlan> {
+  const { session } = source;
   const { job, tables, settings, sizes, audit, suspects = [] } = inputs;
   const relations = Object.fromEntries(
     Object.entries(tables).map(([name, table]): [string, Relation] => [name, { kind: 'table', table }]),
@@ -72,51 +78,72 @@ export async function planJob(inputs: PlanInputs, session: Session): Promise<Job
   const planSql: StepsInputs['planSql'] = (position, stages) => auditor.planStep(position, stages);
   const planned = await planSteps({ job, settings, tables, session, planSql });
   const audited = await auditor.planAudits(planned.results);
-  const stages = [...planned.stages, ...audited.stages].filter(
-    (stage, position, all) => all.findIndex(({ id }) => id === stage.id) === position,
-  );
-  const awaits = [...planned.awaits, ...audited.awaits];
+  const steps = [...job.steps.flatMap(({ output }, step) => (output ? step : [])), job.result];
+  const leaving: Leaving[] = [];
+  for (const [position, step] of steps.entries()) {
+    const [rows, destination] = [known(planned.results[step]), ledger.head.destinations[position]];
+    const isUpsert = destination?.output.mode === 'upsert';
+    const upsert = isUpsert
+      ? await (await import('./upsert-plan.ts')).planUpsert(rows, destination, ledger, source)
+      : undefined;
+    leaving.push({ rows: upsert?.added ?? rows, destination, upsert });
+  }
+  const upserts = leaving.flatMap(({ upsert }) => upsert ?? []);
+  const parts = [planned, audited, ...upserts];
+  const stages = parts
+    .flatMap((part) => part.stages)
+    .filter((stage, position, all) => all.findIndex(({ id }) => id === stage.id) === position);
   return {
-    ...withDeliveries(job, stages, planned.results, settings),
-    awaits,
+    ...(await withDeliveries(stages, leaving, settings)),
+    awaits: parts.flatMap((part) => part.awaits),
     audits: audited.audits,
+    dependsOn: Object.assign({}, ...upserts.map((upsert) => upsert.dependsOn)),
   };
 }
 
-/** Decides which stages give the job's result and write its outputs. `results` has each step's stage. */
-function withDeliveries(
-  job: Job,
+/** The rows of each step that has an output, and last those of the job's result. */
+interface Leaving {
+  readonly rows: Stage;
+  readonly destination?: Destination;
+  readonly upsert?: UpsertPlan;
+}
+
+/** Decides which stages give the job's result and write its outputs. */
+async function withDeliveries(
   planned: readonly Stage[],
-  results: readonly (Stage | undefined)[],
+  leaving: readonly Leaving[],
   settings: PlanSettings,
-): Pick<JobPlan, 'stages' | 'result' | 'outputs'> {
+): Promise<Pick<JobPlan, 'stages' | 'result' | 'outputs'>> {
   const stages = [...planned];
-  const wanted = [job.result, ...job.steps.flatMap(({ output }, step) => (output ? step : []))].map(
-    (step) => results[step]?.id,
-  );
   const deliveries: Delivery[] = [];
-  const deliver = (step: number, output: OutputSpec | undefined): Delivery => {
-    const rows = known(results[step]);
+  for (const [position, { rows, destination, upsert }] of leaving.entries()) {
     const columns = rows.columns.length > 0 ? rows.columns : undefined;
-    let delivery: Delivery = { stage: rows.id, columns };
-    if (output) {
-      const layout = sinkOf(output).layout(output);
-      if (columns) checkLayout(layout, columns);
-      const isShared = isRead(rows, stages) || wanted.filter((id) => id === rows.id).length > 1;
-      const writing = writingStages(rows, { output, layout, position: deliveries.length, isShared }, settings);
-      stages.splice(
-        stages.findIndex(({ id }) => id === rows.id),
-        1,
-        ...writing,
-      );
-      delivery = { stage: known(writing.at(-1)).id, columns, layout: { ...layout, anyOrder: !rows.work.ordered } };
+    if (!destination) {
+      deliveries.push({ stage: rows.id, columns });
+      continue;
     }
-    deliveries.push(delivery);
-    return delivery;
-  };
-  const result = deliver(job.result, job.output);
-  const ofSteps = job.steps.flatMap(({ output }, step) => (output ? deliver(step, output) : []));
-  return { stages, result, outputs: job.output ? [...ofSteps, result] : ofSteps };
+    const { layout, keys } = await layoutFor(destination, columns);
+    const isShared = isRead(rows, stages) || leaving.filter((other) => other.rows.id === rows.id).length > 1;
+    const writing = writingStages(rows, { keys, layout, position, isShared }, settings);
+    stages.splice(
+      stages.findIndex(({ id }) => id === rows.id),
+      1,
+      ...writing,
+    );
+    const anyOrder = !rows.work.ordered;
+    deliveries.push({
+      stage: known(writing.at(-1)).id,
+      columns,
+      layout: { ...layout, anyOrder },
+      rewrite: upsert?.rewrite,
+    });
+  }
+  return { stages, result: known(deliveries.at(-1)), outputs: deliveries.filter(({ layout }) => layout) };
+}
+
+/** Set if the stage writes parts of an output. */
+export function layoutOf({ outputs }: JobPlan, stage: string): PartLayout | undefined {
+  return outputs.flatMap((output) => [output, output.rewrite?.kept]).find((writer) => writer?.stage === stage)?.layout;
 }
 
 function isRead({ id }: Stage, stages: readonly Stage[]): boolean {

@@ -25,7 +25,8 @@ export async function whileComplete<T>(name: string, head: Head, store: Store, p
   const spec = known(job.tables[name]);
   const incomplete = (why: string): FanjoinError =>
     new FanjoinError('changed', `Table ${name} is waiting for ${marker}: ${why}.`);
-  const isOwn = (path: string): boolean => outputsOf(job).some((output) => path.startsWith(joinPath(output.path, '')));
+  const isOwn = (path: string): boolean =>
+    outputsOf(job).some((output) => output.path !== '' && path.startsWith(joinPath(output.path, '')));
 
   const { files, markedAt } = await contentsOf(spec, marker, isOwn, store);
   if (markedAt === undefined) {

@@ -27,9 +27,13 @@ export async function prepare(ledger: Ledger, source: ReadContext): Promise<void
   if (reader !== undefined) {
     throw new FanjoinError('job', `The table ${reader} would read the work area, ${run.work}. Choose another --work.`);
   }
+  const triggers = Object.keys(job.tables).filter(
+    (name) => request.triggered && !Object.hasOwn(request.markers ?? {}, name),
+  );
+  const writer = { params: job.params, tables: job.tables, triggers };
   // The stamp comes before the listing, so that a later stamp always means inputs at least as new.
   const begin = (output: OutputSpec) =>
-    beginOutput(output, { params: job.params, tableThatReads: readerBelow(job, output.path) }, source);
+    beginOutput(output, { ...writer, tableThatReads: readerBelow(job, output.path) }, source);
   ledger.head.destinations = await pMap(outputsOf(job), begin, { concurrency: 1 });
   const wanted = await wantedRows(job, { clock: ledger.head.settings.clock, audit: request.audit }, source.session);
   for (const [name, spec] of Object.entries(job.tables)) {

@@ -15,13 +15,18 @@ import { outputOf } from './stage-output.ts';
 export function writesOf(ledger: Ledger): Promise<Write[]> {
   const { run, destinations, plan } = ledger.head;
   const writeOf = async (delivery: Delivery, position: number): Promise<Write> => {
+    const { kept, keyRanges } = delivery.rewrite ?? {};
     const parts: Part[] = [];
-    for await (const log of ledger.logs(delivery.stage)) {
-      for (const { name, ...part } of doneIn(log).flatMap((outcome) => outcome.parts ?? [])) {
-        parts.push({ ...part, path: dataPath(run.work, name) });
+    for (const stage of kept ? [kept.stage, delivery.stage] : [delivery.stage]) {
+      for await (const log of ledger.logs(stage)) {
+        for (const { name, ...part } of doneIn(log).flatMap((outcome) => outcome.parts ?? [])) {
+          parts.push({ ...part, path: dataPath(run.work, name) });
+        }
       }
     }
-    return { ...known(destinations[position]), columns: columnsOf(ledger, delivery), parts };
+    const paths = kept ? (await ledger.snapshot(kept.table)).files.map(({ path }) => path) : [];
+    const rewrite = keyRanges && { paths, keyRanges };
+    return { ...known(destinations[position]), columns: columnsOf(ledger, delivery), parts, rewrite };
   };
   return Promise.all(known(plan).outputs.map(writeOf));
 }

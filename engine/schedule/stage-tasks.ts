@@ -5,6 +5,7 @@ import type { Task, TaskInput, TaskOutput, TaskSpec } from '../model/task.ts';
 import { taskId } from '../task/shared-parts.ts';
 import type { Division } from './divide.ts';
 import { BATCH_SHARES, type Head, type StageLog } from './head.ts';
+import { layoutOf } from './job-plan.ts';
 import { columnsRead } from './regrouping.ts';
 import type { Share } from './share.ts';
 import { type SplitContext, wholeScan } from './splits.ts';
@@ -61,7 +62,7 @@ export async function tasksOf(
 }
 
 function taskOutput({ stage, bucketsPerFile }: Division, { plan }: Head): TaskOutput {
-  const layout = plan?.outputs.find((output) => output.stage === stage.id)?.layout;
+  const layout = plan && layoutOf(plan, stage.id);
   return layout ? { kind: 'parts', layout } : { kind: 'shuffle', bucketsPerFile, keepsOrder: stage.keepsOrder };
 }
 

@@ -7,7 +7,7 @@ import type { Task } from '../model/task.ts';
 import { decide, type Repair } from './decide.ts';
 import { type Division, divide, type StageContext } from './divide.ts';
 import { BATCH_SHARES, type BatchEntry, type StageRecord } from './head.ts';
-import { type JobPlan, kindOf } from './job-plan.ts';
+import { type JobPlan, kindOf, layoutOf } from './job-plan.ts';
 import type { Ledger } from './ledger.ts';
 import { doneIn, logsBefore, logTasks } from './stage-log.ts';
 import { outputOf, sizeOf } from './stage-output.ts';
@@ -82,7 +82,7 @@ class Survey implements Visitor {
     const read = stage.inputs.map(({ from }) =>
       'table' in from ? tables[from.table] : entries[from.stage]?.seal?.digest,
     );
-    const layout = plan.outputs.find((output) => output.stage === stage.id)?.layout;
+    const layout = layoutOf(plan, stage.id);
     return digest([read, stage.columns, layout, lost.length]);
   }
 

@@ -25,6 +25,9 @@ export async function walk(ledger: Ledger, source: ReadContext, visitor: Visitor
       const isReady = head.plan && prerequisitesOf(stage).every((id) => finished.has(id));
       if (isReady && (await visitor.finish(stage)) && !unsized.includes(stage.id)) finished.add(stage.id);
     }
-    if (unsized.some((id) => head.sizes[id])) head.plan = undefined;
+    const isStale = Object.entries(plan.dependsOn ?? {}).some(
+      ([id, read]) => (head.entries[id]?.seal?.digest ?? '') !== read,
+    );
+    if (isStale || unsized.some((id) => head.sizes[id])) head.plan = undefined;
   } while (!head.plan);
 }

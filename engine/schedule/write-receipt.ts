@@ -1,4 +1,5 @@
 import type { Failure } from '../errors.ts';
+import { describeAddress } from '../model/job.ts';
 import type { Receipt, StageReceipt, TableReceipt } from '../model/receipt.ts';
 import { receiptPath } from '../store/work-area.ts';
 import { sum } from '../units.ts';
@@ -32,7 +33,7 @@ async function receiptOf(ledger: Ledger, failure: Failure | undefined): Promise<
     startedAt: new Date(head.startedAt).toISOString(),
     seconds: (Date.now() - head.startedAt) / 1000,
     rows: failure ? 0 : (stages[numberOf(head.plan?.result.stage, head) - 1]?.rowsOut ?? 0),
-    output: head.request.job.output?.path,
+    output: head.request.job.output && describeAddress(head.request.job.output),
     tables: Object.fromEntries(await Promise.all(tables)),
     stages,
     joins: head.joins,

@@ -1,17 +1,17 @@
 import { identifier } from '../duckdb/sql-text.ts';
-import type { OutputSpec } from '../model/job.ts';
 import { BUCKET, isOneTask, type Stage } from '../model/stage.ts';
 import type { PartLayout } from '../model/task.ts';
 import { bucketsFor } from '../plan/buckets.ts';
 import type { PlanSettings } from '../plan/index.ts';
-import { sinkOf, uniqueNames } from '../sinks/index.ts';
+import { uniqueNames } from '../sinks/index.ts';
 import { MB } from '../units.ts';
 
 /** What a task that writes partitions is given, compressed, and so about the most in one part. */
 const PART_BYTES = 64 * MB;
 
 export interface Target {
-  readonly output: OutputSpec;
+  /** SQL that is equal for rows that belong in the same files. */
+  readonly keys: readonly string[];
   readonly layout: PartLayout;
   /** Among the job's outputs. */
   readonly position: number;
@@ -21,10 +21,8 @@ export interface Target {
 
 /** The stages that take the place of `rows` so as to write it to an output. The last writes the parts. */
 export function writingStages(rows: Stage, target: Target, settings: PlanSettings): Stage[] {
-  const { output, layout, position, isShared } = target;
-  const isSpread = !isOneTask(rows) && rows.columns.length > 0;
-  const keys = isSpread ? sinkOf(output).partitionKeys?.(output, uniqueNames(rows.columns)) : undefined;
-  if (keys?.length) {
+  const { keys, layout, position, isShared } = target;
+  if (keys.length > 0 && !isOneTask(rows)) {
     const mayRoute = !isShared && rows.work.kind === 'sql';
     const routed = routedBy(keys, mayRoute ? rows : copyOf(rows, position, 'split'), settings);
     return [...(mayRoute ? [] : [rows]), routed, partitionWriter(routed, layout)];

@@ -1,13 +1,17 @@
 import { FanjoinError } from '../errors.ts';
 import type { Column } from '../model/column.ts';
-import { OUTPUT_FORMATS, type OutputSpec } from '../model/job.ts';
+import { OUTPUT_FORMATS, type OutputFormat, type OutputSpec } from '../model/job.ts';
 import type { PartLayout } from '../model/task.ts';
 import { suggest } from '../suggest.ts';
 import { uniqueNames } from './encoding.ts';
 
 const OTHER_COMPRESSIONS = ['zst', 'zstd', 'bz2', 'xz', 'lz4', 'zip'];
 
-export function folderLayout({ path, format = 'parquet', partitionBy = [], mode, where }: OutputSpec): PartLayout {
+/** Any other format has a sink of its own. */
+type FileOutput = OutputSpec & { readonly format?: OutputFormat };
+
+export function folderLayout(output: OutputSpec): PartLayout {
+  const { path, format = 'parquet', partitionBy = [], mode, where } = output as FileOutput;
   const refuse = (reason: string): never => {
     throw new FanjoinError('job', `output ${path}: ${reason}`);
   };
@@ -23,7 +27,7 @@ export function replacesEverything({ mode = 'overwrite', where }: OutputSpec): b
 }
 
 export function fileLayout(output: OutputSpec): PartLayout {
-  const { path, format: given, partitionBy = [] } = output;
+  const { path, format: given, partitionBy = [] } = output as FileOutput;
   const refuse = (reason: string): never => {
     throw new FanjoinError('job', `output ${path}: ${reason}`);
   };
@@ -55,7 +59,7 @@ export function extensionsOf(path: string): string[] {
 }
 
 export function checkLayout(layout: PartLayout, columns: readonly Column[]): void {
-  partitionColumns(layout, uniqueNames(columns));
+  if (!layout.table) partitionColumns(layout, uniqueNames(columns));
 }
 
 /** The columns that `partitionBy` names, in its order and in any letter case, as in SQL. */

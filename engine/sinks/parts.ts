@@ -10,22 +10,13 @@ import type { PartLayout } from '../model/task.ts';
 import { folderName } from '../store/partition-folders.ts';
 import { copyOptions, encodeFor, uniqueNames } from './encoding.ts';
 import { partitionColumns } from './layout.ts';
+import { stretchesOf } from './stretches.ts';
 
 /** Some of the result's rows, in a task's scratch folder. */
 export type LocalPart = Omit<WorkPart, 'name' | 'bytes'> & { readonly file: string };
 
 /** Some of the result's rows, in the work area. */
 export type Part = Omit<WorkPart, 'name'> & { readonly path: string };
-
-/** The longest name of a folder that file systems, and MinIO, allow. */
-export /** The rows of one partition in a sorted table. */
-interface Stretch {
-  readonly texts: (string | null)[];
-  readonly first: bigint;
-  readonly last: bigint;
-  readonly rows: bigint;
-  readonly rowHashSum: string | null;
-}
 
 const WHOLE_IN_64_BITS =
   /^(U?(TINY|SMALL|BIG)INT|U?INTEGER|DECIMAL\((\d|1[0-8]),\d+\)|BOOLEAN|DATE|TIMESTAMP[A-Z_ ]*)$/;
@@ -40,6 +31,8 @@ export async function writeParts(
   columns: readonly Column[],
   layout: PartLayout,
 ): Promise<LocalPart[]> {
+  if (layout.table)
+    return (await import('./iceberg/data-files.ts')).writeDataFiles(session, query, columns, layout.table);
   if (layout.partitionBy.length > 0) return writePartitions(session, query, uniqueNames(columns), layout);
   const part = await writeFile(session, query, columns, layout);
   return part.rows > 0 ? [part] : [];
@@ -76,10 +69,6 @@ export async function writeFile(
   }
 }
 
-/**
- * Sorts the rows by folder and copies out each stretch. DuckDB's own PARTITION_BY counts no rows for text, loses
- * their order, and merges `a` with `A` where file names ignore case.
- */
 async function writePartitions(
   session: Session,
   query: string,
@@ -89,25 +78,15 @@ async function writePartitions(
   const keys = partitionColumns(layout, columns);
   const stored = columns.filter((column) => !keys.includes(column));
   const alias = (column: Column): string => `c${columns.indexOf(column)}`;
-  const values = stored.map(alias).join(', ');
-  const keyNames = keys.map(alias).join(', ');
-  // As bytes, values are equal only if their folders are, whatever their collation.
-  const keyBytes = keys.map((key) => `encode(CAST(${alias(key)} AS VARCHAR)) AS ${alias(key)}`).join(', ');
-  const [setting] = await session.all(`SELECT current_setting('preserve_insertion_order') AS ordered`);
-  await session.run(`
-    CREATE OR REPLACE TEMP TABLE __partitioned AS
-    SELECT ${keyBytes}, ${values} FROM (${query}) AS result(${columns.map(alias).join(', ')})
-    ORDER BY ${keyNames} ${setting?.ordered ? ', row_number() OVER ()' : ''}`);
-  const stretches = await session.all<Stretch>(`
-    SELECT [${keys.map((key) => `decode(${alias(key)})`).join(', ')}] AS texts,
-      min(rowid) AS first, max(rowid) AS last, count(*) AS rows,
-      ${layout.anyOrder ? `sum(${rowHash(stored, alias)})::VARCHAR` : 'NULL'} AS rowHashSum
-    FROM __partitioned GROUP BY ${keyNames} ORDER BY first`);
+  const partitioned = {
+    from: `(${query}) AS result(${columns.map(alias).join(', ')})`,
+    keys: keys.map((key) => `CAST(${alias(key)} AS VARCHAR)`),
+    values: stored.map(alias),
+    summary: layout.anyOrder ? `sum(${rowHash(stored, alias)})::VARCHAR` : undefined,
+  };
   const parts: LocalPart[] = [];
-  for (const { texts, first, last, rows, rowHashSum } of stretches) {
-    const stretch = `SELECT ${values} FROM __partitioned WHERE rowid BETWEEN ${first} AND ${last}`;
+  for (const { texts, query: stretch, summary: rowHashSum } of await stretchesOf(partitioned, session)) {
     const part = await writeFile(session, stretch, stored, layout);
-    if (part.rows !== Number(rows)) throw new Error('The rows of a partition were not stored together.');
     const content = rowHashSum === null ? { fileHash: await hashOfFile(part.file) } : { rowHashSum };
     parts.push({ ...part, ...content, folder: keys.map(({ name }, i) => folderName(name, texts[i] ?? null)).join('') });
   }

@@ -3,18 +3,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
+import type { Column } from '../model/column.ts';
 import type { Job, OutputSpec } from '../model/job.ts';
+import type { PartLayout } from '../model/task.ts';
 import { MissingObject } from '../store/index.ts';
 import type { Copy } from './copies.ts';
+import { uniqueNames } from './encoding.ts';
+import { checkLayout } from './layout.ts';
 import { sinkOf } from './registry.ts';
 import { rounds } from './rounds.ts';
-import type { Commit, Destination, SinkContext, Write } from './sink.ts';
+import type { BeginContext, Commit, Destination, SinkContext, Write } from './sink.ts';
 
 /** After a conflict, so that many runs take turns. */
 const LONGEST_PAUSE_MS = 2000;
 
 /** What matters to an output about the job that writes it. */
-export interface Writer {
+export interface Writer extends Pick<BeginContext, 'tables' | 'triggers'> {
   readonly params: Job['params'];
   tableThatReads(path: string): string | undefined;
 }
@@ -22,7 +26,7 @@ export interface Writer {
 /** Refuses an output that must not be written, and takes the stamp. Call it before listing any input. */
 export async function beginOutput(
   output: OutputSpec,
-  { params, tableThatReads }: Writer,
+  { params, tableThatReads, ...inputs }: Writer,
   context: SinkContext,
 ): Promise<Destination> {
   const refuseInputs = (paths: readonly string[]): void => {
@@ -31,7 +35,7 @@ export async function beginOutput(
     const advice = 'Write it outside the paths that the job reads.';
     throw new FanjoinError('job', `output ${output.path} would be read as input by table ${table}. ${advice}`);
   };
-  const { latestStamp, base } = await sinkOf(output).begin(output, { ...context, refuseInputs });
+  const { latestStamp, base } = await sinkOf(output).begin(output, { ...context, ...inputs, refuseInputs });
   const stamp = Math.max(Date.now(), latestStamp + 1);
   return { output, base, stamp, nonce: randomUUID(), paramsHash: hashOf(params) };
 }
@@ -40,6 +44,19 @@ function hashOf(params: Job['params']): string | undefined {
   // A flag gives 5 where a file may give "5", and SQL ignores the case of a name.
   const pairs = Object.entries(params).map(([name, value]) => `${name.toLowerCase()}=${value}`);
   return pairs.length > 0 ? digest(pairs.sort()) : undefined;
+}
+
+/** How tasks are to write a result, and what to gather its rows by. Its columns are undefined if they depend on the data. */
+export async function layoutFor(
+  destination: Destination,
+  columns: readonly Column[] | undefined,
+): Promise<{ layout: PartLayout; keys: readonly string[] }> {
+  const { output } = destination;
+  const sink = sinkOf(output);
+  const { keys, ...fitted } = (await sink.fit?.(destination, columns)) ?? {};
+  const layout = { ...sink.layout(output), ...fitted };
+  if (columns) checkLayout(layout, columns);
+  return { layout, keys: keys ?? (columns && sink.partitionKeys?.(output, uniqueNames(columns))) ?? [] };
 }
 
 /** The copies that the commits still need. To call it is optional: it lets the caller share them out among tasks. */

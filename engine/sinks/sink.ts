@@ -1,6 +1,6 @@
 import type { Session } from '../duckdb/session.ts';
 import type { Column } from '../model/column.ts';
-import type { OutputSpec } from '../model/job.ts';
+import type { Job, OutputSpec } from '../model/job.ts';
 import type { PartLayout } from '../model/task.ts';
 import type { Store } from '../store/index.ts';
 import type { Copy } from './copies.ts';
@@ -17,6 +17,8 @@ export interface Sink<Base = unknown> {
   samples(output: OutputSpec): string[];
   /** Reads the version that the run starts from, and refuses an output that must not be written. */
   begin(output: OutputSpec, context: BeginContext): Promise<{ readonly latestStamp: number; readonly base?: Base }>;
+  /** Where how to write depends on what is there, this takes the place of `partitionKeys`, and adds to the layout. */
+  fit?(destination: Destination<Base>, columns: readonly Column[] | undefined): Promise<Fit>;
   /** Refuses a change that cannot be committed, and gives the copies that it still needs. Readers see no change yet. */
   place?(write: Write<Base>, context: SinkContext): Promise<Copy[]>;
   /**
@@ -28,6 +30,10 @@ export interface Sink<Base = unknown> {
   withdraw?(write: Write<Base>, context: SinkContext): Promise<void>;
 }
 
+export interface Fit extends Pick<PartLayout, 'table' | 'partitionBy'> {
+  readonly keys: readonly string[];
+}
+
 /** `superseded`: a later run has replaced all that this one would. */
 export type Commit = 'committed' | 'conflict' | 'superseded';
 
@@ -37,6 +43,9 @@ export interface SinkContext {
 }
 
 export interface BeginContext extends SinkContext {
+  readonly tables: Job['tables'];
+  /** The tables whose every change starts this job. */
+  readonly triggers: readonly string[];
   /** Throws if a table of the job would read one of these files. */
   refuseInputs(paths: readonly string[]): void;
 }
@@ -58,4 +67,9 @@ export interface Write<Base = unknown> extends Destination<Base> {
   /** In row order. None is empty. */
   readonly parts: readonly Part[];
   readonly columns: readonly Column[];
+  /** Of an upsert: the files that hold one of its keys, whose other rows are among the parts. */
+  readonly rewrite?: { readonly paths: readonly string[]; readonly keyRanges: KeyRanges };
 }
+
+/** For each column of an upsert's key, its least and greatest value in the result, as text. */
+export type KeyRanges = readonly (readonly [min: string | null, max: string | null])[];

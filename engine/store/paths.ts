@@ -5,6 +5,11 @@ export function isS3(path: string): boolean {
   return path.startsWith('s3://');
 }
 
+/** Whether it is in S3 Tables, whose objects can be read and written, but not listed, copied or deleted. */
+export function isTableBucket(path: string): boolean {
+  return /^s3:\/\/[^/]+--table-s3(\/|$)/.test(path);
+}
+
 /** All of a path up to its last slash, and that slash. */
 export function folderOf(path: string): string {
   return path.slice(0, path.lastIndexOf('/') + 1);

@@ -2,6 +2,7 @@ import { basename } from 'node:path/posix';
 import { FanjoinError } from '../errors.ts';
 import { withSampleOutputPaths } from '../job/output-paths.ts';
 import { type Job, outputsOf, type TableSpec } from '../model/job.ts';
+import { isSameTable, startsItself } from '../sinks/iceberg-sink.ts';
 import { sinkOf } from '../sinks/registry.ts';
 import { MANIFEST } from '../store/manifest.ts';
 import { folderOf, joinPath } from '../store/paths.ts';
@@ -29,6 +30,16 @@ export function standingJob(job: Job, waitFor: WaitFor = {}): StandingJob {
     if (!/^[^/*?]+$/.test(marker)) {
       throw new FanjoinError('job', `The marker to wait for is a file name such as _SUCCESS, not "${marker}".`);
     }
+  }
+  for (const output of outputsOf(job)) {
+    if (output.mode === 'append') {
+      const advice = 'Use upsert or overwrite-partitions, or run it on a schedule.';
+      throw new FanjoinError('job', `With output.mode: append, each change would add the same rows again. ${advice}`);
+    }
+    const own = Object.entries(job.tables).find(
+      ([name, one]) => !Object.hasOwn(markers, name) && isSameTable(one, output),
+    );
+    if (own) throw startsItself(own[0]);
   }
   return { job, markers };
 }

@@ -1,15 +1,9 @@
+import type { Address } from '../../model/job.ts';
 import type { Store } from '../../store/store.ts';
 import { normalizeMetadata, type PartitionSpec } from '../metadata.ts';
 import { allFields, type Schema } from '../schema.ts';
 import { type IcebergTable, tableAt } from '../table.ts';
 import type { Update } from '../updates.ts';
-
-/** A table by its path, or by a catalog and its name there. With a catalog, `path` is where to create it. */
-export interface Address {
-  readonly path?: string;
-  readonly catalog?: string;
-  readonly table?: string;
-}
 
 /** Keeps the pointer to one table's current metadata, and swaps it in one step. */
 export interface Catalog {
@@ -40,14 +34,10 @@ export class UnknownOutcome extends Error {
 export const NEW_TABLE_PROPERTIES = { 'write.format.default': 'parquet' };
 
 export async function openCatalog({ path, catalog, table = '' }: Address, store: Store): Promise<Catalog> {
-  const location = path?.replace(/\/+$/, '');
+  const location = path?.replace(/\/+$/, '') || undefined;
   if (catalog === undefined) return new (await import('./folder.ts')).FolderCatalog(location as string, store);
   if (catalog === 'glue') return new (await import('./glue.ts')).GlueCatalog(table, location, store);
   return new (await import('./rest.ts')).RestCatalog(catalog, table, location);
-}
-
-export function describeAddress({ path, catalog, table }: Address): string {
-  return catalog === undefined ? (path as string) : (table as string);
 }
 
 /** A table that exists only in memory until its first commit. */
