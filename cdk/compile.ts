@@ -17,6 +17,7 @@ import { refuseLoops } from '../engine/trigger/loops.ts';
 import { outputSamples, standingJob, watchedPaths } from '../engine/trigger/standing-job.ts';
 import { CODE_FOLDER, type DeployedJob } from '../functions/deployment.ts';
 import { refuseLocalPaths } from '../functions/s3-only.ts';
+import { type Schedule, scheduledParams } from '../functions/schedule.ts';
 import { refuseReservedPaths } from '../functions/stack-input.ts';
 import { ANY_TEXT, type Compiled, type CompileReply, type CompileRequest, type JobSource } from './compiled.ts';
 
@@ -26,7 +27,11 @@ async function compile(request: CompileRequest): Promise<Compiled> {
   for (const [name, source] of Object.entries(request.jobs)) {
     try {
       const job = await compileJob(source, request, session);
-      jobs[name] = { ...standingJob(job, source.waitFor), windowSeconds: source.windowSeconds };
+      jobs[name] = {
+        ...standingJob(job, source.waitFor),
+        windowSeconds: source.windowSeconds,
+        schedule: source.schedule,
+      };
     } catch (error) {
       throw new FanjoinError('job', `Job "${name}": ${messageOf(error)}`);
     }
@@ -50,9 +55,11 @@ async function compileJob(source: JobSource, request: CompileRequest, session: S
   const job = checkJob(overlay(draft?.input, keys), request.home);
   refuseLocalPaths(job);
   refuseReservedPaths(job, request);
-  await checkQueries(job, session);
-  // A change starts a job with no params but its own, so its outputs must need no others.
-  if (source.windowSeconds !== undefined) withOutputPaths(job);
+  const scheduled = source.schedule && onItsDay(job, source.schedule);
+  // A change starts a job with no params but its own, so it must need no others.
+  const unattended = source.windowSeconds === undefined ? scheduled : job;
+  await checkQueries(unattended ?? job, session);
+  if (unattended) withOutputPaths(unattended);
   const written = outputSamples(job);
   if (source.windowSeconds !== undefined && written.length === 0) {
     throw new FanjoinError('job', 'It needs an output to keep current. Set `output`, or `trigger: false`.');
@@ -63,6 +70,16 @@ async function compileJob(source: JobSource, request: CompileRequest, session: S
     }
   }
   return job;
+}
+
+/** The job as its schedule would start it. With a misspelt param, it would redo its default day every night. */
+function onItsDay(job: Job, schedule: Schedule): Job {
+  const params = scheduledParams(schedule, new Date());
+  const used: string[] = JSON.stringify(job).match(/(?<=\$)\w+/g) ?? [];
+  // Code may read any param.
+  const unused = job.code ? undefined : Object.keys(params).find((name) => !used.includes(name));
+  if (unused) throw new FanjoinError('job', `schedule.params sets ${unused}, but the job has no $${unused}.`);
+  return { ...job, params: { ...job.params, ...params } };
 }
 
 /** Lays keys over a file's, mapping by mapping. As on the command line, a table's path alone replaces only its path. */

@@ -3,6 +3,8 @@ import { fileURLToPath } from 'node:url';
 import type { WaitFor } from '../engine/trigger/standing-job.ts';
 import { GB } from '../engine/units.ts';
 import type { Deployment } from '../functions/deployment.ts';
+import type { Schedule } from '../functions/schedule.ts';
+import { mistakeIn } from './check-schedule.ts';
 import type { NamedJob } from './props.ts';
 
 export interface CompileRequest extends Pick<Deployment, 'work' | 'jobsFolder'> {
@@ -16,6 +18,7 @@ export interface JobSource {
   readonly keys: object;
   readonly waitFor?: WaitFor;
   readonly windowSeconds?: number;
+  readonly schedule?: Schedule;
 }
 
 /** Stands for a param in a path that is to be granted. */
@@ -41,12 +44,14 @@ export function jobSource(name: string, given: string | NamedJob): JobSource {
     throw new Error(`A job's name is up to 60 letters, digits, "-" and "_", not "${name}".`);
   }
   const job: NamedJob = typeof given === 'string' ? { file: given } : given;
-  const { file, trigger = true, waitFor, window, ...keys } = job;
+  const { file, schedule, trigger = schedule === undefined, waitFor, window, ...keys } = job;
+  const mistake = schedule === undefined ? undefined : mistakeIn(schedule);
+  if (mistake) throw new Error(`Job "${name}": ${mistake}`);
   const seconds = window?.toSeconds({ integral: false }) ?? DEFAULT_WINDOW_SECONDS;
   if (!Number.isInteger(seconds) || seconds < 1 || seconds > LONGEST_WINDOW_SECONDS) {
     throw new Error(`Job "${name}": window is whole seconds, from 1 second to 1 hour, not ${window?.toHumanString()}.`);
   }
-  return { file, keys, waitFor, windowSeconds: trigger ? seconds : undefined };
+  return { file, keys, waitFor, schedule, windowSeconds: trigger ? seconds : undefined };
 }
 
 /** Reads and checks the named jobs, SQL included. */

@@ -26,6 +26,7 @@ import { lambdaFunction } from './lambda-function.ts';
 import { LateValues } from './late-values.ts';
 import { EXECUTION_ACTIONS, executionArn, stateMachine } from './machine.ts';
 import type { FanjoinProps } from './props.ts';
+import { onSchedule } from './schedules.ts';
 import { EXPIRING_FOLDERS, Places, privateBucket } from './storage.ts';
 
 const OWN_BUCKET_DEFAULTS = { read: [''], write: ['results/'], jobsFolder: 'jobs/' };
@@ -116,10 +117,13 @@ export class Fanjoin extends Construct {
     this.onRunEnded('RunEnded', { target: new LambdaFunction(this.worker, { deadLetterQueue: undelivered }) });
 
     const watched = places.of([...compiled.watched, ...jobsFolders]);
-    if (watched.length > 0) {
+    const schedules = Object.entries(compiled.jobs).flatMap(([job, { schedule }]) =>
+      schedule ? { job, schedule } : [],
+    );
+    if (watched.length > 0 || schedules.length > 0) {
       const trigger = lambdaFunction(this, 'Trigger', {
         ...shared,
-        description: 'fanjoin: starts a run when objects change',
+        description: 'fanjoin: starts a run when objects change or a job is due',
         handler: 'trigger.handler',
         memorySize: 512,
         timeout: Duration.minutes(1),
@@ -127,7 +131,9 @@ export class Fanjoin extends Construct {
       });
       this.stateMachine.grantStartExecution(trigger);
       places.grant(trigger, 'read', jobsFolders);
-      onChanges(this, watched, inboxOf(this, trigger, undelivered), undelivered);
+      const inbox = inboxOf(this, trigger, undelivered);
+      onChanges(this, watched, inbox, undelivered);
+      for (const { job, schedule } of schedules) onSchedule(this, job, schedule, inbox, undelivered);
     }
 
     this.alarms = alarms(this, this.stateMachine, undelivered);

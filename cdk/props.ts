@@ -4,6 +4,7 @@ import type { Architecture } from 'aws-cdk-lib/aws-lambda';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { JobInput } from '../engine/job/job-input.ts';
+import type { Schedule } from '../functions/schedule.ts';
 
 /** A path is `s3://bucket/key`, or a key in `bucket`. */
 export interface FanjoinProps {
@@ -83,8 +84,13 @@ export interface NamedJob extends Partial<JobInput> {
   /** A YAML, JSON or TypeScript job on this machine. Keys given here are laid over the file's. */
   readonly file?: string;
   /**
+   * Runs it at set times, with the date as a param.
+   * @default none
+   */
+  readonly schedule?: Schedule;
+  /**
    * Whether it runs again when its tables change.
-   * @default true
+   * @default true, unless it has a schedule
    */
   readonly trigger?: boolean;
   /**

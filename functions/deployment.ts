@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { StandingJob } from '../engine/trigger/standing-job.ts';
+import type { Schedule } from './schedule.ts';
 
 /** What the construct tells its functions, in a file beside their code. */
 export interface Deployment {
@@ -12,8 +13,9 @@ export interface Deployment {
 }
 
 export interface DeployedJob extends StandingJob {
-  /** Absent for a job that runs only when asked. */
+  /** Absent for a job that no change starts. */
   readonly windowSeconds?: number;
+  readonly schedule?: Schedule;
 }
 
 export const DEPLOYMENT_FILE = 'deployment.json';

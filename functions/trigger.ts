@@ -1,4 +1,4 @@
-// The Lambda function that turns S3's events into executions. They reach it through a queue.
+// The Lambda function that turns the events of S3 and of schedules into executions. They reach it through a queue.
 import { ExecutionAlreadyExists, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
 import type { EventBridgeEvent, SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import { digest } from '../engine/digest.ts';
@@ -11,6 +11,7 @@ import { windowEnd } from '../engine/trigger/window.ts';
 import { AWS_CLIENT_SETTINGS } from './aws-client.ts';
 import { readDeployment } from './deployment.ts';
 import { log } from './log.ts';
+import { type ScheduledEvent, scheduledParams } from './schedule.ts';
 import type { StackInput } from './stack-input.ts';
 
 type ObjectEvent = EventBridgeEvent<
@@ -31,7 +32,8 @@ export async function handler({ Records }: SQSEvent): Promise<SQSBatchResponse> 
   const batchItemFailures = [];
   for (const { messageId, body } of Records) {
     try {
-      await onChange(JSON.parse(body));
+      const event = JSON.parse(body) as ObjectEvent | ScheduledEvent;
+      await ('scheduledTime' in event ? startScheduled(event) : onChange(event));
     } catch (error) {
       log({ level: 'ERROR', handler: 'trigger', error: messageOf(error) });
       batchItemFailures.push({ itemIdentifier: messageId });
@@ -58,10 +60,18 @@ async function onChange({ 'detail-type': type, detail: { bucket, object } }: Obj
   }
 }
 
+async function startScheduled({ job, scheduledTime }: ScheduledEvent): Promise<void> {
+  const schedule = jobs[job]?.schedule;
+  // A deployment has removed it since.
+  if (!schedule) return;
+  const time = new Date(scheduledTime);
+  await start(`${job}-due-${compact(time.toISOString())}`, { job, params: scheduledParams(schedule, time) });
+}
+
 async function startAfterWindow(job: string, windowSeconds: number): Promise<void> {
   const notBefore = new Date(windowEnd(Date.now(), windowSeconds * 1000) + CLOCK_MARGIN_MS).toISOString();
   if (lastStarted.get(job) === notBefore) return;
-  await start(`${job}-${notBefore.replace(/[-:]|\..*/g, '')}`, { job, notBefore });
+  await start(`${job}-${compact(notBefore)}`, { job, notBefore });
   lastStarted.set(job, notBefore);
 }
 
@@ -72,6 +82,11 @@ async function startOnce(jobFile: string, { etag, sequencer }: ObjectEvent['deta
   const label = jobFile.replace(/.*\//s, '').replace(/\W+/g, '-').slice(0, 40);
   await start(`${label}-${digest([jobFile, etag, sequencer])}`, { jobFile });
   return true;
+}
+
+/** An ISO time to the second, in characters that an execution's name may have. */
+function compact(time: string): string {
+  return time.replace(/[-:]|\..*/g, '');
 }
 
 /** An execution's name can be taken only once, which is what makes many events one run. */

@@ -11,6 +11,7 @@ import { folderWith } from '../support/files.ts';
 import { hasMinio, useMinio } from '../support/minio.ts';
 import { dataPath, hasData } from '../support/needs.ts';
 import { linesOf } from '../support/rows.ts';
+import { listed } from '../support/stores.ts';
 import { deploy, hasMoto } from './cloud/cloud.ts';
 import { isAllowed } from './cloud/gateway.ts';
 import { hasRuntimeClient, underRuntimeClient } from './cloud/runtime-client.ts';
@@ -47,6 +48,12 @@ const JOBS = {
     file: 'examples/left-join-mapreduce/job.ts',
     tables: { users: 'data/users/', transactions: 'data/transactions/' },
     trigger: false,
+  },
+  nightly: {
+    sql: 'SELECT sum(amount) AS total, $run AS run FROM orders WHERE day = $day',
+    tables: { orders: 'orders/{day:%Y/%m/%d}/' },
+    output: 'nightly/$day.csv',
+    schedule: { cron: '30 0 * * ? *', timeZone: 'Europe/Oslo', params: { day: 'yesterday', run: 'today' } },
   },
   slow: { file: 'test/aws/slow-job.ts', tables: { numbers: 'numbers.csv' }, trigger: false },
   sales: {
@@ -163,6 +170,20 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
     await quiet();
     const { status } = await cloud.command('run', '--job', 'report', '--param', 'note=emptied');
     expect([status, await text('out/report.csv')]).toEqual([0, 'n,total,note\n0,,emptied\n']);
+  });
+
+  test("a schedule runs its job once for the zone's yesterday, however late and often it is delivered", async () => {
+    for (const day of [28, 29, 30]) await (await cloud.put(at(`orders/2026/03/${day}/a.csv`), `amount\n${day}\n`))();
+    // Half past midnight on the 30th in Oslo, after a day of 23 hours.
+    const due = '2026-03-29T22:30:00Z';
+    await Promise.all([cloud.fire(due), cloud.fire(due)]);
+    await quiet();
+    await cloud.fire(due);
+
+    expect(await runsOf('nightly-')).toMatchObject([{ name: 'nightly-due-20260329T223000', status: 'SUCCEEDED' }]);
+    expect(await listed(at('nightly'))).toEqual(['2026-03-29.csv']);
+    expect(await text('nightly/2026-03-29.csv')).toBe('total,run\n29,2026-03-30\n');
+    expect(cloud.undelivered).toEqual([]);
   });
 
   test('an uploaded job file runs once, and its receipt or its mistake is written beside it', async () => {

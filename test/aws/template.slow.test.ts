@@ -19,6 +19,9 @@ const withProps = (props) => synthesise((stack) => new Fanjoin(stack, 'Joins', p
 const copy = (from, output) => ({ sql: 'FROM t', tables: { t: from }, output });
 // W3005: CDK itself makes a function depend on a role that it also refers to, which is harmless.
 const lint = (template) => spawnSync('cfn-lint', [template, '--ignore-checks', 'W3005'], { encoding: 'utf8' });
+const scheduled = (schedule, more) => ({
+  jobs: { a: { ...copy('in/', 'out/$day/'), schedule: { cron: '0 1 * * ? *', ...schedule }, ...more } },
+});
 const worker = (stack) =>
   propertiesOf(stack, 'AWS::Lambda::Function').find(({ Handler }) => Handler === 'worker.handler');
 
@@ -96,6 +99,21 @@ test('an Express bucket expires its objects, under the same key, and passes cfn-
   if (hasLinter) expect(lint(stack.templateFullPath)).toMatchObject({ status: 0, stdout: '' });
 });
 
+test('a scheduled job has a schedule in its zone, and no change starts it', () => {
+  const schedule = { cron: '30 2 ? * MON-FRI *', timeZone: 'America/New_York', params: { day: 'today' } };
+  const stack = withProps({ jobsFolder: false, jobs: { daily: { ...copy('in/', 'out/$day/'), schedule } } });
+  expect(propertiesOf(stack, 'AWS::Scheduler::Schedule')).toMatchObject([
+    {
+      ScheduleExpression: 'cron(30 2 ? * MON-FRI *)',
+      ScheduleExpressionTimezone: 'America/New_York',
+      FlexibleTimeWindow: { Mode: 'OFF' },
+      Target: { DeadLetterConfig: { Arn: expect.anything() } },
+    },
+  ]);
+  expect(JSON.stringify(stack.template)).not.toContain('"aws.s3"');
+  if (hasLinter) expect(lint(stack.templateFullPath)).toMatchObject({ status: 0, stdout: '' });
+});
+
 test('props reach the function, and keys are granted', () => {
   const stack = synthesise((scope) => {
     const lake = new Bucket(scope, 'Lake', { encryptionKey: new Key(scope, 'LakeKey') });
@@ -143,6 +161,14 @@ test.each([
   [{ jobs: { 'a b': copy('in/', 'out/') } }, /name is up to 60/],
   [{ read: ['logs/*'] }, /no wildcard/],
   [{ expressZone: 'us-east-1a' }, /id of an Availability Zone/],
+  [scheduled({ cron: '30 2 * * *' }), /six fields/],
+  [scheduled({ cron: '30 2 * * MON *' }), /six fields/],
+  [scheduled({ cron: '30 2 * * ? *', timeZone: 'Europe/Oslo' }), /would miss a day each year/],
+  [scheduled({ timeZone: 'Oslo' }), /IANA name/],
+  [scheduled({ timezone: 'Europe/Oslo' }), /schedule takes cron, timeZone/],
+  [scheduled({ params: { day: 'tomorrow' } }), /today or yesterday/],
+  [scheduled({ params: { dya: 'today' } }, { params: { day: '2026-01-01' } }), /no \$dya/],
+  [scheduled({}), /\$day/],
   [{ concurrency: 0 }, /concurrency must be/],
 ])('synthesis refuses %j', (props, message) => {
   expect(() => withProps(props)).toThrow(message);

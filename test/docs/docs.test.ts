@@ -13,7 +13,7 @@ import { resourcesOf, synthesise } from '../aws/support.ts';
 import { CLI } from '../support/command.ts';
 import { folderWith } from '../support/files.ts';
 import { sortedLines } from '../support/rows.ts';
-import { blocksOf } from './pages.ts';
+import { blocksOf, PAGES } from './pages.ts';
 
 /** Runs shell commands, with `fanjoin` the built one, in a folder that has the examples. */
 function shell(commands) {
@@ -66,15 +66,17 @@ test('the word count and the program in typescript.md', async () => {
   expect(execFileSync(process.execPath, ['main.mjs'], { cwd: folder, encoding: 'utf8' })).toContain('[ { n: 2n } ]');
 });
 
-test.each(['docs/deploying.md', 'docs/triggers.md'])('the construct in %s synthesises', (page) => {
+const CONSTRUCTS = PAGES.flatMap((page) => blocksOf(page, 'ts').map((block) => [page, block])).filter(([, block]) =>
+  block.includes('new Fanjoin('),
+);
+
+test.each(CONSTRUCTS)('a construct in %s synthesises', (_, block) => {
   const files = {
     'jobs/sessions.ts': resolve('examples/sessions/job.ts'),
     'clean.yaml': join(folderWith({ 'job.yaml': 'sql: FROM raw\ntables: { raw: raw/ }' }), 'job.yaml'),
     'report.yaml': join(folderWith({ 'job.yaml': 'sql: FROM orders\ntables: { orders: clean/ }' }), 'job.yaml'),
   };
-  const code = blocksOf(page, 'ts')[0]
-    .replace(/^import .*/gm, '')
-    .replace(/file: '(.*?)'/g, (_, name) => `file: '${files[name]}'`);
+  const code = block.replace(/^import .*/gm, '').replace(/file: '(.*?)'/g, (_, name) => `file: '${files[name]}'`);
 
   const stack = synthesise((stack) => {
     const analystRole = Role.fromRoleName(stack, 'Analyst', 'analyst');

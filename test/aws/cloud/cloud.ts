@@ -15,7 +15,7 @@ import { vi } from 'vitest';
 import { createStore } from '../../../engine/store/index.ts';
 import { fanjoin } from '../../support/command.ts';
 import { findProgram, hasProgram } from '../../support/needs.ts';
-import { ACCOUNT, gateway, serve } from './gateway.ts';
+import { ACCOUNT, gateway, isAllowed, serve } from './gateway.ts';
 import { eventSource, lambdaFunction } from './lambda.ts';
 
 export const hasMoto = hasProgram(
@@ -135,6 +135,14 @@ export async function deploy(stack, minio) {
       if (body !== undefined) await store.write(path, body);
       const { bytes: size, version } = await store.head(path);
       return announce('Object Created', path, { size, etag: JSON.parse(version) }, spell);
+    },
+    /** Sends what the stack's one schedule sends for this time, if its role may. */
+    async fire(scheduledTime) {
+      const [{ Target }] = created.schedules;
+      if (!(await isAllowed(created.roles[Target.RoleArn], 'sqs:SendMessage', Target.Arn))) throw new Error('Denied');
+      const body = Target.Input.replace('<aws.scheduler.scheduled-time>', scheduledTime);
+      const { error } = await queues.get(Target.Arn)(body);
+      if (error) cloud.undelivered.push({ body, error });
     },
     async remove(path) {
       await store.delete([path]);

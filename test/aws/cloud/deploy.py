@@ -21,19 +21,12 @@ def skip_custom_resource(cls, resource_name, cloudformation_json, account_id, re
     return resource
 
 
-class DirectoryBucket(CloudFormationModel):
-    """moto has none, so this only gives one its name."""
-
-    __module__ = "moto.s3express"
-    names = []
+class Recorded:
+    """A resource that moto's CloudFormation lacks. It keeps its properties, with their references resolved."""
 
     @staticmethod
     def cloudformation_name_type():
-        return "BucketName"
-
-    @staticmethod
-    def cloudformation_type():
-        return "AWS::S3Express::DirectoryBucket"
+        return "Name"
 
     @classmethod
     def has_cfn_attr(cls, attribute):
@@ -41,13 +34,30 @@ class DirectoryBucket(CloudFormationModel):
 
     @classmethod
     def create_from_cloudformation_json(cls, resource_name, resource, account_id, region_name, **kwargs):
-        bucket = cls()
-        bucket.physical_resource_id = f"shuffle--{resource['Properties']['LocationName']}--x-s3"
-        cls.names.append(bucket.physical_resource_id)
-        return bucket
+        created = cls()
+        created.properties = resource["Properties"]
+        cls.all.append(created)
+        return created
+
+
+class DirectoryBucket(Recorded, CloudFormationModel):
+    __module__ = "moto.s3express"
+    all = []
+    cloudformation_type = staticmethod(lambda: "AWS::S3Express::DirectoryBucket")
+
+    @property
+    def physical_resource_id(self):
+        return f"shuffle--{self.properties['LocationName']}--x-s3"
 
     def get_cfn_attribute(self, attribute):
         return f"arn:aws:s3express:us-east-1:123456789012:bucket/{self.physical_resource_id}"
+
+
+class Schedule(Recorded, CloudFormationModel):
+    __module__ = "moto.scheduler"
+    all = []
+    cloudformation_type = staticmethod(lambda: "AWS::Scheduler::Schedule")
+    physical_resource_id = "schedule"
 
 
 # Machines that CloudFormation makes must execute. moto itself runs no function, since that needs Docker.
@@ -94,7 +104,8 @@ created = {
     "stackId": formation.describe_stacks()["Stacks"][0]["StackId"],
     "outputs": {o["OutputKey"]: o["OutputValue"] for o in formation.describe_stacks()["Stacks"][0]["Outputs"]},
     "buckets": [bucket["Name"] for bucket in s3.list_buckets()["Buckets"] if bucket["Name"] != assets],
-    "directoryBuckets": DirectoryBucket.names,
+    "directoryBuckets": [bucket.physical_resource_id for bucket in DirectoryBucket.all],
+    "schedules": [schedule.properties for schedule in Schedule.all],
     "mappings": lambdas.list_event_source_mappings()["EventSourceMappings"],
     "functions": [{**f, "Asset": keys[f["Handler"]]} for f in lambdas.list_functions()["Functions"] if f["Handler"] in keys],
     "roles": {role["Arn"]: policies(role["RoleName"]) for role in iam.list_roles()["Roles"]},
