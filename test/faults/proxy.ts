@@ -63,7 +63,7 @@ export async function startProxy(target) {
       const { connection: _, ...replyHeaders } = reply.headers;
       return { status: reply.statusCode, headers: replyHeaders, body: await buffer(reply) };
     };
-    const call = { method, url, headers, response, forward, socket: incoming.socket };
+    const call = { method, url, headers, body: sent, response, forward, socket: incoming.socket };
     const handled = Promise.resolve((proxy.choose(call) ?? pass)(call)).catch(() => response.destroy());
     inFlight.add(handled);
     await handled;
