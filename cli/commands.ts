@@ -20,6 +20,7 @@ export interface RunFlags extends JobFlags, ReportFlags {
   readonly stack?: string;
   /** The name of a deployed job. */
   readonly job?: string;
+  readonly each?: readonly string[];
 }
 
 const STACK_FLAG = ['--stack <name>', 'the CloudFormation stack that has the Fanjoin construct'] as const;
@@ -56,10 +57,16 @@ export function program(): Command {
     .description('run a job, here or on a deployed stack')
     .addOption(new Option(...STACK_FLAG).conflicts(['work', 'memory']))
     .option('--job <name>', 'with --stack: run the job that was deployed under this name')
+    .option(
+      '--each <name=values>',
+      'run once for each value of a param: 2026-06-01..2026-06-30, 1..12 or a,b,c',
+      repeatable,
+    )
     .action(async (file: string | undefined, flags: RunFlags) => {
       const { stack } = flags;
       if (stack !== undefined) return (await import('./stack.ts')).runOnStack(file, { ...flags, stack });
       if (flags.job !== undefined) throw new FanjoinError('job', '--job names a deployed job, so it needs --stack.');
+      if (flags.each) return (await import('./each.ts')).runEachLocally(file, flags);
       const job = await jobFromFlags(file, flags);
       await reportRun(
         () => runLocally(job, { ...flags, signal: interruptSignal(), onProgress: progressBars() }),

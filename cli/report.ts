@@ -39,15 +39,16 @@ async function saveReport(receipt: Receipt, path: string | undefined): Promise<v
   await createStore().write(resolvePath(process.cwd(), path), text);
 }
 
-async function printRows(result: RunResult, format: ReportFlags['format']): Promise<void> {
+export async function printRows(result: RunResult, format: ReportFlags['format'], header = true): Promise<void> {
   const { stdout } = process;
-  if (format !== undefined || !stdout.isTTY) return pipeline(result.text(format ?? 'csv'), stdout, { end: false });
+  if (format !== undefined || !stdout.isTTY)
+    return pipeline(result.text(format ?? 'csv', { header }), stdout, { end: false });
   stdout.write(`${formatTable(result.columns, await result.preview(TABLE_ROWS), stdout.columns || 80)}\n`);
   if (result.receipt.rows > TABLE_ROWS)
     say(`These are the first ${formatCount(TABLE_ROWS)} rows. For all, use --output or --format csv.`);
 }
 
-function summaryOf({ status, reason, rows, output, seconds, stages, tables }: Receipt): string {
+export function summaryOf({ status, reason, rows, output, seconds, stages, tables }: Receipt): string {
   if (reason) return `${reason}\nNothing was published.`;
   if (status === 'superseded') return 'A newer run takes the place of this one, which published nothing.';
   const reused = sum(stages, (stage) => stage.reused);

@@ -1,9 +1,11 @@
 import { FanjoinError } from '../engine/errors.ts';
 import { jobSchema } from '../engine/job/schema.ts';
+import type { Job } from '../engine/model/job.ts';
 import { findStack } from '../statemachine/find-stack.ts';
 import { runLocally } from '../statemachine/run-locally.ts';
 import { StackClient } from '../statemachine/stack-client.ts';
 import type { RunFlags } from './commands.ts';
+import { checkEach, eachOf, type Runner, runEach } from './each.ts';
 import { interruptSignal } from './interrupt.ts';
 import { jobFromFlags, paramsFromFlags } from './job-flags.ts';
 import { progressBars } from './progress-bars.ts';
@@ -19,23 +21,42 @@ export interface FinishFlags extends StackFlags {
   readonly memory?: string;
 }
 
+/** Each may have as many tasks at once as the stack allows one run. */
+const RUNS_AT_ONCE = 4;
+
 /** What can be said about a run of a deployed job. Every other flag would change the job. */
-const DEPLOYED_JOB_FLAGS = ['stack', 'job', 'param', 'cache', 'audit', 'report', 'format'];
+const DEPLOYED_JOB_FLAGS = ['stack', 'job', 'param', 'each', 'cache', 'audit', 'report', 'format'];
 
 export async function runOnStack(file: string | undefined, flags: RunFlags & StackFlags): Promise<void> {
   const { stack, cache, audit } = flags;
   const changesJob = file !== undefined || Object.keys(flags).some((flag) => !DEPLOYED_JOB_FLAGS.includes(flag));
   if (flags.job !== undefined && changesJob) {
-    throw new FanjoinError('job', '--job runs a job as it was deployed. Only --param can change it.');
+    throw new FanjoinError('job', '--job runs a job as it was deployed. Only --param and --each can change it.');
   }
   const job = flags.job ?? (await jobFromFlags(file, flags));
   const params = flags.job === undefined ? undefined : paramsFromFlags(flags);
+  if (flags.each) return runEachOnStack(job, params, flags);
   await reportRun(async () => {
     const client = await connect(stack);
     const run = await client.start(job, { cache, audit, params });
     say(`Started ${run}. It goes on without this terminal: fanjoin status|cancel ${run} --stack ${stack}`, 'dim');
     return client.follow(run, progressBars());
   }, flags);
+}
+
+async function runEachOnStack(
+  job: Job | string,
+  fixed: Job['params'] | undefined,
+  flags: RunFlags & StackFlags,
+): Promise<void> {
+  const { stack, cache, audit } = flags;
+  const each = eachOf(flags);
+  if (typeof job !== 'string') checkEach(job, each);
+  const client = await connect(stack);
+  const run: Runner['run'] = async (params, backfill) =>
+    client.follow(await client.start(job, { cache, audit, backfill, params: { ...fixed, ...params } }));
+  say('Keep this terminal open: it starts each value when its turn comes.', 'dim');
+  await runEach(each, { atOnce: RUNS_AT_ONCE, run }, flags);
 }
 
 export async function status(run: string | undefined, flags: StackFlags): Promise<void> {

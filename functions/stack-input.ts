@@ -14,6 +14,8 @@ import { outputSamples } from '../engine/trigger/standing-job.ts';
 import type { DeployedJob, Deployment } from './deployment.ts';
 import { refuseLocal, refuseLocalPaths } from './s3-only.ts';
 
+const runName = z.optional(z.string().check(z.regex(/^[\w-]+$/)));
+
 const inputSchema = z.strictObject({
   /** The name of a deployed job, or the keys of a job file. */
   job: z.optional(z.unknown()),
@@ -23,6 +25,7 @@ const inputSchema = z.strictObject({
   cache: z._default(z.boolean(), true),
   audit: z._default(z.boolean(), false),
   notBefore: z.optional(z.string()),
+  backfill: z.optional(z.strictObject({ param: z.string(), first: runName, after: runName })),
 });
 
 /** What an execution of the deployed machine is started with. */
@@ -57,6 +60,7 @@ export async function admit(raw: unknown, deployment: Deployment): Promise<RunRe
     triggered: deployed?.windowSeconds !== undefined,
     markers: deployed?.markers,
     startedByChange: input.notBefore !== undefined,
+    backfill: input.backfill,
     receiptPath,
   };
 }

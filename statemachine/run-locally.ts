@@ -50,10 +50,20 @@ export function newRunId(): string {
 
 /** Runs a checked job on this machine. Throws a `RunFailure` if it fails. */
 export async function runLocally(job: Job, options: LocalRunOptions): Promise<RunResult> {
-  const { cache = true, audit = false, triggered, markers, startedByChange, receiptPath, signal, onProgress } = options;
+  const {
+    cache = true,
+    audit = false,
+    triggered,
+    markers,
+    startedByChange,
+    backfill,
+    receiptPath,
+    signal,
+    onProgress,
+  } = options;
   const environment = localEnvironment(options);
   const run = { id: newRunId(), work: environment.work };
-  const request: RunRequest = { job, cache, audit, triggered, markers, startedByChange, receiptPath };
+  const request: RunRequest = { job, cache, audit, triggered, markers, startedByChange, backfill, receiptPath };
   if (!isS3(run.work)) makePrivateFolders(run);
 
   const stopFollowing = onProgress && followProgress(run, PROGRESS_INTERVAL_MS, onProgress);

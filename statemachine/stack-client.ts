@@ -46,7 +46,10 @@ export class StackClient {
   }
 
   /** Starts a job, or the deployed job of that name, and gives the run's name. */
-  async start(job: Job | string, options: Pick<StackInput, 'params' | 'cache' | 'audit'>): Promise<string> {
+  async start(
+    job: Job | string,
+    options: Pick<StackInput, 'params' | 'cache' | 'audit' | 'backfill'>,
+  ): Promise<string> {
     this.#refuseOtherBuild();
     const name = newRunId();
     const input: StackInput = { ...options, ...(typeof job === 'string' ? { job } : await this.#send(job, name)) };

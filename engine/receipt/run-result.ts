@@ -93,8 +93,7 @@ export class RunResult implements AsyncIterable<Row> {
   }
 
   /** The rows as CSV with a header, or as JSON Lines. */
-  async *text(format: 'csv' | 'jsonl'): AsyncIterable<Buffer> {
-    let header = true;
+  async *text(format: 'csv' | 'jsonl', { header = true } = {}): AsyncIterable<Buffer> {
     for await (const { session, query } of this.#batches()) {
       const file = join(session.scratch, 'rows');
       await session.run(

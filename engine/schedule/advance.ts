@@ -9,6 +9,7 @@ import { remember } from '../task/cache.ts';
 import { executeTask } from '../task/execute.ts';
 import { sum } from '../units.ts';
 import { judgeAudits } from './audits.ts';
+import { claimPartitions } from './backfill.ts';
 import { isMuchToCopy } from './copying.ts';
 import type { Head } from './head.ts';
 import { kindOf } from './job-plan.ts';
@@ -82,6 +83,7 @@ async function isSettled(ledger: Ledger, source: ReadContext): Promise<boolean> 
 /** Starts on publishing if there is much. */
 async function conclude(ledger: Ledger, source: ReadContext): Promise<Turn> {
   const { head } = ledger;
+  await claimPartitions(ledger);
   await writeProgress(head, [], ledger.store);
   const writes = head.platform.kind === 'lambda' ? await writesOf(ledger) : [];
   const copies = isMuchToCopy(writes.flatMap(({ parts }) => parts)) ? await placeOutputs(writes, source) : [];

@@ -12,6 +12,7 @@ import { isS3, joinPath } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 import { columnsPath, dataPath } from '../store/work-area.ts';
 import { describeTable, readsOf } from '../tables/index.ts';
+import { earlierTables, inheritTypes, refuseOverwriting } from './backfill.ts';
 import { bindOutputs } from './bind-outputs.ts';
 import type { Head } from './head.ts';
 import type { Ledger } from './ledger.ts';
@@ -21,6 +22,7 @@ import { whileComplete } from './markers.ts';
 export async function prepare(ledger: Ledger, source: ReadContext): Promise<void> {
   const { run, request } = ledger.head;
   await checkQueries(request.job, source.session);
+  if (request.backfill) refuseOverwriting(request.job, request.backfill.param);
   const job = await bindOutputs(request.job, ledger.head.settings.clock, source.session);
   ledger.head.request = { ...request, job };
   const reader = tableThatReads(job, dataPath(run.work, 'task'));
@@ -36,6 +38,7 @@ export async function prepare(ledger: Ledger, source: ReadContext): Promise<void
     beginOutput(output, { ...writer, tableThatReads: readerBelow(job, output.path) }, source);
   ledger.head.destinations = await pMap(outputsOf(job), begin, { concurrency: 1 });
   const wanted = await wantedRows(job, { clock: ledger.head.settings.clock, audit: request.audit }, source.session);
+  const earlier = new Map(Object.entries(await earlierTables(ledger.head, source.store)));
   for (const [name, spec] of Object.entries(job.tables)) {
     const ifEmpty = request.triggered
       ? await getJson<TableColumn[]>(source.store, columnsPath(run.work, digest(spec)))
@@ -43,7 +46,7 @@ export async function prepare(ledger: Ledger, source: ReadContext): Promise<void
     const { table, snapshot } = await whileComplete(name, ledger.head, source.store, () =>
       describeTable(name, spec, source, { ifEmpty, wanted: wanted.get(name) }),
     );
-    ledger.pin(table, snapshot);
+    ledger.pin(inheritTypes(table, earlier.get(name)), snapshot);
   }
 }
 

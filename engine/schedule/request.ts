@@ -12,8 +12,18 @@ export interface RunRequest {
   readonly markers?: Readonly<Record<string, string>>;
   /** Nobody asked for the run, so a table that has no marker yet is not read either. */
   readonly startedByChange?: boolean;
+  readonly backfill?: Backfill;
   /** Where to write a copy of the receipt, whatever the end. */
   readonly receiptPath?: string;
+}
+
+/** Says that a run is one of several, for the values of one param. */
+export interface Backfill {
+  readonly param: string;
+  /** The id of the first of them, unless this is it. */
+  readonly first?: string;
+  /** The id of one that has succeeded, whose inferred types this one starts from. */
+  readonly after?: string;
 }
 
 /** What the run's tasks have to work with. */
