@@ -8,6 +8,7 @@ import { aOrAn, show } from '../../wording.ts';
 import type { Format, Loaded } from '../format.ts';
 import { type LocalFile, partsSql } from '../local-files.ts';
 import { reportOf } from '../reports.ts';
+import { finerType } from '../values/convert.ts';
 import { parseType } from '../values/rule.ts';
 import { unifyTypes } from '../values/unify.ts';
 import { DeletedRows } from './deletes.ts';
@@ -21,8 +22,6 @@ const EXTENTS_AT_ONCE = 8;
 /** Statistics leave out NaN, which DuckDB would otherwise take to be absent when it skips row groups. */
 const OPTIONS = 'can_have_nan = true';
 const TEXT_BYTES_PER_VALUE = 8;
-/** For text that is declared to be of a kind, a type that shows whether the cast rounded. */
-const FINER_TYPES: Record<string, string> = { integer: 'DOUBLE', decimal: 'DOUBLE', date: 'TIMESTAMP' };
 
 /** A split owns the row groups that start in it, and fetches only the column chunks that it needs. */
 export const parquet: Format = {
@@ -133,7 +132,7 @@ async function findMisfits(
     const cast = `TRY_CAST(${cell} AS ${rule.type})`;
     const isSame =
       parseType(stored).kind === 'text'
-        ? `${cast} = TRY_CAST(${cell} AS ${FINER_TYPES[rule.kind] ?? rule.type})`
+        ? `${cast} = TRY_CAST(${cell} AS ${finerType(rule.type)})`
         : `TRY_CAST(${cast} AS ${stored}) = ${cell}`;
     return `WHEN ${cell} IS NOT NULL AND (${isSame}) IS NOT TRUE THEN {match: ${index}, value: ${cell}::VARCHAR}`;
   });
