@@ -30,3 +30,8 @@ export function replaceTypes(type: string, names: RegExp, standIn: (name: string
 export function containsType(type: string, names: RegExp): boolean {
   return replaceTypes(type, names, () => '') !== type;
 }
+
+/** A printed number, date or timestamp as a DOUBLE that is in the same order. NULL for any other text. */
+export function ordinalSql(text: string): string {
+  return `coalesce(TRY_CAST(${text} AS DOUBLE), epoch(TRY_CAST(${text} AS TIMESTAMP)))`;
+}

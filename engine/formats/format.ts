@@ -32,8 +32,8 @@ export interface Sample {
   readonly rows: readonly (readonly Value[])[];
   /** What was wrong with the others. */
   readonly faults?: readonly Fault[];
-  /** By column key, where the file records how many distinct values it has. */
-  readonly distinct?: ReadonlyMap<string, number>;
+  /** By key, where the file records any. */
+  readonly statistics?: ReadonlyMap<string, ColumnStatistics>;
   readonly source: FileSpelling;
   readonly splittable: boolean;
   readonly textBytes: number;
@@ -55,4 +55,17 @@ export interface Loaded {
   /** Set if DuckDB cannot tell. */
   readonly estimatedRows?: number;
   discard?(): void;
+}
+
+export interface ColumnStatistics {
+  /** The most distinct values in one row group, if they repeat there. */
+  readonly groupDistinct?: number;
+  readonly range?: {
+    readonly least: number;
+    readonly greatest: number;
+    /** The width of the widest row group's range. */
+    readonly groupSpan: number;
+    /** How far apart neighbouring values are, if they are whole numbers or days. */
+    readonly step?: number;
+  };
 }

@@ -19,6 +19,8 @@ export interface Estimates {
   readonly width?: number;
   /** Distinct values in the whole table, roughly. */
   readonly distinct?: number;
+  /** The least and greatest value, roughly. Dates and timestamps are in seconds. */
+  readonly range?: readonly [number, number];
 }
 
 export interface TableColumn extends Column, Estimates {

@@ -34,6 +34,7 @@ export function judgeFanOut(rel: Rel, { fanOut, machineBytes }: PlanSettings, sp
   return staysWhole(', on all cores, because it fits this machine and a shuffle would only cost time');
 }
 
-function leavesLittle({ outputs, broadcasts }: Built, inputBytes: number): boolean {
-  return outputs.every(({ stage }) => broadcasts.has(stage.id) || stage.estimatedBytes <= inputBytes * SMALL_SHARE);
+function leavesLittle({ outputs, broadcasts, bytesAtRisk }: Built, inputBytes: number): boolean {
+  const left = outputs.flatMap(({ stage }) => (broadcasts.has(stage.id) ? [] : stage.estimatedBytes));
+  return Math.max(bytesAtRisk, ...left) <= inputBytes * SMALL_SHARE;
 }

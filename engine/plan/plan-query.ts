@@ -5,13 +5,14 @@ import { type Bound, fieldsIn } from './algebra/relation.ts';
 import { type Context, newContext } from './bind/binder.ts';
 import { bindOpaque } from './bind/opaque.ts';
 import { bindQuery } from './bind/query.ts';
-import { type Built, buildStages, type Verdict } from './build.ts';
+import { type Built, buildStages, settledIn, type Verdict } from './build.ts';
 import { judgeFanOut } from './default-plan.ts';
 import { resultsFor, withNumbersAgain } from './inferred/results.ts';
 import { mistakeIn } from './mistake.ts';
 import { planPivot } from './pivot-plan.ts';
 import { type Prepared, prepare } from './prepare.ts';
 import type { Query, QueryPlan } from './query.ts';
+import { remembering } from './remembering.ts';
 import { isClass, nodesOf } from './syntax/tree.ts';
 import { oneTaskBecause, orUnsupported, Unsupported } from './unsupported.ts';
 import { verify } from './verify.ts';
@@ -20,7 +21,8 @@ import { verify } from './verify.ts';
  * Turns one SELECT into stages: parse it, bind it to relations, optimise those, distribute them, and have DuckDB confirm
  * each stage. Where a step cannot prove itself right, one task runs the query as it was written.
  */
-export async function planQuery(query: Query, session: Session): Promise<QueryPlan> {
+export async function planQuery(query: Query, given: Session): Promise<QueryPlan> {
+  const session = remembering(given, query.settings.clock);
   const prepared = await prepare(query, session);
   if (prepared.checked.pivotsOnData) return planPivot(prepared, session);
   const bind = async (how: (context: Context) => Promise<Bound>): Promise<Bound> => {
@@ -29,7 +31,7 @@ export async function planQuery(query: Query, session: Session): Promise<QueryPl
   };
   // DuckDB's own reading gives the names and types.
   const asWritten = await orUnsupported(() => bind((context) => bindOpaque(prepared.tree, context, undefined)));
-  if (asWritten instanceof Unsupported) throw await mistakeIn(query.sql, prepared, asWritten, session);
+  if (asWritten instanceof Unsupported) throw await mistakeIn(query.sql, prepared, asWritten, given);
   const columns = columnsOf(asWritten);
   const planned = await orUnsupported(async () => {
     if (nodesOf(prepared.tree).some((node) => isClass(node, 'COLLATE'))) throw new Unsupported('COLLATE');
@@ -56,7 +58,7 @@ function optimized({ rel, columns }: Bound): Bound {
 async function chooseStages(bound: Bound, columns: readonly Column[], query: Query, session: Session): Promise<Built> {
   const confirmed = async (verdict: Verdict): Promise<Built> => {
     const built = buildStages(bound, columns, query, verdict);
-    for (const output of built.outputs) if (!query.sizes[output.stage.id]) await verify(output, session);
+    for (const output of settledIn(built)) if (!query.sizes[output.stage.id]) await verify(output, session);
     return built;
   };
   // Judged as if no stage had finished, or the choice could change halfway through a run.

@@ -28,6 +28,8 @@ export interface PlanSettings {
   readonly taskBytes: number;
   /** Ids of the choices that have made a task run out of memory. */
   readonly revoked?: readonly string[];
+  /** Divides the sizes at which plans change, so that a test's few rows get the plans of many. */
+  readonly shrink?: number;
   /** When the run started, in ISO 8601: the time that every task sees. */
   readonly clock: string;
 }

@@ -135,6 +135,8 @@ class Rehearsal implements Visitor {
     const running = [...this.#running.values()];
     this.#model.run(running.flatMap(({ tasks }) => tasks));
     for (const { division, tasks } of running) this.#end(division, tasks);
+    const { head } = this.#context.ledger;
+    if (head.plan?.awaits.some((id) => head.sizes[id])) head.plan = undefined;
     return running.length > 0;
   }
 

@@ -64,6 +64,7 @@ export function planSettings(job: Job, platform: Platform, work: string, started
     fanOut: asksToFanOut(job),
     machineBytes: ownsMachine ? databaseMemory(job.memory ?? platform.memoryBytes * MACHINE_SHARE) : undefined,
     taskBytes: databaseMemory(job.memory ?? TASK_MEMORY),
+    shrink: Number(process.env.FANJOIN_PLAN_SHRINK) || undefined,
     clock: new Date(startedAt).toISOString(),
   };
 }

@@ -12,6 +12,7 @@ import type { Settings } from '../model/scan.ts';
 import type { Estimates } from '../model/table.ts';
 import { sum } from '../units.ts';
 import type { ColumnSet } from './columns.ts';
+import { recordedEstimates } from './statistics.ts';
 import type { ColumnProfile } from './table.ts';
 
 export const SAMPLED_FILES = 12;
@@ -93,14 +94,8 @@ export function observeSamples(set: ColumnSet, samples: readonly Sample[], table
       observeValues(profile, new Map(unseen.map((value) => [value, seen.get(value) ?? 1])), source);
     }
   }
-  const estimates = new Map([...counts].map(([key, seen]) => [key, estimate(seen, tableRows)]));
-  for (const { distinct = [], estimatedRows } of samples) {
-    for (const [key, count] of distinct) {
-      const inTable = count < estimatedRows / 2 ? count : tableRows;
-      estimates.set(key, { distinct: Math.max(inTable, estimates.get(key)?.distinct ?? 0) });
-    }
-  }
-  return estimates;
+  const sampled = [...counts].map(([key, seen]) => [key, estimate(seen, tableRows)] as const);
+  return new Map([...sampled, ...recordedEstimates(samples, tableRows)]);
 }
 
 /** The first few suggest a rule, and of the rest only those that are not plain under it can add anything. */

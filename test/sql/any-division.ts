@@ -5,13 +5,13 @@ import { planQuery } from '../../engine/plan/index.ts';
 /**
  * Runs a plan inside the reference database, dividing each stage into tasks at random in any way that `Spread` allows.
  * The real scheduler divides a bucket only when it is large, so this is how a few rows can test every adaptation.
- * `scale` makes the tables look that many times larger to the planner.
+ * `scale` makes the tables look that many times larger to the planner, and `settings.shrink` makes its limits smaller.
  */
 export async function runInAnyDivision(reference, session, sql, settings, random, scale = 1) {
   const { connection, all } = reference;
   const relations = {};
   for (const name of await reference.tableNames()) {
-    const distinct = random.pick([undefined, 6]);
+    const distinct = random.pick([undefined, 6, 300]);
     const columns = (await reference.describe(name)).map((column) => ({ ...column, distinct, inferred: false }));
     const rows = scale * (1 + random.below(40));
     relations[name] = { kind: 'table', table: { name, columns, estimatedRows: rows, textBytes: rows * 50 } };
@@ -19,8 +19,7 @@ export async function runInAnyDivision(reference, session, sql, settings, random
   const sizes = {};
   const defaults = { strategy: 'auto', fanOut: true, taskBytes: 2 ** 30, clock: new Date().toISOString() };
   const query = { sql, params: {}, relations, sizes, settings: { ...defaults, ...settings } };
-  const planning = remembering(session);
-  let plan = await planQuery(query, planning);
+  let plan = await planQuery(query, session);
   try {
     // DuckDB's late materialisation fails on a filter by rowid.
     await connection.run("SET disabled_optimizers = 'late_materialization'");
@@ -32,7 +31,7 @@ export async function runInAnyDivision(reference, session, sql, settings, random
       await runStage(stage, connection, random);
       const [[rows]] = await all(`SELECT count(*)::INTEGER FROM "${stage.id}"`);
       sizes[stage.id] = { rows, bytes: rows * random.pick([1, scale * 50]), largestBucketRows: random.pick([0, 1e6]) };
-      if (plan.awaits.includes(stage.id)) plan = await planQuery(query, planning);
+      if (plan.awaits.includes(stage.id)) plan = await planQuery(query, session);
     }
     const wasted = Object.keys(sizes).filter((id) => !plan.stages.some((stage) => stage.id === id));
     const rows = await reference.textRows(`FROM "${plan.stages.at(-1).id}"`);
@@ -43,18 +42,6 @@ export async function runInAnyDivision(reference, session, sql, settings, random
     );
     await connection.run([...new Set(drops), 'RESET disabled_optimizers'].join(';'));
   }
-}
-
-/** Planning again asks DuckDB the same questions, which would double the time of a long sweep. */
-function remembering(session) {
-  const answers = new Map();
-  const ask =
-    (method) =>
-    (...question) => {
-      const key = JSON.stringify(question);
-      return answers.get(key) ?? answers.set(key, session[method](...question)).get(key);
-    };
-  return { ...session, all: ask('all'), describe: ask('describe') };
 }
 
 async function runStage(stage, connection, random) {

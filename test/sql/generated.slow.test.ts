@@ -1,5 +1,5 @@
 import { run } from 'fanjoin';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { openSession } from '../../engine/duckdb/session.ts';
 import { range } from '../support/rows.ts';
 import { runInAnyDivision } from './any-division.ts';
@@ -27,20 +27,21 @@ test.each(range(QUERIES, (index) => FIRST_SEED + index))('the query of seed %i',
   const setup = randomTables(random);
   await reference.connection.run(setup);
   const { sql, ordered, expected } = await tellingQuery(random);
-  const settings = {
-    strategy: random.pick(['shuffle', 'shuffle', 'broadcast', 'auto']),
-    partitions: 1 + random.below(7),
-  };
-  const how = { ordered, label: `${setup}\n${sql};\n${JSON.stringify(settings)}\n` };
+  const strategy = random.pick(['shuffle', 'shuffle', 'broadcast', 'auto', 'auto', 'auto', 'auto']);
+  const settings = { strategy, partitions: strategy === 'auto' && random.chance(70) ? undefined : 1 + random.below(7) };
+  // Under limits of a few rows, small tables are broadcast, filter others by their keys, or turn out too large.
+  const shrink = random.pick([1, 1e5, 4e5, 2e6]);
+  const how = { ordered, label: `${setup}\n${sql};\n${JSON.stringify({ ...settings, shrink })}\n` };
 
   const fanOut = random.chance(90);
-  const scale = fanOut ? random.pick([1, 1e6]) : 1;
-  const actual = await runInAnyDivision(reference, session, sql, { ...settings, fanOut }, random, scale);
+  const scale = fanOut ? random.pick([1, 30, 1e6]) : 1;
+  const actual = await runInAnyDivision(reference, session, sql, { ...settings, fanOut, shrink }, random, scale);
   expectSameAnswer(actual, expected, how);
   expect(actual.wasted, how.label).toEqual([]);
   expect(actual.plan.stages.flatMap((stage) => stage.reasons).join(), how.label).not.toContain('did not confirm');
 
   if (seed % REAL_EVERY !== 0) return;
+  vi.stubEnv('FANJOIN_PLAN_SHRINK', String(shrink));
   const job = { sql, tables: await reference.toFiles(), ...settings, splitSize: random.pick(['40B', '100B', '1MB']) };
   expectSameAnswer(await answerOf(await run(job, { cache: false })), expected, how);
 });

@@ -41,6 +41,7 @@ const ids = ({ stages }) => stages.map(({ id }) => id);
 test('only the needed columns and rows are read and shuffled', async () => {
   const planned = await plan(
     'SELECT age FROM (FROM sales JOIN buyers USING (buyer)) WHERE day BETWEEN 1 AND 7 AND 5 > buyer',
+    { strategy: 'shuffle' },
   );
   const comparisons = (name) =>
     reads(planned, name)[0].from.predicates.map(
@@ -62,8 +63,8 @@ test('small tables fuse into the mappers, with no shuffle', async () => {
     'SELECT id, area FROM countries JOIN sellers USING (country) JOIN sales USING (seller)',
   );
   expect(stages.map(({ inputs }) => inputs.map(({ spread }) => spread))).toEqual([
-    ['split'],
-    ['split', 'whole', 'whole'],
+    ['split', 'whole'],
+    ['split', 'whole'],
   ]);
   expect(stages.some(({ buckets }) => buckets)).toBe(false);
 });
@@ -80,7 +81,7 @@ test('joins follow the keys, and put off one that multiplies rows', async () => 
 });
 
 test('a side that turns out small is broadcast, and its stage is kept', async () => {
-  const sql = 'SELECT id FROM sales JOIN buyers USING (buyer) WHERE age = 99';
+  const sql = 'SELECT id FROM sales JOIN buyers USING (buyer) WHERE age <> 99';
   const before = await plan(sql);
   const [small, big] = before.stages;
   expect([before.awaits, big.after]).toEqual([[small.id], [small.id]]);
@@ -88,6 +89,48 @@ test('a side that turns out small is broadcast, and its stage is kept', async ()
   const after = await plan(sql, {}, { [small.id]: { rows: 10, bytes: 500 } });
   expect(ids(after)[0]).toBe(small.id);
   expect(after.stages[1].inputs.map(({ spread }) => spread)).toEqual(['split', 'whole']);
+});
+
+test('a side that turns out large is not broadcast, and its stage is kept', async () => {
+  const sql = 'SELECT id FROM sales JOIN buyers USING (buyer) WHERE age = 99';
+  const [small, big] = (await plan(sql)).stages;
+  expect(big.inputs.map(({ spread }) => spread)).toEqual(['split', 'whole']);
+  const after = await plan(sql, {}, { [small.id]: { rows: 39e6, bytes: 200e6 } });
+  expect(ids(after)[0]).toBe(small.id);
+  expect(after.stages.flatMap(({ inputs }) => inputs).map(({ spread }) => spread)).not.toContain('whole');
+});
+
+test('small tables reduce each other before they meet a large one, which is not shuffled', async () => {
+  const { stages } = await plan(
+    'SELECT id FROM sales JOIN buyers USING (buyer) JOIN countries USING (country) WHERE area = 1 AND age = 30',
+  );
+  expect(stages.map(({ title }) => title)).toEqual([
+    'join buyers with countries on country',
+    'join sales with buyers on buyer',
+  ]);
+  expect(stages.some(({ buckets }) => buckets)).toBe(false);
+});
+
+test("all of a table's dimensions are read in the first turn", async () => {
+  const { stages } = await plan(
+    'SELECT id, age FROM sales JOIN buyers USING (buyer) JOIN sellers USING (seller) WHERE age = 30',
+  );
+  expect(
+    stages
+      .slice(0, -1)
+      .map(({ after, inputs }) => [after, inputs[0].from.table])
+      .sort(),
+  ).toEqual([
+    [[], 'buyers'],
+    [[], 'sellers'],
+  ]);
+});
+
+test('each table tests its own part of an OR across tables', async () => {
+  const planned = await plan(
+    'SELECT id FROM sales JOIN buyers USING (buyer) WHERE (age = 1 AND day = 2) OR (age = 3 AND day = 4)',
+  );
+  for (const name of ['sales', 'buyers']) expect(reads(planned, name)[0].from.predicates).toHaveLength(1);
 });
 
 test.each([
@@ -104,10 +147,11 @@ test('revoking a choice changes only the stages that stand on it', async () => {
   const before = await plan(sql);
   const choiceOf = (kind) => before.stages.at(-1).choices.find((choice) => choice.kind === kind).id;
   const shuffled = await plan(sql, { revoked: [choiceOf('broadcast')] });
-  expect(ids(shuffled).slice(0, 2)).toEqual(ids(before).slice(0, 2));
+  const bucketed = ({ stages }) => stages.filter(({ buckets }) => buckets);
+  expect(ids(shuffled)).toEqual(expect.arrayContaining(bucketed(before).map(({ id }) => id)));
   expect(shuffled.stages.flatMap(({ choices }) => choices).map(({ kind }) => kind)).not.toContain('broadcast');
   const finer = await plan(sql, { revoked: [choiceOf('buckets')] });
-  expect(finer.stages[0].buckets).toBe(before.stages[0].buckets * 16);
+  expect(bucketed(finer)[0].buckets).toBe(bucketed(before)[0].buckets * 16);
   expect(finer.stages.at(-1).choices.map(({ kind }) => kind)).toEqual(['broadcast']);
 });
 

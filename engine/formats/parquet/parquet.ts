@@ -15,6 +15,7 @@ import { DeletedRows } from './deletes.ts';
 import { type Match, matchColumns } from './matches.ts';
 import { ParquetFile } from './parquet-file.ts';
 import { fetchRowGroups, withoutStatistics } from './row-groups.ts';
+import { statisticsOf } from './statistics.ts';
 
 type LoadedExtent = Pick<Loaded, 'parts' | 'report'>;
 
@@ -33,17 +34,10 @@ export const parquet: Format = {
         coalesce(sum(greatest(total_uncompressed_size, num_values * ${TEXT_BYTES_PER_VALUE})), 1)::DOUBLE AS "textBytes"
         FROM parquet_metadata(${path})`,
     );
-    // Row groups whose values repeat are taken to hold the same ones.
-    const counts = await file.query<{ name: string; count: number }>(
-      (path) => `SELECT path_in_schema AS name, least(
-          CASE WHEN max(stats_distinct_count) < max(row_group_num_rows) / 2 THEN max(stats_distinct_count) END,
-          CASE WHEN any_value(type) LIKE 'INT%' THEN
-            max(TRY_CAST(stats_max_value AS DOUBLE)) - min(TRY_CAST(stats_min_value AS DOUBLE)) + 1 END
-        )::DOUBLE AS count FROM parquet_metadata(${path}) GROUP BY name HAVING count IS NOT NULL`,
-    );
+    const statistics = await statisticsOf(file);
     if (file.file !== extent.path) rmSync(file.file);
     return {
-      distinct: new Map(counts.map(({ name, count }) => [name.toLowerCase(), Math.ceil(count)])),
+      statistics,
       settings,
       columns,
       rows: [],

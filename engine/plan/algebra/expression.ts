@@ -1,5 +1,6 @@
 import { identifier } from '../../duckdb/sql-text.ts';
 import type { Column } from '../../model/column.ts';
+import type { Estimates } from '../../model/table.ts';
 
 /** A column anywhere in a plan. Its id is unique in the query, so no SQL that the planner writes needs a prefix. */
 export interface Field {
@@ -11,6 +12,9 @@ export interface Field {
   readonly width: number;
   /** Estimated number of different values. */
   readonly distinct?: number;
+  readonly range?: Estimates['range'];
+  /** Rows of the table that its values come from. */
+  readonly tableRows?: number;
 }
 
 /** SQL text with the fields left as holes. It can stand as an operand without more brackets. */
@@ -34,6 +38,10 @@ export interface Condition extends Expression {
   readonly equality?: Equality;
   /** Some value could make it fail, as a cast may, so it must see no row that the query has dropped before it. */
   readonly fallible?: 'catchable' | 'uncatchable';
+  /** The share of rows that it is likely to keep. */
+  readonly share?: number;
+  /** It is an OR of these ANDs. */
+  readonly alternatives?: readonly (readonly Condition[])[];
   /** A field against constants. It holds if any one comparison does. */
   readonly comparison?: { readonly field: Field; readonly operator: Operator; readonly values: readonly string[] };
 }
@@ -107,10 +115,11 @@ export function renamed(condition: Condition, rename: (field: Field) => Field): 
     ...expression,
     parts: expression.parts.map((part) => (typeof part === 'string' ? part : rename(part))),
   });
-  const { equality, comparison } = condition;
+  const { equality, comparison, alternatives } = condition;
   return {
     ...move(condition),
     equality: equality && { ...equality, left: move(equality.left), right: move(equality.right) },
+    alternatives: alternatives?.map((parts) => parts.map((part) => renamed(part, rename))),
     comparison: comparison && { ...comparison, field: rename(comparison.field) },
   };
 }

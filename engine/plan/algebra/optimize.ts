@@ -1,17 +1,23 @@
 import { known } from '../../errors.ts';
 import { type Definition, type Expression, type Field, fieldsOf, unique } from './expression.ts';
+import { orderJoins } from './join-order.ts';
 import { pushDown } from './pushdown.ts';
 import { type Common, fieldsIn, nodesBelow, type Rel } from './relation.ts';
 
 /** A shared relation's pruned copy, and the fields that its uses want. */
 type Copies = ReadonlyMap<Common, { readonly copy: Common; readonly wanted: Field[] }>;
 
-/** Drops rows as early as possible, and columns as soon as nothing needs them. */
+/** Drops rows as early as possible, orders the joins, and drops columns as soon as nothing needs them. */
 export function optimize(rel: Rel, wanted: readonly Field[]): Rel {
+  return rewritten(rewritten(rel, wanted, pushDown), wanted, orderJoins);
+}
+
+/** Applies a pass to a relation and to those that it shares, and prunes the result. */
+function rewritten(rel: Rel, wanted: readonly Field[], pass: (rel: Rel) => Rel): Rel {
   const commons = unique([...nodesBelow(rel)].flatMap((node) => (node.kind === 'shared' ? [node.common] : [])));
-  for (const common of commons) common.rel = pushDown(common.rel);
+  for (const common of commons) common.rel = pass(common.rel);
   const copies: Copies = new Map(commons.toReversed().map((common) => [common, { copy: { ...common }, wanted: [] }]));
-  const result = prune(pushDown(rel), wanted, copies);
+  const result = prune(pass(rel), wanted, copies);
   // Last first, so that every use of a relation has said what it wants.
   for (const { copy, wanted } of copies.values()) copy.rel = prune(copy.rel, wanted, copies);
   return result;

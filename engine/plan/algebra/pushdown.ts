@@ -1,8 +1,10 @@
-import { asField, type Condition, type Field, fieldsOf, renamed, sql, textOf, usesOnly } from './expression.ts';
-import { orderJoins } from './join-order.ts';
+import { known } from '../../errors.ts';
+import { sum } from '../../units.ts';
+import { shareKept } from './estimate.ts';
+import { allOf, asField, type Condition, type Field, fieldsOf, renamed, sql, textOf, usesOnly } from './expression.ts';
 import { childrenOf, type Filter, filter, type Join, join, keysBetween, nodesBelow, type Rel } from './relation.ts';
 
-/** `rel` filtered by `conditions`, with every filter as near the tables as it can be, and inner joins in a good order. */
+/** `rel` filtered by `conditions`, with every filter as near the tables as it can be. Inner joins are left for `orderJoins`. */
 export function pushDown(rel: Rel, conditions: readonly Condition[] = []): Rel {
   const through = (node: Extract<Rel, { input: Rel }>, fields: readonly Field[] | undefined): Rel => {
     const [below, above] = partition(conditions, (condition) => !!fields && usesOnly(condition, fields));
@@ -13,7 +15,8 @@ export function pushDown(rel: Rel, conditions: readonly Condition[] = []): Rel {
       const { input } = rel;
       const [fixed, movable] = partition(rel.conditions, (condition) => isFixed(condition, input));
       if (input.kind === 'table') return filter(input, [...movable, ...conditions, ...fixed]);
-      return filter(pushDown(input, [...movable, ...conditions, ...fixed.flatMap(lenient)]), fixed);
+      const rows = pushDown(input, [...movable, ...conditions, ...fixed.flatMap(lenient)]);
+      return filter(rows, fixed.map(countedOnce));
     }
     case 'extend':
       return through(rel, rel.input.fields);
@@ -55,7 +58,8 @@ function isFixed(condition: Condition, input: Rel): boolean {
 
 /** What can go down in a fallible condition's place. It drops the same rows, and keeps those on which that fails. */
 export function lenient(condition: Condition): Condition[] {
-  return condition.fallible === 'catchable' ? [sql`(TRY(${condition} IS TRUE) IS NOT FALSE)`] : [];
+  const { fallible, share } = condition;
+  return fallible === 'catchable' ? [{ ...sql`(TRY(${condition} IS TRUE) IS NOT FALSE)`, share }] : [];
 }
 
 /** An outer join whose NULL-padded rows a filter would drop is not outer on that side. */
@@ -80,9 +84,11 @@ function pushIntoJoin(rel: Join, conditions: readonly Condition[]): Rel {
     const relations = leaves.map((leaf) => {
       const [below, above] = partition(rest, (condition) => usesOnly(condition, leaf.fields));
       rest = above;
-      return pushDown(leaf, below);
+      return pushDown(leaf, [...below, ...above.flatMap((condition) => necessaryFor(condition, leaf.fields))]);
     });
-    return orderJoins(relations, rest);
+    const last = known(relations.pop());
+    const product = relations.reduce((left, right) => join('inner', left, right, []));
+    return join('inner', product, last, rest.map(countedOnce));
   }
   if (rel.type === 'full') return filter({ ...rel, left: pushDown(rel.left), right: pushDown(rel.right) }, conditions);
   const [toLeft, above] = partition(conditions, (condition) => usesOnly(condition, rel.left.fields));
@@ -92,7 +98,21 @@ function pushIntoJoin(rel: Join, conditions: readonly Condition[]): Rel {
   return filter({ ...rel, left: pushDown(rel.left, toLeft), right, conditions: on }, above);
 }
 
-function isReorderable(rel: Rel): rel is Join & { type: 'inner' } {
+/** `(a AND b) OR (c AND d)` needs `a OR c`, which one table can test by itself. */
+function necessaryFor({ alternatives, fallible, volatile }: Condition, fields: readonly Field[]): Condition[] {
+  const own = alternatives?.map((parts) => parts.filter((part) => usesOnly(part, fields)));
+  if (!own || fallible || volatile || own.some((parts) => parts.length === 0)) return [];
+  const either = own.map((parts) => sql`(${allOf(parts)})`).reduce((all, branch) => sql`${all} OR ${branch}`);
+  return [{ ...sql`(${either})`, share: Math.min(1, sum(own, shareKept)) }];
+}
+
+/** What has gone down in a condition's place has already dropped all or most of its rows. */
+function countedOnce(condition: Condition): Condition {
+  if (condition.fallible === 'catchable' && !condition.equality) return { ...condition, share: 1 };
+  return condition.alternatives ? { ...condition, share: 1 / condition.alternatives.length } : condition;
+}
+
+export function isReorderable(rel: Rel): rel is Join & { type: 'inner' } {
   return rel.kind === 'join' && rel.type === 'inner' && !rel.asof;
 }
 
@@ -108,7 +128,7 @@ function flatten(rel: Rel, above: readonly Condition[]): { leaves: Rel[]; own: C
 }
 
 /** It drops rows before a later join computes a key that may fail on them. */
-function guards({ conditions, fields }: Filter | Join, above: readonly Condition[]): boolean {
+export function guards({ conditions, fields }: Filter | Join, above: readonly Condition[]): boolean {
   const isLaterKey = (condition: Condition): boolean =>
     !usesOnly(condition, fields) && fieldsOf(condition).some((field) => fields.includes(field));
   return conditions.length > 0 && above.some((condition) => condition.fallible && isLaterKey(condition));

@@ -200,6 +200,15 @@ export function childrenOf(rel: Rel): Rel[] {
   return rel.kind === 'shared' ? [rel.common.rel] : [];
 }
 
+/** The same node over other children. A shared relation is left as it is. */
+export function withChildren(rel: Rel, change: (child: Rel) => Rel): Rel {
+  const changed = <T extends { rel: Rel }>(child: T): T => ({ ...child, rel: change(child.rel) });
+  if ('input' in rel) return { ...rel, input: change(rel.input) };
+  if (rel.kind === 'join') return { ...rel, left: change(rel.left), right: change(rel.right) };
+  if (rel.kind === 'union') return { ...rel, branches: rel.branches.map(changed) };
+  return rel.kind === 'opaque' ? { ...rel, inputs: rel.inputs.map(changed) } : rel;
+}
+
 /** Every node once, each after its children. */
 export function nodesBelow(rel: Rel, seen = new Set<Rel>()): Set<Rel> {
   if (seen.has(rel)) return seen;

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Session } from '../../duckdb/session.ts';
 import { emptyRelation } from '../../duckdb/sql-text.ts';
 import type { Column } from '../../model/column.ts';
+import type { Estimates } from '../../model/table.ts';
 import { countGroups } from '../algebra/estimate.ts';
 import {
   asField,
@@ -74,13 +75,15 @@ export class Binder {
     return `${stem}#${count}`;
   }
 
-  field(name: string, type: string, like: { width?: number; distinct?: number } = {}): Field {
+  field(name: string, type: string, like: Estimates & Pick<Field, 'tableRows'> = {}): Field {
     const field = {
       id: this.uniqueName(name),
       name,
       type,
       width: like.width ?? widthOf(type),
       distinct: like.distinct,
+      range: like.range,
+      tableRows: like.tableRows,
     };
     this.#fields.set(field.id, field);
     return field;
@@ -91,7 +94,9 @@ export class Binder {
     const operands = fieldsOf(value);
     const distinct = value.type === 'BOOLEAN' ? 3 : value.volatile ? Infinity : countGroups(operands, Infinity);
     const width = widthOf(value.type, [value]);
-    return this.field(name, value.type, { width, distinct: Number.isFinite(distinct) ? distinct : undefined });
+    const isKnown =
+      Number.isFinite(distinct) && (value.type === 'BOOLEAN' || operands.every((field) => field.distinct));
+    return this.field(name, value.type, { width, distinct: isKnown ? distinct : undefined });
   }
 
   fieldAt(tree: Expr): Field | undefined {

@@ -5,6 +5,7 @@ import { comparison, conjunction, fingerprint, isClass, nodesOf } from '../synta
 import { orUnsupported, Unsupported } from '../unsupported.ts';
 import type { Binder } from './binder.ts';
 import { markFallible } from './fallible.ts';
+import { selectivityOf } from './selectivity.ts';
 
 /** Each with the operator that says the same when the sides are swapped. */
 const OPERATORS: Record<string, readonly [Operator, Operator]> = {
@@ -39,7 +40,20 @@ export function conjuncts(tree: Expr): Expr[] {
 }
 
 export async function toCondition(tree: Expr, binder: Binder): Promise<Condition> {
-  return markFallible(await withForm(tree, binder), tree, binder);
+  const condition = { ...(await withForm(tree, binder)), alternatives: await alternativesOf(tree, binder) };
+  return markFallible({ ...condition, share: await selectivityOf(condition, tree, binder) }, tree, binder);
+}
+
+/** The branches of an OR, if it is on several fields: each table may then have a condition of its own in all of them. */
+async function alternativesOf(tree: Expr, binder: Binder): Promise<Condition['alternatives']> {
+  if (tree.class !== 'CONJUNCTION' || tree.type !== 'CONJUNCTION_OR') return undefined;
+  const branches = tree.children.map(conjuncts);
+  const fields = new Set(nodesOf(tree).flatMap((node) => (isClass(node, 'FIELD') ? node.id : [])));
+  if (fields.size < 2 || branches.some((parts) => parts.length < 2) || branches.flat().length > MAX_LISTED)
+    return undefined;
+  const alternatives: Condition[][] = [];
+  for (const parts of branches) alternatives.push(await toConditions(parts, binder));
+  return alternatives;
 }
 
 async function withForm(tree: Expr, binder: Binder): Promise<Condition> {

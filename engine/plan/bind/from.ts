@@ -52,7 +52,7 @@ export async function bindTable(ref: BaseTable, context: Context): Promise<Bound
   if (!source) throw new Unsupported(`the way it uses "${ref.table_name}"`);
   const columns = source.columns.map((column) => ({
     name: column.name,
-    field: binder.field(column.name, column.type, column),
+    field: binder.field(column.name, column.type, { ...column, tableRows: source.rows }),
   }));
   const hasVirtual = !source.stage && !columns.some(({ name }) => sameName(name, FILENAME));
   const file = hasVirtual ? [binder.field(FILENAME, 'VARCHAR', { width: 64 })] : [];

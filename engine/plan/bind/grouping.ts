@@ -41,7 +41,11 @@ export function isGrouped(node: SelectNode, trees: readonly Expr[]): boolean {
 
 export function groupKeys(node: SelectNode, items: readonly Item[], names: Names): Item[] {
   if (node.aggregate_handling === 'STANDARD_HANDLING') {
-    return node.group_expressions.map((tree) => itemAt(tree, items) ?? { name: 'key', tree: resolve(tree, names) });
+    return node.group_expressions.map((tree) => {
+      // Standing alone in GROUP BY, an alias goes before a column of the query around it.
+      const enclosing = tree.class === 'COLUMN_REF' ? [] : names.enclosing;
+      return itemAt(tree, items) ?? { name: 'key', tree: resolve(tree, { ...names, enclosing }) };
+    });
   }
   const plain = items.filter(({ tree }) => !ownNodes(tree).some(isAggregate));
   const keys = plain.filter(({ tree }) => !isConstant(tree));

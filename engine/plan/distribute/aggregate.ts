@@ -1,5 +1,5 @@
 import { known } from '../../errors.ts';
-import { countGroups, countTasks, type Estimate, estimate, through } from '../algebra/estimate.ts';
+import { countGroups, countTasks, type Estimate, through } from '../algebra/estimate.ts';
 import {
   type Definition,
   derivedField,
@@ -56,7 +56,7 @@ function withoutCombiner(rel: Aggregate, input: Fragment, obstacle: string, stag
   const common = commonKeys(rel);
   const reason =
     common.length > 0 ? `Rows are shuffled with no combiner because of ${obstacle}.` : oneTaskBecause(obstacle);
-  const placed = stages.shuffle(input, estimate(rel.input), common.map(ref));
+  const placed = stages.shuffle(input, stages.rows.of(rel.input), common.map(ref));
   return finished(rel, grouped(noting(placed, { reasons: [reason] }), rel, rel.calls));
 }
 
@@ -67,7 +67,7 @@ function withCombiner(rel: Aggregate, input: Fragment, { measures, finish }: Com
     keys[0] && { field: derivedField(keys[0], 'set', 'BIGINT'), expression: sql`GROUPING(${keys})` };
   const labels = [...(setNumber ? [setNumber] : []), ...groupingCalls(rel)];
   const partial = noting(grouped(input, rel, [...labels, ...measures]), { steps: ['combine'] });
-  const placed = stages.shuffle(partial, combinedRows(rel, keys), keys.map(ref));
+  const placed = stages.shuffle(partial, combinedRows(stages.rows.of(rel.input), keys), keys.map(ref));
   return finished(rel, grouped(placed, { keys: [...keys, ...fieldsIn(labels)] }, merging(measures)), finish);
 }
 
@@ -79,10 +79,13 @@ function withDistinct(
   others: Combiner,
   stages: Stages,
 ): Fragment {
-  const { most } = estimate(rel.input);
+  const { most } = stages.rows.of(rel.input);
   const common = commonKeys(rel);
   const pairs = withoutRepeats(input, rel.keys, distinct, others.measures);
-  const count = combinedRows(rel, [...rel.keys, ...fieldsOf(...distinct.flatMap((call) => call.args))]);
+  const count = combinedRows(stages.rows.of(rel.input), [
+    ...rel.keys,
+    ...fieldsOf(...distinct.flatMap((call) => call.args)),
+  ]);
   const carried = merging(others.measures);
   const inGroups = (placed: Fragment): Fragment =>
     finished(rel, grouped(placed, rel, [...groupingCalls(rel), ...pairs.calls, ...carried]), others.finish);
@@ -90,7 +93,7 @@ function withDistinct(
 
   const hasManyGroups = common.length > 0 && (most < FEW_ROWS || countGroups(common, most) >= MANY_GROUPS);
   const byGroup = hasManyGroups ? stages.bucket(pairs.fragment, count, common.map(ref)) : undefined;
-  if (byGroup && !stages.hotRows(byGroup)) return inGroups(stages.read(byGroup, 'partition'));
+  if (byGroup && !stages.hotRows(byGroup)) return inGroups(stages.readStored(byGroup, 'partition'));
 
   const why = byGroup ? 'one group is hot' : 'there are too few groups to share out';
   const unplaced = byGroup ? stages.read(byGroup, 'split') : pairs.fragment;
@@ -176,8 +179,8 @@ function withoutRepeats(
 }
 
 /** How many rows the combiners leave. */
-function combinedRows({ input }: Aggregate, keys: readonly Field[]): Estimate {
-  return through(estimate(input), (rows) => {
+function combinedRows(given: Estimate, keys: readonly Field[]): Estimate {
+  return through(given, (rows) => {
     const tasks = countTasks(rows);
     return Math.max(countGroups(keys, rows / tasks) * tasks, keys.length > 0 ? rows / MOST_ROWS_PER_GROUP : 0);
   });

@@ -83,5 +83,5 @@ function dimensionOf(value: Field, input: Rel): Rel | undefined {
   if (!table || estimate(table).most * LEAST_ROWS_PER_DIMENSION_ROW > estimate(input).most) return undefined;
   const filter = nodes.find((node) => node.kind === 'filter' && node.input === table);
   if (filter?.kind !== 'filter') return { ...table, fields: [value] };
-  return filter.conditions.some(({ volatile }) => volatile) ? undefined : filter;
+  return filter.conditions.some(({ volatile }) => volatile) ? undefined : { ...filter };
 }

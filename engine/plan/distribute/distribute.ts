@@ -1,11 +1,13 @@
 import { identifier } from '../../duckdb/sql-text.ts';
-import { type Estimate, estimate } from '../algebra/estimate.ts';
+import { sum } from '../../units.ts';
+import type { Estimate } from '../algebra/estimate.ts';
 import { allOf, fieldsOf, sql } from '../algebra/expression.ts';
-import type { Opaque, Rel, Shared, Union, Window } from '../algebra/relation.ts';
+import type { Common, Opaque, Rel, Shared, Union, Window } from '../algebra/relation.ts';
 import { oneTaskBecause, Unsupported } from '../unsupported.ts';
 import { distributeAggregate } from './aggregate.ts';
 import { type Fragment, fenced, from, isSpread, namesOf, over, project, renaming, selectList } from './fragment.ts';
 import { distributeJoin } from './join.ts';
+import { withKeyFilter } from './key-filter.ts';
 import { ifSorted, inOrder, type OrderNeed, orderOf } from './order.ts';
 import { distributeSort } from './sort.ts';
 import type { Stages } from './stages.ts';
@@ -17,6 +19,17 @@ import { readTable } from './table.ts';
  * the scheduler merge and divide buckets freely.
  */
 export function distribute(rel: Rel, need: OrderNeed, stages: Stages): Fragment {
+  const rows = distributeOperator(rel, need, stages);
+  if (!isSpread(rows)) {
+    const read = sum(rows.inputs, (input) => input.rows);
+    if (stages.adapts && rows.inputs.length > 0 && !rows.mayMultiply) stages.rows.atMost(rel, read);
+    return rows;
+  }
+  const filters = need === 'any' ? (stages.keyFilters.get(rel) ?? []) : [];
+  return filters.reduce((filtered, filter) => withKeyFilter(filtered, filter, stages), rows);
+}
+
+function distributeOperator(rel: Rel, need: OrderNeed, stages: Stages): Fragment {
   switch (rel.kind) {
     case 'table':
       return readTable(rel, [], need, stages);
@@ -55,7 +68,7 @@ function distributeWindow(rel: Window, need: OrderNeed, stages: Stages): Fragmen
   const rows = distribute(input, windowNeed(rel, need), stages);
   const steps = [isGlobal ? 'compute windows' : `compute windows by ${namesOf(fieldsOf(...partition))}`];
   const reasons = isGlobal && !stages.oneTask ? [oneTaskBecause('a window with no PARTITION BY')] : [];
-  const placed = stages.shuffle(rows, estimate(input), partition);
+  const placed = stages.shuffle(rows, stages.rows.of(input), partition);
   return project(placed, rel.fields, rel.definitions, sql``, { steps, reasons, ordered: needsOrder });
 }
 
@@ -71,12 +84,13 @@ function windowNeed({ input, partition, needsOrder }: Window, need: OrderNeed): 
 
 function distributeUnion(rel: Union, need: OrderNeed, stages: Stages): Fragment {
   const own = need === 'parts' && orderOf(rel) === 'sorted' ? 'exact' : need;
+  const start = stages.mark();
   const branches = rel.branches.map((branch) => {
-    const rows = estimate(branch.rel);
     const fragment = renaming(distribute(branch.rel, own, stages), branch.fields, rel.fields);
+    const rows = stages.rows.of(branch.rel);
     return { rows, fragment: own === 'exact' ? stages.gather(fragment, rows) : fragment };
   });
-  return concatenate(branches, stages);
+  return stages.waiting(stages.awaitedSince(start), () => concatenate(branches, stages));
 }
 
 /** UNION ALL of fragments with the same fields. A task that reads a split of one finds the others empty. */
@@ -90,26 +104,34 @@ export function concatenate(branches: readonly { fragment: Fragment; rows: Estim
 }
 
 function distributeShared({ common, originals, fields }: Shared, need: OrderNeed, stages: Stages): Fragment {
-  let rows = stages.commons.get(common);
-  if (!rows && stages.oneTask) {
-    const own = distribute(common.rel, inOrder(common.rel), stages);
-    const name = identifier(common.name);
-    rows = { ...own, sql: `FROM ${name}`, ctes: [...own.ctes, `${name} AS MATERIALIZED ${from(own)}`], steps: [] };
-  } else if (!rows) {
-    const own = distribute(common.rel, ifSorted(common.rel), stages);
-    const output = stages.add(own, estimate(common.rel));
-    rows = { ...stages.read(output, isSpread(own) ? 'split' : 'whole'), ordered: own.ordered };
-  }
-  stages.commons.set(common, rows);
-  if (need === 'exact' && orderOf(common.rel) && isSpread(rows)) {
+  const start = stages.mark();
+  const { rows, awaits } = stages.commons.get(common) ?? {
+    rows: distributeCommon(common, stages),
+    awaits: stages.awaitedSince(start),
+  };
+  stages.commons.set(common, { rows, awaits });
+  stages.awaitAgain(awaits);
+  if (need === 'exact' && orderOf(common.rel) && !rows.ordered && !stages.oneTask) {
     throw new Unsupported('a shared CTE whose order of rows may decide the answer');
   }
   return renaming(rows, originals, fields);
 }
 
+function distributeCommon({ rel, name }: Common, stages: Stages): Fragment {
+  if (stages.oneTask) {
+    const own = distribute(rel, inOrder(rel), stages);
+    const cte = `${identifier(name)} AS MATERIALIZED ${from(own)}`;
+    return { ...own, sql: `FROM ${identifier(name)}`, ctes: [...own.ctes, cte], steps: [], repeatable: false };
+  }
+  const own = distribute(rel, ifSorted(rel), stages);
+  const output = stages.add(own, stages.rows.of(rel));
+  if (isSpread(own)) return stages.readStored(output);
+  return { ...stages.readStored(output, 'whole'), ordered: own.ordered };
+}
+
 function distributeOpaque(rel: Opaque, stages: Stages): Fragment {
   const inputs = rel.inputs.map(({ rel: input, columns }) => {
-    const rows = stages.gather(distribute(input, inOrder(input), stages), estimate(input));
+    const rows = stages.gather(distribute(input, inOrder(input), stages), stages.rows.of(input));
     const named = columns.map(({ name, field }) => sql`${field} AS ${identifier(name)}`);
     return over([rows], sql`SELECT ${named} FROM ${from(rows)}`, []);
   });

@@ -39,6 +39,7 @@ export interface Input extends StageInput {
   readonly columns: readonly Column[];
   /** Estimated size of all that it reads. */
   readonly bytes: number;
+  readonly rows: number;
 }
 
 export type Notes = Partial<

@@ -15,7 +15,8 @@ export function joinFragments(rel: Join, left: Fragment, right: Fragment, ...rea
   const query = test
     ? sql`SELECT ${selectList(fields, [test])} FROM ${from(left)}`
     : sql`SELECT ${selectList(fields)} FROM ${from(left)} ${words} ${from(right)} ON ${on}`;
-  const notes = { steps: [describeJoin(rel)], reasons, mayMultiply: mayMultiply(rel) };
+  const multiplies = mayMultiply(rel);
+  const notes = { steps: [describeJoin(rel)], reasons, mayMultiply: multiplies, repeatable: !multiplies && !rel.asof };
   return { ...over([left, right], query, fields, notes), join: { rel, left, right } };
 }
 

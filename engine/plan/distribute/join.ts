@@ -1,83 +1,194 @@
 import { digest } from '../../digest.ts';
-import { formatBytes, MB } from '../../units.ts';
-import { bytesOf, type Estimate, estimate } from '../algebra/estimate.ts';
-import { allOf, textOf } from '../algebra/expression.ts';
-import { type Join, keysBetween, onlyTests, type Rel } from '../algebra/relation.ts';
+import type { Choice } from '../../model/stage.ts';
+import { formatBytes, sum } from '../../units.ts';
+import { bytesOf, cautiously } from '../algebra/estimate.ts';
+import { allOf, type Equality, textOf } from '../algebra/expression.ts';
+import { type Join, keysBetween, onlyTests } from '../algebra/relation.ts';
 import { bucketsFor } from '../buckets.ts';
 import { oneTaskBecause } from '../unsupported.ts';
 import { distribute } from './distribute.ts';
 import { distinctRows, type Fragment, fenced, isSpread, noting } from './fragment.ts';
 import { joinFragments, labelOf } from './join-sql.ts';
+import { couldTakeKeys, mayPassKeys, passKeys } from './key-filter.ts';
 import { ifSorted, type OrderNeed } from './order.ts';
 import { bucketSide, joinBuckets } from './shuffle-join.ts';
-import type { Stages } from './stages.ts';
+import { isLeftLighter, isWorthCopying, measured, type Operand, operandOf, type Side, smallAndBig } from './side.ts';
+import type { Output, Stages } from './stages.ts';
 
-const MAX_BROADCAST_BYTES = 128 * MB;
-/** A hash table takes several times the bytes of its rows, and shares the task's memory with the rest of the stage. */
-const MEMORY_PER_BROADCAST_BYTE = 8;
-
-export interface Side {
-  readonly which: 'left' | 'right';
-  readonly rel: Rel;
-  readonly fragment: Fragment;
-  readonly rows: Estimate;
-  /** At most. */
-  readonly bytes: number;
-  /** No row of it appears without a match, so tasks may each have a copy. */
-  readonly copyable: boolean;
-}
+/** A side is measured before the other is planned if its keys would make a filter at this share of its likely size. */
+const LEAST_HOPED = 1 / 32;
 
 export function distributeJoin(rel: Join, need: OrderNeed, stages: Stages): Fragment {
-  const { type } = rel;
-  const mayFail = rel.conditions.some(({ fallible }) => fallible);
-  const side = (which: Side['which'], given: Fragment, copyable: boolean): Side => {
-    const fragment = mayFail ? fenced(given) : given;
-    const rows = estimate(rel[which]);
-    return { which, rel: rel[which], fragment, rows, bytes: bytesOf(rows.most, fragment.fields), copyable };
-  };
-  const leftNeed = need === 'exact' ? ifSorted(rel) : 'any';
-  const left = side('left', distribute(rel.left, leftNeed, stages), type === 'inner' && !rel.asof);
-  const matches = distribute(rel.right, 'any', stages);
-  const right = side('right', onlyTests(type) && isSpread(matches) ? distinctRows(matches) : matches, type !== 'full');
+  return new JoinPlanner(rel, need === 'exact' ? ifSorted(rel) : 'any', stages).plan();
+}
 
-  const inOneTask = (...reasons: string[]): Fragment =>
-    joinFragments(rel, stages.gather(left.fragment, left.rows), stages.gather(right.fragment, right.rows), ...reasons);
-  if (leftNeed === 'exact' || !(isSpread(left.fragment) || isSpread(right.fragment))) return inOneTask();
-  const keys = keysBetween(rel.left.fields, rel.right.fields, rel.conditions);
-  if (keys.length === 0 && type === 'full') return inOneTask(oneTaskBecause('a full join with no equality'));
+/**
+ * The lighter side goes first. If it may be small it ends in a stage, and its real size decides the rest: whether its
+ * keys filter the other side, and whether it is broadcast or both are shuffled.
+ */
+class JoinPlanner {
+  readonly #rel: Join;
+  readonly #leftNeed: OrderNeed;
+  readonly #stages: Stages;
+  readonly #keys: readonly Equality[];
+  readonly #choice: Choice;
+  /** Nothing has fixed how the sides meet, so their sizes decide. */
+  readonly #isFree: boolean;
+  readonly #start: number;
 
-  // Only a clear difference turns the sides round, so that a table which grows a little keeps its role.
-  const [small, big] = left.copyable && left.bytes * 2 < right.bytes ? [left, right] : [right, left];
-  const copying = (copy: Fragment, why: string): Fragment => {
-    const [a, b] = small === right ? [big.fragment, copy] : [copy, big.fragment];
-    return joinFragments(rel, a, b, `${labelOf(small.rel)} is broadcast to every task, because ${why}.`);
-  };
-  const { strategy, taskBytes, revoked } = stages.settings;
-  const limit = Math.min(MAX_BROADCAST_BYTES, taskBytes / MEMORY_PER_BROADCAST_BYTE);
-  const broadcast = (why: string): Fragment => copying(stages.broadcast(small.fragment, small.rows), why);
-  if (keys.length === 0) return broadcast('the join has no equality to shuffle by');
-  if (small.copyable && strategy === 'broadcast') return broadcast('the strategy is broadcast');
-  const choice = { id: digest(textOf(allOf(rel.conditions))), kind: 'broadcast' } as const;
-  const isRevoked = revoked?.includes(choice.id);
-  const isFree = small.copyable && strategy === 'auto' && !isRevoked;
-  const chosen = (copy: Fragment): Fragment => noting(copy, { choices: [choice] });
-  if (isFree && small.bytes <= limit) {
-    const copy = stages.broadcast(small.fragment, small.rows);
-    return copying(chosen(copy), `it is small (about ${formatBytes(small.bytes)})`);
+  constructor(rel: Join, leftNeed: OrderNeed, stages: Stages) {
+    this.#rel = rel;
+    this.#leftNeed = leftNeed;
+    this.#stages = stages;
+    this.#keys = keysBetween(rel.left.fields, rel.right.fields, rel.conditions);
+    this.#choice = { id: digest(textOf(allOf(rel.conditions))), kind: 'broadcast' };
+    const { strategy, revoked } = stages.settings;
+    const isAuto = strategy === 'auto' && !revoked?.includes(this.#choice.id);
+    this.#isFree = isAuto && !stages.oneTask && leftNeed === 'any' && this.#keys.length > 0;
+    this.#start = stages.mark();
   }
 
-  const buckets = bucketsFor(left.bytes + right.bytes, choice.id, stages.settings);
-  const first = bucketSide(rel, small, keys, buckets, stages);
-  const mayBeSmall = isFree && small.rows.likely < small.rows.most;
-  const size = mayBeSmall ? stages.sizeOf(first) : undefined;
-  const bytes = size ? Math.max(size.bytes, bytesOf(size.rows, first.fields)) : small.bytes;
-  if (size && bytes <= limit)
-    return copying(chosen(stages.read(first, 'whole')), `it turned out small (${formatBytes(bytes)})`);
-  const second = bucketSide(rel, big, keys, buckets, stages, mayBeSmall ? [first.stage.id] : undefined);
+  plan(): Fragment {
+    const [left, right] = this.#isFree ? this.#lighterFirst() : [this.#side('left'), this.#side('right')];
+    return this.#waiting(() => this.#place(left, right));
+  }
 
-  const shunned = isRevoked ? 'a broadcast ran out of memory' : 'the strategy is shuffle';
-  const forced = small.copyable ? shunned : 'a full join keeps the unmatched rows of both';
-  const why = isFree ? `${labelOf(small.rel)} is too large to broadcast (about ${formatBytes(bytes)})` : forced;
-  const outputs = small === left ? { left: first, right: second } : { left: second, right: first };
-  return joinBuckets(rel, outputs, `Both sides are shuffled by the key, because ${why}.`, stages);
+  #lighterFirst(): [left: Side, right: Side] {
+    const stages = this.#stages;
+    const [left, right] = [operandOf(this.#rel, 'left', stages), operandOf(this.#rel, 'right', stages)];
+    const [lighter, other] = isLeftLighter(left, right) ? [left, right] : [right, left];
+    const given = this.#side(lighter.which);
+    const source = this.#asKeySource(given, other);
+    if (source) passKeys(this.#rel, source, other, this.#choice, stages);
+    const awaited = source || couldTakeKeys(this.#rel, other, stages) ? stages.awaitedSince(this.#start) : [];
+
+    // Stored without waiting for the other side, so that all of a table's dimensions are read in one turn.
+    const needsStage = isSpread(given.fragment) && !stages.isCheapToRepeat(given.fragment);
+    const first = source ?? (needsStage && isWorthCopying(given, other, stages) ? this.#stored(given) : given);
+    const second = stages.waiting(awaited, () => this.#side(other.which));
+    return lighter === left ? [first, second] : [second, first];
+  }
+
+  /** The side in a stage of its own, if its keys may turn out few enough to filter the other. */
+  #asKeySource(side: Side, other: Operand): Side | undefined {
+    const stages = this.#stages;
+    if (mayPassKeys(this.#rel, side, 1, other, stages)) return this.#stored(side);
+    if (!isUncertain(side) || !mayPassKeys(this.#rel, side, LEAST_HOPED, other, stages)) return undefined;
+    return isWorthCopying(side, other, stages)
+      ? this.#stored(side)
+      : measured(side, this.#bucketed(side, other), stages);
+  }
+
+  #side(which: Side['which']): Side {
+    const { type, conditions, [which]: rel } = this.#rel;
+    let fragment = distribute(rel, which === 'left' ? this.#leftNeed : 'any', this.#stages);
+    if (which === 'right' && onlyTests(type) && isSpread(fragment)) fragment = distinctRows(fragment);
+    if (conditions.some(({ fallible }) => fallible)) fragment = fenced(fragment);
+    return { ...operandOf(this.#rel, which, this.#stages), fragment };
+  }
+
+  #stored(side: Side): Side {
+    if (side.output) return side;
+    const stages = this.#stages;
+    const output = stages.add(side.fragment, side.rows);
+    stages.noteSides(output, this.#rel);
+    return measured(side, output, stages);
+  }
+
+  #place(left: Side, right: Side): Fragment {
+    const stages = this.#stages;
+    const hasKeys = this.#keys.length > 0;
+    if (this.#leftNeed === 'exact') return this.#inOneTask(left, right);
+    if (!hasKeys && this.#rel.type === 'full') {
+      const isGathered = isSpread(left.fragment) || isSpread(right.fragment);
+      return this.#inOneTask(left, right, ...(isGathered ? [oneTaskBecause('a full join with no equality')] : []));
+    }
+    const [small, big] = smallAndBig(left, right);
+    if (!isSpread(left.fragment) && !isSpread(right.fragment) && !this.#multiplies()) {
+      return this.#copying(small, small.fragment, big, '');
+    }
+    const broadcast = (why: string): Fragment =>
+      this.#copying(small, stages.broadcast(small.fragment, small.rows), big, why);
+    if (!hasKeys) return broadcast('the join has no equality to shuffle by');
+    if (small.copyable && stages.settings.strategy === 'broadcast') return broadcast('the strategy is broadcast');
+    return this.#isFree && small.copyable ? this.#bySize(small, big) : this.#shuffled(small, big);
+  }
+
+  #bySize(given: Side, big: Side): Fragment {
+    const stages = this.#stages;
+    if (stages.isCheapToRepeat(given.fragment)) {
+      return this.#chosen(given, stages.broadcast(given.fragment, given.rows), big);
+    }
+    const small = isWorthCopying(given, big, stages) ? this.#stored(given) : given;
+    return this.#waiting(() => this.#copyingIfSmall(small, big) ?? this.#shuffled(small, big));
+  }
+
+  #copyingIfSmall(small: Side, big: Side): Fragment | undefined {
+    if (!small.output || !isWorthCopying(small, big, this.#stages)) return undefined;
+    return this.#chosen(small, this.#stages.read(small.output, 'whole'), big);
+  }
+
+  #shuffled(given: Side, big: Side): Fragment {
+    const stages = this.#stages;
+    const first = this.#bucketed(given, big);
+    const maySurprise = this.#isFree && given.copyable && isUncertain(given);
+    const small = maySurprise ? measured(given, first, stages) : given;
+    return this.#waiting(() => {
+      const copied = maySurprise && this.#copyingIfSmall(small, big);
+      if (copied) return copied;
+      const second = this.#bucketed(big, { ...small, output: first });
+      const outputs = small.which === 'left' ? { left: first, right: second } : { left: second, right: first };
+      const reason = `Both sides are shuffled by the key, because ${this.#whyShuffled(small)}.`;
+      return joinBuckets(this.#rel, outputs, reason, stages);
+    });
+  }
+
+  /** A side's stage of the shuffle. The first of the two decides the number of buckets. */
+  #bucketed(side: Side, other: Operand & Pick<Side, 'output'>): Output {
+    if (side.output?.bucketing) return side.output;
+    const bytes = sum([side, other], ({ rows, rel }) => bytesOf(cautiously(rows), rel.fields));
+    const bucketing = other.output?.bucketing ?? bucketsFor(bytes, this.#choice.id, this.#stages.settings);
+    return bucketSide(this.#rel, side, this.#keys, bucketing, this.#stages);
+  }
+
+  #whyShuffled({ copyable, rel, bytes }: Side): string {
+    if (!copyable) return 'a full join keeps the unmatched rows of both';
+    if (this.#isFree) return `${labelOf(rel)} is too large to broadcast (about ${formatBytes(bytes)})`;
+    return this.#stages.settings.strategy === 'auto' ? 'a broadcast ran out of memory' : 'the strategy is shuffle';
+  }
+
+  #chosen(small: Side, copy: Fragment, big: Side): Fragment {
+    const why = `it is small (about ${formatBytes(small.bytes)})`;
+    return this.#copying(small, noting(copy, { choices: [this.#choice], repeatable: true }), big, why);
+  }
+
+  #copying(small: Side, copy: Fragment, big: Side, why: string): Fragment {
+    const stages = this.#stages;
+    const isCrowded = !isSpread(big.fragment) && this.#multiplies();
+    const own = isCrowded ? stages.read(big.output ?? stages.add(big.fragment, big.rows), 'split') : big.fragment;
+    const reasons = isSpread(own) ? [`${labelOf(small.rel)} is broadcast to every task, because ${why}.`] : [];
+    if (small.which === 'right') return joinFragments(this.#rel, own, copy, ...reasons);
+    // DuckDB makes its hash table of the right side.
+    return joinFragments({ ...this.#rel, left: big.rel, right: small.rel }, own, copy, ...reasons);
+  }
+
+  /** It gives too many rows for one task, although its sides may fit one. */
+  #multiplies(): boolean {
+    const { adapts, limits, rows } = this.#stages;
+    return adapts && rows.of(this.#rel).likely > limits.oneTaskRows;
+  }
+
+  #inOneTask(left: Side, right: Side, ...reasons: string[]): Fragment {
+    const gathered = ({ fragment, rows }: Side): Fragment => this.#stages.gather(fragment, rows);
+    return joinFragments(this.#rel, gathered(left), gathered(right), ...reasons);
+  }
+
+  /** Whatever is planned here waits for the sizes that this join has asked for so far. */
+  #waiting<T>(plan: () => T): T {
+    return this.#stages.waiting(this.#stages.awaitedSince(this.#start), plan);
+  }
+}
+
+function isUncertain({ rows }: Operand): boolean {
+  return rows.likely < rows.most;
 }

@@ -5,8 +5,8 @@ import { type Join, keysBetween } from '../algebra/relation.ts';
 import type { Bucketing } from '../buckets.ts';
 import { concatenate } from './distribute.ts';
 import { distinctRows, type Fragment, project } from './fragment.ts';
-import type { Side } from './join.ts';
 import { joinFragments, labelOf } from './join-sql.ts';
+import type { Side } from './side.ts';
 import { hashBucket, type Output, type Stages } from './stages.ts';
 
 /** Ends one side of a join in a stage that is bucketed by the keys. */
@@ -16,7 +16,6 @@ export function bucketSide(
   keys: readonly Equality[],
   bucketing: Bucketing,
   stages: Stages,
-  after?: readonly string[],
 ): Output {
   const { buckets } = bucketing;
   // hash() depends on the type, so both sides hash the one in which they are compared.
@@ -25,15 +24,15 @@ export function bucketSide(
     buckets,
   );
   const present = keys.filter((key) => !key.nullsMatch).map((key) => sql`${key[which]} IS NOT NULL`);
-  if (present.length === 0) return stages.add(fragment, rows, { ...bucketing, after, expression: hashed });
+  if (present.length === 0) return stages.add(fragment, rows, { ...bucketing, expression: hashed });
   // A row with a NULL key matches nothing: it can go to any bucket, or nowhere if only matches are kept.
   if (type === 'full' || (which === 'left' && type !== 'inner' && type !== 'semi')) {
     const anywhere = hashBucket([sql`random()`], buckets);
     const expression = sql`CASE WHEN ${allOf(present)} THEN ${hashed} ELSE ${anywhere} END`;
-    return stages.add(fragment, rows, { ...bucketing, after, expression });
+    return stages.add(fragment, rows, { ...bucketing, expression });
   }
   const matchable = project(fragment, fragment.fields, [], sql` WHERE ${allOf(present)}`);
-  return stages.add(matchable, rows, { ...bucketing, after, expression: hashed });
+  return stages.add(matchable, rows, { ...bucketing, expression: hashed });
 }
 
 /** A side's hot bucket may be divided if the other side's rows appear only with a match. */

@@ -1,6 +1,6 @@
 import { containsType } from '../../duckdb/sql-text.ts';
 import { GB, MB } from '../../units.ts';
-import { bytesOf, countTasks, estimate, exactly, through } from '../algebra/estimate.ts';
+import { bytesOf, countTasks, exactly, through } from '../algebra/estimate.ts';
 import { derivedField, type Expression, type Field, sql } from '../algebra/expression.ts';
 import { nodesBelow, type Sort } from '../algebra/relation.ts';
 import { type Bucketing, bucketsFor } from '../buckets.ts';
@@ -26,7 +26,6 @@ export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Frag
   const { input, keys, limit, offset } = rel;
   if (limit === undefined && offset === 0 && need === 'any')
     return project(distribute(input, 'any', stages), rel.fields);
-  const given = estimate(input);
   const orderBy =
     keys.length > 0 ? sql` ORDER BY ${keys.map(({ field, direction }) => sql`${field} ${direction}`)}` : '';
   const by = keys.length > 0 ? ` by ${namesOf(keys.map(({ field }) => field))}` : '';
@@ -39,6 +38,7 @@ export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Frag
 
   const rows = distribute(input, inputNeed(rel, stages), stages);
   if (!isSpread(rows)) return sorted(rows);
+  const given = stages.rows.of(input);
   if (limit !== undefined) {
     const tops = through(given, (count) => Math.min(count, (limit + offset) * countTasks(count)));
     return sorted(stages.gather(take(rows, rows.fields, limit + offset, 0), tops));

@@ -1,17 +1,18 @@
 import { digest } from '../../digest.ts';
 import type { Column } from '../../model/column.ts';
 import { BUCKET, type Spread, type Stage, type StageSize } from '../../model/stage.ts';
-import { MB, sum } from '../../units.ts';
-import { bytesOf, type Estimate } from '../algebra/estimate.ts';
+import { sum } from '../../units.ts';
+import { bytesOf, cautiously, type Estimate, estimate } from '../algebra/estimate.ts';
 import { columnsOf, type Expression, type Field, sql, textOf, unique } from '../algebra/expression.ts';
-import type { Common } from '../algebra/relation.ts';
+import type { Common, Join, Rel } from '../algebra/relation.ts';
 import { type Bucketing, bucketsFor } from '../buckets.ts';
+import { type Limits, limitsOf } from '../limits.ts';
 import type { PlanSettings, Query } from '../query.ts';
 import { Unsupported } from '../unsupported.ts';
 import { type Fragment, from, type Input, isSpread, over, reading, selectList, statementOf } from './fragment.ts';
+import type { KeyFilter } from './key-filter.ts';
+import { RunningEstimates } from './running-estimates.ts';
 
-/** A table this small is read by every task that needs it, with no stage of its own. */
-const READ_DIRECTLY_BYTES = 8 * MB;
 /** A bucket is hot when it has this many rows, and this many times its share. */
 const HOT = { rows: 20_000, share: 2 };
 const CANNOT_BE_SHUFFLED = /\b(VARIANT|AGGREGATE_STATE)\b/;
@@ -27,18 +28,39 @@ export interface Output {
 export interface Routing extends Bucketing {
   /** Gives each row's bucket. */
   readonly expression: Expression;
-  readonly after?: readonly string[];
 }
 
-/** The stages of a plan so far, and the ways in which rows move from one to the next. */
+/** A stage's output before compression: its real size, or until then the likely one. */
+export interface Measurement {
+  readonly rows: number;
+  readonly bytes: number;
+  readonly isReal: boolean;
+}
+
+/**
+ * The stages of a plan so far, and the ways in which rows move from one to the next.
+ *
+ * A plan may ask for a stage's real size. Until that is known it goes on with an estimate, and every stage that the
+ * answer could change either reads that stage or is planned `waiting` for it. So no stage that has run is thrown away.
+ */
 export class Stages {
   readonly outputs = new Map<string, Output>();
-  readonly awaits = new Set<string>();
   /** The stages that are there only to be copied to every task. */
   readonly broadcasts = new Set<string>();
-  readonly commons = new Map<Common, Fragment>();
+  readonly commons = new Map<Common, { readonly rows: Fragment; readonly awaits: readonly string[] }>();
+  readonly keyFilters = new Map<Rel, readonly KeyFilter[]>();
+  readonly rows = new RunningEstimates();
   readonly settings: PlanSettings;
+  readonly limits: Limits;
+  /** The job leaves it to real sizes how many tasks read a stage. */
+  readonly adapts: boolean;
+  /** The most bytes that a join would shuffle if its smaller side were not to turn out small. */
+  bytesAtRisk = 0;
   readonly #sizes: Query['sizes'];
+  readonly #measurements = new Map<string, Measurement>();
+  /** The stages whose size has been asked for in vain, in the order of asking. */
+  readonly #awaited: string[] = [];
+  #after: readonly string[] = [];
 
   /** With `oneTask`, tables are read whole, so rows never have to move. */
   constructor(
@@ -46,7 +68,31 @@ export class Stages {
     readonly oneTask: boolean,
   ) {
     this.settings = settings;
+    this.limits = limitsOf(settings);
+    this.adapts = !oneTask && settings.strategy === 'auto' && settings.partitions === undefined;
     this.#sizes = sizes;
+  }
+
+  /** A point in the planning, for `awaitedSince`. */
+  mark(): number {
+    return this.#awaited.length;
+  }
+
+  awaitedSince(mark: number): string[] {
+    return unique(this.#awaited.slice(mark));
+  }
+
+  awaitAgain(ids: readonly string[]): void {
+    this.#awaited.push(...ids);
+  }
+
+  /** The stages that `plan` adds wait for these. */
+  waiting<T>(awaited: readonly string[], plan: () => T): T {
+    const before = this.#after;
+    this.#after = unique([...before, ...awaited]);
+    const planned = plan();
+    this.#after = before;
+    return planned;
   }
 
   /** Ends a fragment in a stage that others read. */
@@ -64,8 +110,9 @@ export class Stages {
     const inputs = fragment.inputs.map(({ name, from, spread }) => ({ name, from, spread }));
     const joinsAsWritten = inputs.length > 2 && !mayMultiply;
     const work = { kind: 'sql', sql: statementOf(fragment), ordered, volatile, joinsAsWritten } as const;
-    const { buckets, after } = routing ?? {};
+    const buckets = routing?.buckets;
     const id = digest([inputs, work, columns, buckets]);
+    const after = this.outputs.get(id)?.stage.after ?? this.#after;
     const likely = { rows: Math.ceil(rows.likely), bytes: bytesOf(rows.likely, fields) };
     const sizes = { estimatedBytes: bytesOf(rows.most, fields), likely };
     const stage = { id, title: titleOf(fragment), reasons, choices, inputs, work, columns, buckets, after, ...sizes };
@@ -76,9 +123,16 @@ export class Stages {
 
   read({ stage, fields, bucketing }: Output, spread: Spread): Fragment {
     const name = `${spread}#${stage.id.slice(0, 12)}`;
-    const input = { name, from: { stage: stage.id }, spread, columns: stage.columns, bytes: stage.estimatedBytes };
+    const { rows = Infinity, bytes = stage.estimatedBytes } = this.#measurements.get(stage.id) ?? {};
+    const input = { name, from: { stage: stage.id }, spread, columns: stage.columns, bytes, rows };
     const choices = spread === 'partition' || spread === 'divisible' ? bucketing?.choices : [];
     return reading(input, fields, ({ id }) => id, { choices });
+  }
+
+  /** By `spread`, unless it turns out tiny: then one task reads it, and does all that follows without another stage. */
+  readStored(output: Output, spread: Spread = 'split'): Fragment {
+    const isTiny = this.adapts && this.measure(output).bytes <= this.limits.tinyBytes;
+    return this.read(output, isTiny ? 'whole' : spread);
   }
 
   /** All the rows in one task. */
@@ -86,12 +140,15 @@ export class Stages {
     return isSpread(fragment) ? this.read(this.add(fragment, rows), 'whole') : fragment;
   }
 
+  /** Every task that needs its rows can compute them, with no stage of their own. */
+  isCheapToRepeat({ repeatable, inputs }: Fragment): boolean {
+    const needsNoShare = inputs.every(({ from, spread }) => 'table' in from || spread === 'whole');
+    return repeatable && needsNoShare && sum(inputs, ({ bytes }) => bytes) <= this.limits.tinyBytes;
+  }
+
   /** All the rows in every task. */
   broadcast(fragment: Fragment, rows: Estimate): Fragment {
-    const tables = fragment.inputs.filter((input) => 'table' in input.from);
-    const isCheap = sum(tables, ({ bytes }) => bytes) <= READ_DIRECTLY_BYTES;
-    const isFree = fragment.inputs.every((input) => tables.includes(input) || input.spread === 'whole');
-    if (fragment.repeatable && isCheap && isFree) {
+    if (this.isCheapToRepeat(fragment)) {
       return { ...fragment, inputs: fragment.inputs.map((input) => ({ ...input, spread: 'whole' })) };
     }
     const output = this.add(fragment, rows);
@@ -99,22 +156,38 @@ export class Stages {
     return this.read(output, 'whole');
   }
 
+  /** Notes that one side of a join has been stored in the hope of broadcasting it. */
+  noteSides({ stage }: Output, { left, right }: Join): void {
+    const bytes = [left, right].map((side) => bytesOf(estimate(side).most, side.fields));
+    if (stage.estimatedBytes <= this.limits.broadcastBytes) this.broadcasts.add(stage.id);
+    if (Math.min(...bytes) > this.limits.broadcastBytes) this.bytesAtRisk = Math.max(this.bytesAtRisk, ...bytes);
+  }
+
   /** The rows that agree on `keys` in the same task. */
   shuffle(fragment: Fragment, rows: Estimate, keys: readonly Expression[]): Fragment {
-    if (!isSpread(fragment) || keys.length === 0) return this.gather(fragment, rows);
-    return this.read(this.bucket(fragment, rows, keys), 'partition');
+    const isTiny = this.adapts && bytesOf(rows.most, fragment.fields) <= this.limits.tinyBytes;
+    if (!isSpread(fragment) || keys.length === 0 || isTiny) return this.gather(fragment, rows);
+    return this.readStored(this.bucket(fragment, rows, keys), 'partition');
   }
 
   bucket(fragment: Fragment, rows: Estimate, keys: readonly Expression[]): Output {
-    const bucketing = bucketsFor(bytesOf(rows.most, fragment.fields), textOf(sql`${keys}`), this.settings);
+    const bucketing = bucketsFor(bytesOf(cautiously(rows), fragment.fields), textOf(sql`${keys}`), this.settings);
     return this.add(fragment, rows, { ...bucketing, expression: hashBucket(keys, bucketing.buckets) });
   }
 
   /** A stage's real size. Until it is known, the plan awaits it. */
   sizeOf({ stage }: Output): StageSize | undefined {
     const size = this.#sizes[stage.id];
-    if (!size) this.awaits.add(stage.id);
+    if (!size) this.#awaited.push(stage.id);
     return size;
+  }
+
+  measure(output: Output): Measurement {
+    const size = this.sizeOf(output);
+    const { rows = 0, bytes = 0 } = size ?? output.stage.likely ?? {};
+    const measurement = { rows, bytes: Math.max(bytes, bytesOf(rows, output.fields)), isReal: size !== undefined };
+    this.#measurements.set(output.stage.id, measurement);
+    return measurement;
   }
 
   /** The rows of a stage's fullest bucket if that is hot, or else 0. Undefined until its size is known. */

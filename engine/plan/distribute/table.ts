@@ -27,6 +27,7 @@ export function readTable(
     spread: stages.oneTask || need === 'exact' ? 'whole' : 'split',
     columns,
     bytes: source.bytes,
+    rows: source.rows,
   };
   const reason = `One task reads ${source.name}, because the order of its rows may decide the answer.`;
   const reasons = need === 'exact' && !stages.oneTask ? [reason] : [];

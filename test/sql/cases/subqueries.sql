@@ -44,3 +44,4 @@ SELECT name, n FROM users u, LATERAL (SELECT count(*) AS n FROM sales s WHERE s.
 FROM sales WHERE (user_id, product) NOT IN (SELECT user_id, 'p1' FROM users);
 -- one task: COLUMNS
 SELECT (SELECT count(COLUMNS('name')) FROM users WHERE name = "user") FROM (SELECT name AS "user" FROM users);
+SELECT name FROM users WHERE user_id = (SELECT max(state) FROM (SELECT quantity AS state, count(*) FROM sales GROUP BY state));

@@ -1,0 +1,32 @@
+import { ordinalSql } from '../../duckdb/sql-text.ts';
+import type { ColumnStatistics } from '../format.ts';
+import type { ParquetFile } from './parquet-file.ts';
+
+type Row = { readonly name: string } & {
+  readonly [Key in 'distinct' | 'least' | 'greatest' | 'groupSpan' | 'step']: number | null;
+};
+
+const SECONDS_PER_DAY = 86_400;
+
+/** What a footer says of each column's values, by key. */
+export async function statisticsOf(file: ParquetFile): Promise<Map<string, ColumnStatistics>> {
+  const [least, greatest] = ['min', 'max'].map((end) => ordinalSql(`stats_${end}_value`));
+  const rows = await file.query<Row>(
+    (path) => `SELECT name, min(low) AS least, max(high) AS greatest, max(high - low) AS "groupSpan",
+        CASE WHEN max(count) < max(rows) / 2 THEN max(count) END::DOUBLE AS "distinct", min(step)::DOUBLE AS step
+      FROM (SELECT lower(path_in_schema) AS name, stats_distinct_count AS count, row_group_num_rows AS rows,
+        CASE WHEN type <> 'BYTE_ARRAY' THEN ${least} END AS low, CASE WHEN type <> 'BYTE_ARRAY' THEN ${greatest} END AS high,
+        CASE WHEN stats_min_value SIMILAR TO '-?\\d+' AND type LIKE 'INT%' THEN 1
+          WHEN stats_min_value SIMILAR TO '\\d+-\\d+-\\d+' THEN ${SECONDS_PER_DAY} END AS step
+        FROM parquet_metadata(${path})) GROUP BY name`,
+  );
+  return new Map(rows.map((row) => [row.name, statisticsIn(row)]));
+}
+
+function statisticsIn({ distinct, least, greatest, groupSpan, step }: Row): ColumnStatistics {
+  const hasRange = least !== null && greatest !== null && Number.isFinite(greatest - least);
+  return {
+    groupDistinct: distinct ?? undefined,
+    range: hasRange ? { least, greatest, groupSpan: groupSpan ?? 0, step: step ?? undefined } : undefined,
+  };
+}

@@ -1,0 +1,26 @@
+import type { ColumnStatistics, Sample } from '../formats/format.ts';
+import type { Estimates } from '../model/table.ts';
+
+/** What the sampled files' own statistics suggest of the whole table's columns, by key. */
+export function recordedEstimates(samples: readonly Sample[], tableRows: number): Map<string, Estimates> {
+  const keys = new Set(samples.flatMap(({ statistics }) => [...(statistics?.keys() ?? [])]));
+  const recorded = (key: string): ColumnStatistics[] => samples.flatMap(({ statistics }) => statistics?.get(key) ?? []);
+  return new Map([...keys].map((key) => [key, combine(recorded(key), tableRows)]));
+}
+
+function combine(files: readonly ColumnStatistics[], tableRows: number): Estimates {
+  const counts = files.flatMap(({ groupDistinct }) => groupDistinct ?? []);
+  const inGroup = counts.length > 0 ? Math.max(...counts) : undefined;
+  const ranges = files.flatMap(({ range }) => range ?? []);
+  if (!ranges[0]) return { distinct: inGroup };
+
+  const least = Math.min(...ranges.map((range) => range.least));
+  const greatest = Math.max(...ranges.map((range) => range.greatest));
+  const { step } = ranges[0];
+  const possible = step && (greatest - least) / step + 1;
+  // Row groups are taken to hold the same values as far as their ranges overlap.
+  const groupSpan = Math.max(step ?? 0, ...ranges.map((range) => range.groupSpan));
+  const counted = inGroup && inGroup * Math.max(1, (greatest - least) / (groupSpan || Infinity));
+  const distinct = (possible ?? counted) && Math.ceil(Math.min(possible ?? Infinity, counted ?? Infinity, tableRows));
+  return { distinct, range: [least, greatest] };
+}

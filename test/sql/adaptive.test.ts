@@ -1,0 +1,67 @@
+import { cpSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { explain, run } from 'fanjoin';
+import { beforeEach, expect, test, vi } from 'vitest';
+import { folderWith } from '../support/files.ts';
+import { answerOf, expectSameAnswer, openReference } from './reference.ts';
+
+// Real jobs over a few rows, under limits so small that they get the plans of a thousand times as many.
+beforeEach(() => {
+  vi.stubEnv('FANJOIN_PLAN_SHRINK', '2000');
+  return () => vi.unstubAllEnvs();
+});
+
+const SALES = 24_000;
+const folder = folderWith();
+const reference = await openReference(`
+  CREATE TABLE sales AS SELECT i AS id, 'b' || hash(i, 1) % 6000 AS buyer, (hash(i, 2) % 1000)::INTEGER AS part,
+    (hash(i, 3) % 50)::INTEGER AS amount FROM range(${SALES}) t(i);
+  CREATE TABLE buyers AS SELECT 'b' || i AS buyer, i % 80 AS age, 'name of ' || i AS name FROM range(6000) t(i);
+  CREATE TABLE parts AS SELECT i::INTEGER AS part, 'c' || i % 50 AS color FROM range(1000) t(i)`);
+const tables = {};
+for (const name of await reference.tableNames()) {
+  tables[name] = join(folder, name);
+  mkdirSync(tables[name]);
+  await reference.connection.run(`COPY ${name} TO '${join(tables[name], '1.parquet')}' (ROW_GROUP_SIZE 4096)`);
+}
+
+async function checkedRun(sql) {
+  const job = { sql, tables, splitSize: '100KB' };
+  const result = await run(job, { cache: false });
+  expectSameAnswer(await answerOf(result), await reference.answer(sql));
+  const reasons = (await explain(job)).stages.flatMap(({ stage }) => stage.reasons).join('\n');
+  return { stages: result.receipt.stages, reasons };
+}
+
+test.each([
+  "FROM parts JOIN (SELECT part, buyer, sum(amount) FROM sales GROUP BY ALL) USING (part) WHERE color = 'c7'",
+  'SELECT name, (SELECT max(amount) FROM sales s WHERE s.buyer = b.buyer) AS most FROM buyers b WHERE age = 7',
+  'SELECT name FROM buyers ANTI JOIN sales USING (buyer) WHERE age = 7',
+  'SELECT name, id FROM buyers LEFT JOIN sales USING (buyer) WHERE age = 7',
+  `FROM (SELECT *, rank() OVER (PARTITION BY part ORDER BY id) FROM (FROM sales UNION ALL FROM sales WHERE id < 99))
+   SEMI JOIN (FROM parts WHERE color = 'c7') USING (part)`,
+])("a small side's keys drop the other's rows before they move: %s", async (sql) => {
+  const { stages, reasons } = await checkedRun(sql);
+  expect(reasons).toMatch(/sales is filtered on (part|buyer) by the keys of/);
+  for (const { rowsOut, title } of stages) expect(rowsOut, title).toBeLessThan(SALES / 20);
+});
+
+test('what follows a tiny result is done by one task', async () => {
+  const { stages } = await checkedRun(
+    'SELECT n, count(*) FROM (SELECT amount, count(*) AS n FROM sales WHERE amount < 5 GROUP BY 1) GROUP BY 1 ORDER BY 1',
+  );
+  expect(stages).toHaveLength(2);
+});
+
+test("an upload to the filtered table redoes only the new file's mapper", async () => {
+  const sql =
+    "SELECT count(*) FROM parts JOIN (SELECT DISTINCT part, buyer FROM sales) USING (part) WHERE color = 'c7'";
+  const sales = join(folderWith(), 'sales');
+  cpSync(tables.sales, sales, { recursive: true });
+  const [job, work] = [{ sql, tables: { ...tables, sales }, splitSize: '100KB' }, folderWith()];
+  await run(job, { work });
+  await reference.connection.run(`COPY (FROM sales LIMIT 200) TO '${join(sales, '2.parquet')}'`);
+  const mappers = (await run(job, { work })).receipt.stages.find(({ reads }) => reads.includes('sales'));
+  expect(mappers.tasks).toBeGreaterThan(2);
+  expect(mappers.tasks - mappers.reused).toBe(1);
+});
