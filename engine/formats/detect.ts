@@ -9,12 +9,17 @@ import { textsIn } from './text/archive.ts';
 import { ByteStream, readOnward } from './text/byte-stream.ts';
 import { unwrap } from './text/decode.ts';
 
-/** A table's format, by its files' extensions or else by the first one's magic bytes. */
+/** What a job that reads a log as plain text or JSON would have to say. */
+const DIALECT_KEYS = ['columns', 'delimiter', 'header', 'skipRows'] as const;
+const MAGIC_BYTES = 4 * KB;
+
+/** A table's format, by its files' extensions or else by the first one's magic bytes, unless they are a known log. */
 export async function detectFormat(
   files: readonly Pinned[],
-  { table, encoding }: Omit<Settings, 'format'>,
+  settings: Omit<Settings, 'format'>,
   store: Store,
 ): Promise<string> {
+  const { table, encoding } = settings;
   const named = new Map<string, string>();
   for (const { path } of files) {
     const format = formatNamedBy(extname(path.replace(COMPRESSED, '')).slice(1).toLowerCase());
@@ -26,26 +31,40 @@ export async function detectFormat(
       `Table ${table} mixes formats: ${[...named.values()].join(' and ')}.\nNarrow tables.${table}.path with a glob, or set tables.${table}.format.`,
     );
   }
-  const [format] = named.keys();
-  const [first] = files;
-  if (format || !first) return format ?? DEFAULT_FORMAT;
-  const raw = new ByteStream(first.path, readOnward(first, 0, 64 * KB, store));
-  // A workbook is a zip archive too.
-  const unopened = await formatStarting(raw);
-  if (unopened) {
-    await raw.close();
-    return unopened;
-  }
-  for await (const text of textsIn(raw, first, store)) {
-    const { stream } = await unwrap(text, { encoding });
-    return (await formatStarting(stream).finally(() => stream.close())) ?? DEFAULT_FORMAT;
-  }
-  return DEFAULT_FORMAT;
+  const [byName] = named.keys();
+  const [first, last] = [files[0], files.at(-1)];
+  const isRefined = (format: string | undefined): boolean =>
+    DIALECT_KEYS.every((key) => settings[key] === undefined) && !!findFormat(({ refines }) => refines === format);
+  // No log is named `.csv`.
+  if (!first || !last || (byName && (byName === DEFAULT_FORMAT || !isRefined(byName)))) return byName ?? DEFAULT_FORMAT;
+
+  const head = await startOf(first, encoding, store);
+  const format = byName ?? formatStarting(head) ?? DEFAULT_FORMAT;
+  if (!isRefined(format)) return format;
+  const logStarting = (text: string): string | undefined =>
+    findFormat(({ refines, magic }) => refines === format && magic?.test(text));
+  // AWS's test files and digests sort before its logs.
+  return logStarting(head) ?? (last === first ? format : (logStarting(await startOf(last, encoding, store)) ?? format));
 }
 
-async function formatStarting(stream: ByteStream): Promise<string | undefined> {
-  const head = (await stream.peek(KB)).toString('latin1');
-  return findFormat(({ magic }) => magic?.test(head));
+/** A file's first bytes, one to a character. They are unpacked unless they show a format already, as a workbook's do. */
+async function startOf(file: Pinned, encoding: string | undefined, store: Store): Promise<string> {
+  const peek = async (stream: ByteStream): Promise<string> => (await stream.peek(MAGIC_BYTES)).toString('latin1');
+  const raw = new ByteStream(file.path, readOnward(file, 0, 64 * KB, store));
+  const packed = await peek(raw);
+  if (formatStarting(packed)) {
+    await raw.close();
+    return packed;
+  }
+  for await (const text of textsIn(raw, file, store)) {
+    const { stream } = await unwrap(text, { encoding });
+    return await peek(stream).finally(() => stream.close());
+  }
+  return '';
+}
+
+function formatStarting(head: string): string | undefined {
+  return findFormat(({ refines, magic }) => !refines && magic?.test(head));
 }
 
 export function formatNamedBy(extension: string): string | undefined {

@@ -16,7 +16,7 @@ export const lines = textFormat({
 export function* eachLine(
   text: string,
   comment: string | undefined,
-  parse: (line: string) => readonly Pick<TextRecord, 'cells' | 'fault'>[],
+  parse: (line: string) => readonly Pick<TextRecord, 'cells' | 'fault' | 'skipped'>[],
 ): Generator<TextRecord> {
   for (let start = 0, end = 0; start < text.length; start = end) {
     end = text.indexOf('\n', start) + 1;
@@ -26,6 +26,7 @@ export function* eachLine(
     }
     const records = parse(text.slice(start, text[end - 2] === '\r' ? end - 2 : end - 1));
     let left = records.length;
-    for (const { cells, fault } of records) yield { start, end, lines: --left === 0 ? 1 : 0, cells, fault };
+    for (const { cells, fault, skipped } of records)
+      yield { start, end, lines: --left === 0 ? 1 : 0, cells, fault, skipped };
   }
 }

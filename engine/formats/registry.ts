@@ -2,14 +2,24 @@ import { known } from '../errors.ts';
 import type { Column } from '../model/column.ts';
 import type { Settings } from '../model/scan.ts';
 import type { Format } from './format.ts';
+import { AWS_LOGS } from './logs/entries.ts';
 
 /** What is known of a format without loading its reader. */
 export interface FormatEntry {
   readonly extensions?: readonly string[];
   /** Matches a file's first bytes, unpacked and one to a character. It is tried if no file has a known extension. */
   readonly magic?: RegExp;
+  /**
+   * Its files would pass for this other format, so its magic bytes are tried first, unless the job says how to read
+   * them as that.
+   */
+  readonly refines?: string;
+  /** The column that holds its rows in the format that it refines. A query that names it gets that format. */
+  readonly unwraps?: string;
   /** Where columns are named: in a header that files share, by each record's own keys, in a schema with types, or here. */
   readonly columns: 'header' | 'keys' | 'schema' | readonly Column[];
+  /** By key, the types of the columns that a header may name. */
+  readonly types?: ReadonlyMap<string, string>;
   /** Its files are made of blocks, so they split whatever their names. */
   readonly hasBlocks?: boolean;
   /** DuckDB can read part of a local file with no copy. */
@@ -54,6 +64,7 @@ export const FORMATS: Readonly<Record<string, FormatEntry>> = {
     open: async () => (await import('./xlsx/xlsx.ts')).xlsx,
   },
   lines: { columns: [{ name: 'line', type: 'VARCHAR' }], open: async () => (await import('./lines.ts')).lines },
+  ...AWS_LOGS,
 };
 
 /** What a file is taken for if nothing shows it to be anything else. */

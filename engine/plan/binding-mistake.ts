@@ -22,6 +22,11 @@ export class BindingMistake extends FanjoinError {
     return LACKS_NAME.test(this.complaint);
   }
 
+  /** Whether this is the name that it lacks. */
+  lacks(name: string): boolean {
+    return this.lacksName && this.complaint.toLowerCase().includes(`"${name.toLowerCase()}"`);
+  }
+
   mentions(name: string): boolean {
     return this.#mentioned.some((other) => sameName(other, name));
   }

@@ -1,10 +1,12 @@
 // Columns and types are guessed from a sample, so a query that does not bind may still be right. Before the mistake is
 // reported, an inquiry reads whatever could cure it. What its tasks learn makes the job be planned again.
 import { digest } from '../digest.ts';
+import { known } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
+import { formatOf } from '../formats/registry.ts';
 import type { Stage } from '../model/stage.ts';
 import { BindingMistake } from '../plan/index.ts';
-import { learn, SAMPLED_FILES, type Table } from '../tables/index.ts';
+import { describeSnapshot, learn, SAMPLED_FILES, type Table } from '../tables/index.ts';
 import type { Head } from './head.ts';
 import { type JobPlan, planJob } from './job-plan.ts';
 import type { Ledger } from './ledger.ts';
@@ -25,6 +27,8 @@ export async function planOrInquire(ledger: Ledger, source: ReadContext): Promis
   const mistake = await attempt(head.tables);
   if (!(mistake instanceof BindingMistake)) return mistake;
 
+  if (await rewrapTable(mistake, ledger, source)) return planOrInquire(ledger, source);
+
   const stages = (await inquiries(mistake, ledger)).filter(({ id }) => !head.sizes[id]);
   if (stages[0])
     return { stages, result: { stage: stages[0].id }, outputs: [], awaits: [], inquiresInto: mistake.message };
@@ -44,6 +48,21 @@ export async function planOrInquire(ledger: Ledger, source: ReadContext): Promis
   };
   if (await withEmptyColumnsTyped(head.tables, mistake)) return planOrInquire(ledger, source);
   throw mistake;
+}
+
+/** If a log was recognised, and the query wants the column that its rows come in, reads it as the plainer format. */
+async function rewrapTable(mistake: BindingMistake, ledger: Ledger, source: ReadContext): Promise<boolean> {
+  const { tables, request } = ledger.head;
+  for (const [name, spec] of Object.entries(request.job.tables)) {
+    const { settings, profiles } = known(tables[name]);
+    const { unwraps, refines: format } = formatOf(settings);
+    if (spec.format || !unwraps || !mistake.mentions(name) || !mistake.lacks(unwraps)) continue;
+    const pathColumns = profiles.flatMap((one) => (one.onlyInPath ? { name: one.name, type: one.rule.type } : []));
+    const found = { snapshot: await ledger.snapshot(name), skipped: [], pathColumns };
+    tables[name] = await describeSnapshot(name, { ...spec, format }, found, source);
+    return true;
+  }
+  return false;
 }
 
 async function inquiries(mistake: BindingMistake, ledger: Ledger): Promise<Stage[]> {

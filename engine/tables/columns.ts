@@ -81,12 +81,13 @@ export class ColumnSet {
   }
 
   #addStored(stored: readonly StoredColumn[], followsOthers: boolean): void {
+    const { types } = formatOf(this.#settings);
     for (const { name, key, type, exact = this.#namesake(key)?.exact } of stored) {
       // A file's own column wins over a folder of the same name, which still serves the files before it.
       const folder = this.#profiles.get(idOf({ key: name.toLowerCase(), inPath: true }));
       if (folder?.onlyInPath) continue;
       if (folder && this.#profiles.delete(idOf(folder))) this.#names.delete(folder.key);
-      const { declared, folderType } = folder ?? {};
+      const { declared = types?.get(key), folderType } = folder ?? {};
       const partlyInPath = (folderType && followsOthers) || undefined;
       const profile: Draft = this.get(key) ?? this.#add({ name, key, exact, declared, folderType, partlyInPath });
       if (type !== undefined) profile.stored = unifyTypes(profile.stored ?? type, type);

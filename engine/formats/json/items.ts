@@ -10,8 +10,12 @@ const CLOSE_ARRAY = 0x5d;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 
-/** Rewrites an array's items, or a run of objects, as JSON Lines. */
-export async function* oneToALine(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
+/** Rewrites an array's items, or a run of objects, as JSON Lines. If it is `wrapped`, all around the array is dropped. */
+export async function* oneToALine(
+  chunks: AsyncIterable<Buffer>,
+  path: string,
+  { wrapped = false } = {},
+): AsyncGenerator<Buffer> {
   let depth = 0;
   let inArray = false;
   let inString = false;
@@ -24,6 +28,9 @@ export async function* oneToALine(chunks: AsyncIterable<Buffer>, path: string): 
       if (inString) {
         inString = isEscaped || byte !== QUOTE;
         isEscaped = !isEscaped && byte === BACKSLASH;
+      } else if (wrapped && !inArray) {
+        inArray = byte === OPEN_ARRAY;
+        continue;
       } else if (byte <= SPACE && (depth === 0 || byte === LF)) {
         continue;
       } else if (depth === 0 && (inArray ? byte === COMMA || byte === CLOSE_ARRAY : byte === OPEN_ARRAY)) {

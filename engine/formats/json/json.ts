@@ -1,6 +1,6 @@
 import { messageOf } from '../../errors.ts';
 import type { Scan, Settings } from '../../model/scan.ts';
-import type { StoredColumn } from '../../model/scan-report.ts';
+import type { Fault, StoredColumn } from '../../model/scan-report.ts';
 import { eachLine } from '../lines.ts';
 import { textFormat } from '../text/load.ts';
 import type { DirectReader, Layout, TextRecord } from '../text/text-format.ts';
@@ -62,17 +62,8 @@ class JsonLayout implements Layout {
   }
 
   #parse(text: string): Parsed {
-    let record: Value;
-    try {
-      record = parseExactly(text) ?? {};
-    } catch (error) {
-      return {
-        fault: { reason: `it is not JSON (${messageOf(error).replace(/( in JSON)? at position.*|, .*/s, '')})` },
-      };
-    }
-    if (!isObject(record)) return { fault: { reason: 'it is not a JSON object' } };
-    if (text.length > 2 * MAX_DEPTH && nestsPast(record, MAX_DEPTH))
-      return { fault: { reason: `it nests deeper than the limit of ${MAX_DEPTH} levels` } };
+    const { object: record, fault } = parseObject(text);
+    if (!record) return { fault };
     const cells: Value[] = [];
     for (const key in record) cells[this.#positions.get(key) ?? this.#add(key)] = record[key] ?? null;
     for (const positions of this.#varied) {
@@ -90,6 +81,19 @@ class JsonLayout implements Layout {
     if (positions.push(position) === 2) this.#varied.push(positions);
     return position;
   }
+}
+
+export function parseObject(text: string): { object?: { [key: string]: Value }; fault?: Fault } {
+  let object: Value;
+  try {
+    object = parseExactly(text) ?? {};
+  } catch (error) {
+    return { fault: { reason: `it is not JSON (${messageOf(error).replace(/( in JSON)? at position.*|, .*/s, '')})` } };
+  }
+  if (!isObject(object)) return { fault: { reason: 'it is not a JSON object' } };
+  if (text.length > 2 * MAX_DEPTH && nestsPast(object, MAX_DEPTH))
+    return { fault: { reason: `it nests deeper than the limit of ${MAX_DEPTH} levels` } };
+  return { object };
 }
 
 function nestsPast(value: unknown, levels: number): boolean {

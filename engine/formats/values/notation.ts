@@ -16,6 +16,8 @@ export interface Spelling
   extends Pick<TableSpec, 'nulls' | 'delimiter' | 'decimalSeparator' | 'dateFormat' | 'timestampFormat'> {
   /** Values have JSON's types, so a string is never a number. */
   readonly json?: boolean;
+  /** A specification fixes the keys of nested values and their case, and any other key is of no interest. */
+  readonly fixedKeys?: boolean;
   /** Numbers are quoted too, so `""` among them is a missing number and not a piece of text. */
   readonly quotesAll?: boolean;
 }

@@ -14,6 +14,7 @@ const NOTHING = '[^\\s\\S]';
 
 /** A condition on a cell and on its `plainCastSql` value, or undefined if every cell is plain. */
 export function plainSql(rule: Rule, cell: string, value: string, spelling: Spelling): string | undefined {
+  if (spelling.fixedKeys && isAllText(rule)) return undefined;
   if (rule.kind === 'text') {
     const checks = [...(spelling.json ? [plainJsonTextSql(cell)] : []), ...(rule.watched ? [isWordSql(cell)] : [])];
     return checks.join(' AND ') || undefined;
@@ -21,6 +22,12 @@ export function plainSql(rule: Rule, cell: string, value: string, spelling: Spel
   // Printing a value again takes a third of the time of a pattern, whose one automaton all threads must share.
   const shortcuts = TYPES[rule.kind]?.shortcutsSql({ rule, spelling, cell, value }) ?? [];
   return firstOf(cell, shortcuts, thoroughSql(rule, cell, value, spelling));
+}
+
+/** Whether no cast to it can change a value. */
+function isAllText({ type, kind, items, members }: Rule): boolean {
+  if (members) return members.every(([, member]) => isAllText(member));
+  return items ? isAllText(items) : kind === 'text' || type === 'JSON';
 }
 
 function isWordSql(cell: string): string {
@@ -57,6 +64,7 @@ function thoroughSql(rule: Rule, cell: string, value: string, spelling: Spelling
 
 /** A plain cell as the rule's type. Of any other cell it may be anything. */
 export function plainCastSql(rule: Rule, cell: string, spelling: Spelling): string {
+  if (spelling.json && rule.type === 'JSON') return `CAST(${cell} AS JSON)`;
   if (spelling.json && isNested(rule)) {
     // Through text, since JSON's own cast goes through a DOUBLE and wants every key.
     return `CAST(json_transform(${cell}, ${literal(JSON.stringify(textTypeOf(rule)))}) AS ${rule.type})`;
@@ -91,7 +99,8 @@ function jsonPattern(rule: Rule, spelling: Spelling): string {
   return `(?:null|${quote}(?:${patternOf(rule, spelling)})${quote || '\\b'})`;
 }
 
-function textTypeOf({ items, members }: Rule): string {
+function textTypeOf({ type, items, members }: Rule): string {
+  if (type === 'JSON') return type;
   if (items) return `${textTypeOf(items)}[]`;
   return members
     ? structType(members.map(([key, member]) => [key, { ...member, type: textTypeOf(member) }]))

@@ -26,17 +26,20 @@ export const timestamp: ValueType = {
     if (swapsIsoDates({ rule, spelling })) return undefined;
     if (rule.kind === 'date') return DATE;
     const scale = TIMESTAMP_SCALES[rule.type];
-    const offset = rule.type === ZONED ? '(?:Z|[+-][01]\\d(?::[0-5]\\d)?)?' : '';
+    const offset = rule.type === ZONED ? '(?:Z|[+-][01]\\d(?::[0-5]\\d)?)?' : rule.declared ? 'Z?' : '';
     return `${DATE}(?:[T ](?:[01]\\d|2[0-3]):[0-5]\\d:[0-5]\\d${scale ? `(?:[.]\\d{1,${scale}})?` : ''}${offset})?`;
   },
 
   shortcutsSql({ rule, spelling, cell, value }) {
     if (rule.type === ZONED || swapsIsoDates({ rule, spelling })) return [];
     const format = formatFor(rule, spelling);
+    const spaced = `replace(${cell}, 'T', ' ')`;
     return [
       ...(format ? paddings(format).map((padded) => `strftime(${value}, ${literal(padded)}) = ${cell}`) : []),
       `${value}::VARCHAR = ${cell}`,
-      ...(rule.kind === 'timestamp' ? [`${value}::VARCHAR = replace(${cell}, 'T', ' ')`] : []),
+      ...(rule.kind === 'timestamp'
+        ? [`${value}::VARCHAR = ${rule.declared ? `replace(${spaced}, 'Z', '')` : spaced}`]
+        : []),
     ].map((same) => `${same} AND year(${value}) BETWEEN 1000 AND 9999`);
   },
 
