@@ -81,7 +81,7 @@ export interface TableSpec extends CatalogName {
   readonly maxBadRows?: number;
 }
 
-export const OUTPUT_FORMATS = ['csv', 'tsv', 'jsonl', 'json', 'parquet'] as const;
+export const OUTPUT_FORMATS = ['csv', 'tsv', 'jsonl', 'json', 'parquet', 'xlsx'] as const;
 
 export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
 

@@ -34,6 +34,8 @@ export interface Stage {
   readonly keepsOrder?: boolean;
   /** How much each task is to get of its partitioned input, compressed, where that matters more than speed. */
   readonly shareBytes?: number;
+  /** Its rows are just those of its one input. */
+  readonly isCopy?: boolean;
   /** Stages to wait for although it does not read them, because their size may change this one. */
   readonly after?: readonly string[];
   /** Bytes of output before compression, erring high. */

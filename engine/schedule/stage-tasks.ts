@@ -2,6 +2,7 @@ import { BUILD } from '../build.ts';
 import { known } from '../errors.ts';
 import { isOneTask, type StageInput } from '../model/stage.ts';
 import type { Task, TaskInput, TaskOutput, TaskSpec } from '../model/task.ts';
+import { checkRowCount } from '../sinks/index.ts';
 import { taskId } from '../task/shared-parts.ts';
 import type { Division } from './divide.ts';
 import { BATCH_SHARES, type Head, type StageLog } from './head.ts';
@@ -41,6 +42,10 @@ export async function tasksOf(
   const whole = await wholeShare(division, context);
   const copies = stage.inputs.map((input) => input.spread === 'whole' && inputOf(input, whole, division, head));
   const output = taskOutput(division, head);
+  if (stage.isCopy && output.kind === 'parts') {
+    // Before a task fetches all the rows only to find them too many.
+    for (const { pieces } of division.outputs.values()) checkRowCount(output.layout, pieces.total.rows);
+  }
   // `place` tells apart tasks that must not stand in for each other.
   const expand = (share: Share, place: readonly number[]): StageTask[] => {
     const spec: TaskSpec = {

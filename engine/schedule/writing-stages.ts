@@ -44,6 +44,7 @@ function copyOf(rows: Stage, position: number, spread: 'whole' | 'split'): Stage
     columns: rows.columns,
     estimatedBytes: rows.estimatedBytes,
     likely: rows.likely,
+    isCopy: true,
   };
 }
 

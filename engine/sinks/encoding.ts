@@ -62,7 +62,7 @@ function quotingNonFinite(value: string): string {
 }
 
 /** What goes between the brackets of `COPY … TO file (…)`. Only delimited text has a header. */
-export function copyOptions(format: OutputFormat, header: boolean): string {
+export function copyOptions(format: Exclude<OutputFormat, 'xlsx'>, header: boolean): string {
   return {
     csv: `FORMAT csv, QUOTE '', ESCAPE '', HEADER ${header}`,
     tsv: `FORMAT csv, QUOTE '', ESCAPE '', DELIMITER '\t', HEADER ${header}`,

@@ -44,7 +44,8 @@ async function commit({ output, stamp, parts, columns }: Write, { store, session
   if (layout.format === 'json') concat = [...text('['), ...body, ...text('\n]\n')];
   else if (layout.format === 'csv' || layout.format === 'tsv' || parts.length === 0) {
     concat = [(await emptyPart(session, columns, layout)).path, ...body];
-  } else if (layout.oneTask && parts.length > 1) throw new Error(`${parts.length} Parquet parts cannot be one file.`);
+  } else if (layout.oneTask && parts.length > 1)
+    throw new Error(`${parts.length} ${layout.format} parts cannot be one file.`);
 
   if (!isS3(path)) removeAbandonedFiles(dirname(path));
   const current = await store.head(path);

@@ -52,6 +52,10 @@ export async function writeFile(
   { format, single, gzip }: PartLayout,
 ): Promise<LocalPart> {
   const file = join(session.scratch, randomUUID());
+  if (format === 'xlsx') {
+    const { writeWorkbook } = await import('./xlsx/workbook.ts');
+    return { file, folder: '', rows: await writeWorkbook(session, query, uniqueNames(columns), file) };
+  }
   let rows = encodeFor(format, query, columns, single);
   let options = copyOptions(format, !single);
   if (single && format === 'json') {
