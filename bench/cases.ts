@@ -1,6 +1,7 @@
 import { known } from '../engine/errors.ts';
 import type { JobInput } from '../index.ts';
 import * as inputs from './inputs.ts';
+import { LOG_CASES } from './logs.ts';
 import { tpchCases } from './tpch.ts';
 
 export interface Case {
@@ -72,6 +73,13 @@ export const CASES: readonly Case[] = [
     tables: { transactions: input },
     target: input.pack ? undefined : 2,
   })),
+  {
+    name: 'small-parquet-files',
+    sql: 'SELECT category, sum(amount) AS revenue FROM transactions JOIN products USING (product_id) GROUP BY category',
+    tables: { transactions: inputs.smallParquetFiles, products },
+    target: 1.6,
+  },
+  ...LOG_CASES,
   {
     name: 'many-types',
     sql: 'SELECT sensor, max(taken), max(level), sum(price), count_if(valid) FROM readings GROUP BY sensor',

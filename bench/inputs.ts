@@ -4,6 +4,7 @@ import { finished } from 'node:stream/promises';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { literal } from '../engine/duckdb/sql-text.ts';
 import { MB } from '../engine/units.ts';
+import { LOG_FORMATS } from './logs.ts';
 import * as packers from './packers.ts';
 
 /** A generated table. DuckDB is told its types and dialect; fanjoin gets only its path, and names if it has no header. */
@@ -16,6 +17,8 @@ export interface Input {
   readonly format: keyof typeof FORMATS;
   /** Writes a folder of this many files. */
   readonly files?: number;
+  /** Of those files, if it is not `csv`. */
+  readonly extension?: string;
   /** Makes fanjoin's file from one in `format`. DuckDB has no reader for it, and so reads that one. */
   readonly pack?: packers.Packer;
   /** Give fanjoin the types too, where a specification fixes them. */
@@ -43,6 +46,7 @@ export const FORMATS = {
       `read_json(${path}, format = 'newline_delimited', columns = ${columns})`,
   },
   parquet: { header: true, write: 'FORMAT parquet', read: (path: string): string => `read_parquet(${path})` },
+  ...LOG_FORMATS,
 } as const;
 
 const count = (rows: number, scale: number): number => Math.round(rows * scale);
@@ -161,6 +165,14 @@ export const packedFormats: Readonly<Record<string, Input>> = {
 
 const unpackedPath = (path: string): string => `${path}.csv`;
 
+export const smallParquetFiles: Input = {
+  ...transactions,
+  path: 'small-parquet-files',
+  format: 'parquet',
+  files: 600,
+  extension: 'parquet',
+};
+
 /** Writes the input unless an earlier run has. */
 export async function generate(input: Input, folder: string, scale: number, duckdb: DuckDBConnection): Promise<void> {
   const path = join(folder, input.path);
@@ -181,7 +193,9 @@ export async function generate(input: Input, folder: string, scale: number, duck
     const each = Math.ceil(total / input.files);
     for (let file = 0; file < input.files; file++) {
       const slice = `FROM generated WHERE rowid >= ${file * each} AND rowid < ${(file + 1) * each}`;
-      await duckdb.run(`COPY (${slice}) TO ${literal(join(partial, `part-${file}.csv`))} (${write})`);
+      await duckdb.run(
+        `COPY (${slice}) TO ${literal(join(partial, `part-${file}.${input.extension ?? 'csv'}`))} (${write})`,
+      );
     }
     await duckdb.run('DROP TABLE generated');
   }
