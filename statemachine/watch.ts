@@ -28,6 +28,10 @@ export async function* dueRuns(standing: StandingJob, signal: AbortSignal): Asyn
   };
   try {
     await Promise.all(watchedPaths(standing).map((path) => listen(path, listener)));
+    for (const [name, spec] of Object.entries(standing.job.tables)) {
+      if (spec.catalog)
+        await (await import('../engine/trigger/catalog-changes.ts')).listenToCatalog(name, spec, listener);
+    }
     while (!signal.aborted) {
       if (dueAt === undefined) await once(events, 'due', { signal });
       await sleep(Math.max(0, (dueAt ?? 0) - Date.now()), undefined, { signal });

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 
 /** The value in the name of a `key=value` folder whose rows have NULL there. */
-const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
+export const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 const MAX_NAME_BYTES = 255;
 
 type Pair = readonly [column: string, value: string | null];

@@ -1,9 +1,11 @@
 import type { Session } from '../duckdb/session.ts';
 import { identifier } from '../duckdb/sql-text.ts';
+import { columnKey } from '../formats/column-names.ts';
 import { mayHoldSql } from '../formats/statistics.ts';
 import { convert } from '../formats/values/convert.ts';
 import { ruleFor } from '../formats/values/rule.ts';
 import type { Column } from '../model/column.ts';
+import type { TableSpec } from '../model/job.ts';
 import type { Predicate } from '../model/table.ts';
 import type { Wanted } from '../model/wanted.ts';
 import type { DataFile } from './providers/provider.ts';
@@ -34,6 +36,17 @@ export async function prune<Item extends Candidate>(
   }
   const meets = (index: number) => (predicate: Predicate) => verdicts.get(predicate.sql)?.[index] ?? true;
   return items.filter((_, index) => wanted.some((predicates) => predicates.every(meets(index))));
+}
+
+/** The columns that a table's metadata may prune by: those with conditions, unless the job gives them another type. */
+export function prunableColumns<Known extends Column>(
+  columns: readonly Known[],
+  spec: TableSpec,
+  wanted: Wanted,
+): Known[] {
+  const redeclared = new Set(Object.keys(spec.types ?? {}).map(columnKey));
+  const mentioned = new Set(wanted.flat().flatMap((predicate) => predicate.columns.map((name) => name.toLowerCase())));
+  return columns.filter(({ name }) => mentioned.has(name.toLowerCase()) && !redeclared.has(columnKey(name)));
 }
 
 /** Whether every reader of the table has a condition on this column and no other. */

@@ -1,10 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { createStore } from '../store/index.ts';
 import type { ChangeListener } from './change.ts';
+import { keepLooking } from './polling.ts';
 
 const INTERVAL_MS = 500;
-/** Listing takes at most a quarter of the time, however many files there are. */
-const REST_FACTOR = 3;
 
 /**
  * Listens to a local file or folder, which need not exist, and resolves once it is listening. It compares listings,
@@ -12,21 +10,14 @@ const REST_FACTOR = 3;
  */
 export async function listenToFolder(path: string, { signal, onChange }: ChangeListener): Promise<void> {
   let known = await versionsAt(path);
-  const keepLooking = async (): Promise<void> => {
-    for (let rest = INTERVAL_MS; ; ) {
-      await sleep(rest, undefined, { signal });
-      const startedAt = performance.now();
-      // A folder that cannot be read counts as gone, which starts a run that says why.
-      const found = await versionsAt(path).catch(() => new Map<string, string>());
-      for (const [file, version] of found) if (known.get(file) !== version) onChange({ path: file, kind: 'created' });
-      for (const file of known.keys()) if (!found.has(file)) onChange({ path: file, kind: 'removed' });
-      known = found;
-      rest = Math.max(INTERVAL_MS, REST_FACTOR * (performance.now() - startedAt));
-    }
+  const look = async (): Promise<void> => {
+    // A folder that cannot be read counts as gone, which starts a run that says why.
+    const found = await versionsAt(path).catch(() => new Map<string, string>());
+    for (const [file, version] of found) if (known.get(file) !== version) onChange({ path: file, kind: 'created' });
+    for (const file of known.keys()) if (!found.has(file)) onChange({ path: file, kind: 'removed' });
+    known = found;
   };
-  keepLooking().catch((error) => {
-    if (!signal.aborted) throw error;
-  });
+  keepLooking(look, INTERVAL_MS, signal);
 }
 
 async function versionsAt(path: string): Promise<Map<string, string>> {

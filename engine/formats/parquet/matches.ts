@@ -41,7 +41,11 @@ function matchByMapping(footer: Footer, { path, overlay }: Extent, { columns }: 
   for (const field of comparedFields(overlay?.deletes ?? [])) keyAt.set(mapping.positionOf(field), `/${field.id}`);
   const matches = columns.map((column): Match => {
     const { name, key, rule, field = { name, type: rule.type, storedAs: [name] } } = column;
-    keyAt.set(mapping.positionOf(field), key);
+    const position = mapping.positionOf(field);
+    keyAt.set(position, key);
+    // With no overlay nothing vouches for the file's types, so each value is checked as for any declared type.
+    const stored = mapping.columns[position]?.type;
+    if (!overlay && !field.children && stored && stored !== 'BLOB') return { ...column, cell: `f${position}`, stored };
     return { ...column, cell: mapping.cellOf(field), stored: field.type };
   });
   const own = mapping.columns.map(({ name, type }, index) => ({ name, type, key: keyAt.get(index) ?? '/' }));

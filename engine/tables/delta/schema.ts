@@ -1,6 +1,6 @@
-import { identifier } from '../../duckdb/sql-text.ts';
 import { FanjoinError } from '../../errors.ts';
 import type { MappedField } from '../../model/overlay.ts';
+import { listField, mapField, structField } from '../nested-fields.ts';
 import type { Metadata, Protocol } from './actions.ts';
 
 type DeltaType =
@@ -18,8 +18,7 @@ interface DeltaField {
   };
 }
 
-export interface DeltaColumn {
-  readonly field: MappedField;
+export interface DeltaColumn extends MappedField {
   /** Its key in partition values and statistics. */
   readonly physicalName: string;
 }
@@ -82,22 +81,11 @@ export function columnsOf(protocol: Protocol, metadata: Metadata, folder: string
         type: Object.hasOwn(TYPES, type) ? (TYPES[type] as string) : refuse(`a column, ${name}, of the type ${type}`),
       };
     }
-    if (type.type === 'struct') {
-      const children = type.fields.map(fieldOf);
-      return {
-        name,
-        children,
-        type: `STRUCT(${children.map((child) => `${identifier(child.name)} ${child.type}`).join(', ')})`,
-      };
-    }
-    if (type.type === 'array') {
-      const element = shapeOf(name, type.elementType);
-      return { name, children: [element], type: `${element.type}[]` };
-    }
-    if (type.type !== 'map') return refuse(`a column, ${name}, of the type ${(type as { type: string }).type}`);
-    const [key, value] = [shapeOf(name, type.keyType), shapeOf(name, type.valueType)];
-    return { name, children: [key, value], type: `MAP(${key.type}, ${value.type})` };
+    if (type.type === 'struct') return structField(name, type.fields.map(fieldOf));
+    if (type.type === 'array') return listField(name, shapeOf(name, type.elementType));
+    if (type.type === 'map') return mapField(name, shapeOf(name, type.keyType), shapeOf(name, type.valueType));
+    return refuse(`a column, ${name}, of the type ${(type as { type: string }).type}`);
   };
   const { fields }: { fields: DeltaField[] } = JSON.parse(metadata.schemaString);
-  return fields.map((field) => ({ field: fieldOf(field), physicalName: physicalNameOf(field) }));
+  return fields.map((field) => ({ ...fieldOf(field), physicalName: physicalNameOf(field) }));
 }

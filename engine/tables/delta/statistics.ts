@@ -20,7 +20,7 @@ export function rowsOf({ stats, size, deletionVector }: AddedFile): number {
 export function boundsOf({ stats }: AddedFile, columns: readonly DeltaColumn[]): DataFile['bounds'] {
   if (!stats || columns.length === 0) return undefined;
   const { minValues, maxValues } = parseStats(stats);
-  const bounds = columns.flatMap(({ field: { name, type }, physicalName }) => {
+  const bounds = columns.flatMap(({ name, type, physicalName }) => {
     if (Number(/^DECIMAL\((\d+)/.exec(type)?.[1]) > DOUBLE_DIGITS) return [];
     const [min, max] = [minValues, maxValues]
       .map((values) => values?.[physicalName])

@@ -6,7 +6,11 @@ import { readCommit } from './actions.ts';
 import type { LogFiles } from './log-files.ts';
 
 /** The version that a table's keys ask for, or else the latest. */
-export async function chosenVersion({ name, spec, folder }: PinRequest, log: LogFiles, store: Store): Promise<number> {
+export async function chosenVersion(
+  { name, spec, folder }: Omit<PinRequest, 'listing'>,
+  log: LogFiles,
+  store: Store,
+): Promise<number> {
   if (spec.asOf !== undefined) {
     const version = await versionAt(Date.parse(spec.asOf), log, store);
     if (version !== undefined) return version;

@@ -1,11 +1,11 @@
 import pMap from 'p-map';
 import type { Column } from '../../model/column.ts';
 import type { ObjectInfo } from '../../model/object.ts';
+import { pairOf } from '../../store/partition-folders.ts';
 import { folderOf } from '../../store/paths.ts';
 import { folderType } from '../folders.ts';
 import { constrains } from '../prune.ts';
 import { LISTS_AT_ONCE, type Lister, PAGE_OBJECTS } from './lister.ts';
-import { pairOf } from './pairs.ts';
 
 /** Lists prefixes, passing over the `key=value` folders that the conditions rule out where that saves requests. */
 export class FolderWalk {

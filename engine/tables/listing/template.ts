@@ -1,8 +1,8 @@
 import picomatch from 'picomatch';
 import { FanjoinError } from '../../errors.ts';
 import type { Column } from '../../model/column.ts';
+import { pairOf } from '../../store/partition-folders.ts';
 import type { Partition } from '../providers/provider.ts';
-import { pairOf } from './pairs.ts';
 import { TIME_FIELDS, type Time, type TimeField, timeText } from './time-fields.ts';
 
 /** A piece of a path. One of `text` or `glob` is a lone slash, or else holds none outside braces. */
