@@ -1,4 +1,5 @@
 import type { Expectation } from '../model/job.ts';
+import type { JoinTally } from '../model/tally.ts';
 import type { RowCheck } from './checks.ts';
 
 /**
@@ -37,8 +38,23 @@ export interface JoinAudit {
   readonly alias: string;
   /** By where the job says each: `expect.users`. */
   readonly expectations: Readonly<Record<string, Expectation>>;
-  readonly by: /** The stage of a `countsQuery`. */
-    | { readonly counts: string }
-    /** The stage of an `auditQuery`. */
-    | { readonly findings: string };
+  readonly by: ByTally | ByCounts | ByFindings;
+}
+
+interface ByTally {
+  /** The job's own, which keeps the tally. */
+  readonly stage: string;
+  readonly tally: JoinTally;
+  /** A stage that has no rows if the joined table repeats no key. */
+  readonly repeats: string;
+}
+
+interface ByCounts {
+  /** The stage of a `countsQuery`. */
+  readonly counts: string;
+}
+
+interface ByFindings {
+  /** The stage of an `auditQuery`. */
+  readonly findings: string;
 }

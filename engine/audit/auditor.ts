@@ -5,12 +5,13 @@ import type { Checks } from '../model/check.ts';
 import type { Job } from '../model/job.ts';
 import type { Stage } from '../model/stage.ts';
 import type { SqlStep, Step } from '../model/step.ts';
+import { type JoinTally, joinTallies } from '../model/tally.ts';
 import { type AuditedJoin, auditedJoins, planQuery, type Query, type QueryPlan } from '../plan/index.ts';
 import { inStep, within } from '../plan/steps/order.ts';
-import { withTally } from '../plan/tally.ts';
+import { planCounting, withTally } from '../plan/tally.ts';
 import type { Audit, CheckAudit, JoinAudit } from './audit.ts';
 import { breachQuery, type RowCheck, repeatsQuery, rowChecks } from './checks.ts';
-import { countsQuery } from './counts.ts';
+import { countsQuery, duplicatesQuery, isForTally } from './counts.ts';
 import { expectationsOf, refuseVagueAliases, sameAlias } from './expect.ts';
 import { auditQuery } from './query.ts';
 
@@ -49,8 +50,7 @@ export class Auditor {
   async planStep(position: number, stages: Query['relations']): Promise<QueryPlan> {
     const step = this.#job.steps[position] as SqlStep;
     const query = { ...this.#base, sql: step.sql, relations: { ...this.#base.relations, ...stages } };
-    const plan = await inStep(step, () => planQuery(query, this.#session));
-    if (this.#scrutiny.audit || this.#job.expect || step.expect) await this.#auditJoins(step, query);
+    const plan = await inStep(step, () => planCounting(query, this.#talliesFor(step, position), this.#session));
     let last = known(plan.stages.at(-1));
     for (const [id, check] of this.#rowChecks(position, last)) {
       if (!('condition' in check)) continue;
@@ -62,7 +62,9 @@ export class Auditor {
       if (tallied) this.#tallied.add(id);
       last = tallied ?? last;
     }
-    return { ...plan, stages: [...plan.stages.slice(0, -1), last] };
+    const checked = { ...plan, stages: [...plan.stages.slice(0, -1), last] };
+    if (this.#scrutiny.audit || this.#job.expect || step.expect) await this.#auditJoins(position, query, checked);
+    return checked;
   }
 
   /** Call it last. `results` has each step's stage. */
@@ -81,7 +83,15 @@ export class Auditor {
     return this.#plan;
   }
 
-  async #auditJoins(step: SqlStep, query: Query): Promise<void> {
+  /** By alias, the tallies that a step's joins are to keep. */
+  #talliesFor(step: SqlStep, position: number): Map<string, string> {
+    const aliases = this.#scrutiny.audit ? [] : Object.keys({ ...this.#job.expect, ...step.expect });
+    const suited = aliases.filter((alias) => Object.values(expectationsOf(alias, step, this.#job)).every(isForTally));
+    return new Map(suited.map((alias, index) => [alias.toLowerCase(), `join_${position}_${index}`]));
+  }
+
+  async #auditJoins(position: number, query: Query, plan: QueryPlan): Promise<void> {
+    const step = this.#job.steps[position] as SqlStep;
     const joins = await auditedJoins(query, this.#session);
     const names = joins.map(({ alias }) => alias || 'subquery');
     refuseVagueAliases(step.expect, `steps.${step.name}.expect`, names);
@@ -92,13 +102,25 @@ export class Auditor {
       const alias = uses > 1 ? `${name} (${uses})` : name;
       const expectations = expectationsOf(name, step, this.#job);
       if (!this.#scrutiny.audit && Object.keys(expectations).length === 0) continue;
-      const by = await this.#joinCounter(id, alias, join, { ...query, params: {} });
+      const tallyName = this.#talliesFor(step, position).get(name.toLowerCase());
+      const by = await this.#joinCounter(id, alias, join, { ...query, params: {} }, keeperOf(tallyName, plan));
       this.#plan.audits.push({ kind: 'join', id, alias, expectations, by });
     }
   }
 
-  async #joinCounter(id: string, alias: string, join: AuditedJoin, query: Query): Promise<JoinAudit['by']> {
-    const counts = this.#scrutiny.audit || this.#scrutiny.suspects.includes(id) ? undefined : countsQuery(join);
+  async #joinCounter(
+    id: string,
+    alias: string,
+    join: AuditedJoin,
+    query: Query,
+    keeper?: Keeper,
+  ): Promise<JoinAudit['by']> {
+    const isThorough = this.#scrutiny.audit || this.#scrutiny.suspects.includes(id);
+    if (keeper && !isThorough) {
+      const repeats = await this.#add({ ...query, sql: duplicatesQuery(join) }, `look for duplicate keys in ${alias}`);
+      return { ...keeper, repeats };
+    }
+    const counts = isThorough ? undefined : countsQuery(join);
     if (counts)
       return { counts: await this.#add({ ...query, sql: counts }, `count the keys of the join with ${alias}`) };
     return { findings: await this.#add({ ...query, sql: auditQuery(join) }, `audit the join with ${alias}`) };
@@ -116,7 +138,7 @@ export class Auditor {
     const isSuspect = this.#scrutiny.suspects.includes(id);
     if (!isSuspect && this.#tallied.has(id)) return { tally: id };
     if (!isSuspect && 'unique' in check)
-      return { repeats: await this.#add(over(repeatsQuery(check.unique, table)), check.key) };
+      return { repeats: await this.#add(over(repeatsQuery(check.unique, identifier(table))), check.key) };
     // A mistake is shown in the condition as the user wrote it.
     if ('condition' in check)
       await planQuery(over(`FROM ${identifier(table)} WHERE ${check.condition}`), this.#session);
@@ -153,6 +175,19 @@ export class Auditor {
     this.#plan.awaits.push(...awaits);
     return known(stages.at(-1)).id;
   }
+}
+
+interface Keeper {
+  readonly stage: string;
+  readonly tally: JoinTally;
+}
+
+/** The stage that keeps a join's tally, if one does. */
+function keeperOf(name: string | undefined, { counted = [], stages }: QueryPlan): Keeper | undefined {
+  const tally = counted.find((one) => one.name === name);
+  if (!tally) return undefined;
+  const { rows } = joinTallies(tally.name);
+  return { tally, stage: known(stages.find(({ work }) => work.kind === 'sql' && work.watched?.includes(rows))).id };
 }
 
 /** What a check calls a step's rows. */

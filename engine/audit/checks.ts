@@ -61,10 +61,9 @@ export function rowChecks(
   ];
 }
 
-/** A SELECT that has a row for each set of values that is repeated. */
-export function repeatsQuery(columns: readonly string[], table: string): string {
-  const { list, present } = keySql(columns);
-  return `SELECT true AS repeated FROM ${identifier(table)} WHERE ${present} GROUP BY ${list} HAVING count(*) > 1`;
+/** A SELECT that has rows if the columns' values are repeated. It compares hashes, so it may raise a false alarm. */
+export function repeatsQuery(columns: readonly string[], from: string, where = keySql(columns).present): string {
+  return `SELECT true AS repeated FROM ${from} WHERE ${where} GROUP BY hash(${keySql(columns).list}) HAVING count(*) > 1`;
 }
 
 /** A SELECT of `Breach` rows. */

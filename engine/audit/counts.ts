@@ -1,5 +1,7 @@
+import type { Expectation } from '../model/job.ts';
 import type { JoinReceipt } from '../model/receipt.ts';
 import type { AuditedJoin } from '../plan/index.ts';
+import { repeatsQuery } from './checks.ts';
 import { keySql } from './query.ts';
 
 /** The rows that a key gives, from its `l` rows on the left and `r` on the right. */
@@ -29,4 +31,19 @@ export function countsQuery(join: AuditedJoin): string | undefined {
   };
   const list = Object.entries(counts).map(([name, count]) => `coalesce(${count}, 0)::DOUBLE AS "${name}"`);
   return `SELECT ${list.join(', ')} FROM (SELECT ${names}, sum(l) AS l, sum(r) AS r FROM (${sides}) GROUP BY ${names})`;
+}
+
+/** A SELECT that has rows if the joined table repeats a key. */
+export function duplicatesQuery(join: AuditedJoin): string {
+  const { keys, isNull } = keySql(join);
+  return repeatsQuery(
+    keys.map(({ name }) => name),
+    `(${join.rightKeys})`,
+    `NOT (${isNull})`,
+  );
+}
+
+/** Whether a join's tally, with no duplicate on the right, can show that it is as expected. */
+export function isForTally({ relationship }: Expectation): boolean {
+  return relationship === undefined || relationship === 'many-to-one';
 }

@@ -64,6 +64,8 @@ export interface SqlWork {
   readonly prelude?: readonly string[];
   /** The names of counters, which the query adds to as sequences, and whose totals its tasks report. */
   readonly tallies?: readonly string[];
+  /** Columns of the query whose rows are reported likewise, as DuckDB's profile counts them. */
+  readonly watched?: readonly string[];
   /** Row order matters: inputs are read in order, and rows are written in the order that the query gives. */
   readonly ordered?: boolean;
   /** No join multiplies rows in the planner's order. DuckDB, which cannot count a text's keys, may find one that does. */

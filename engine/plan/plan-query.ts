@@ -6,6 +6,7 @@ import { type Context, newContext } from './bind/binder.ts';
 import { bindOpaque } from './bind/opaque.ts';
 import { bindQuery } from './bind/query.ts';
 import { type Built, buildStages, settledIn, type Verdict } from './build.ts';
+import { talliesIn, withCountedJoins } from './counted-joins.ts';
 import { judgeFanOut } from './default-plan.ts';
 import { resultsFor, withNumbersAgain } from './inferred/results.ts';
 import { mistakeIn } from './mistake.ts';
@@ -35,8 +36,11 @@ export async function planQuery(query: Query, given: Session): Promise<QueryPlan
   const columns = columnsOf(asWritten);
   const planned = await orUnsupported(async () => {
     if (nodesOf(prepared.tree).some((node) => isClass(node, 'COLLATE'))) throw new Unsupported('COLLATE');
-    const bound = await bind((context) => bindQuery(prepared.tree, context));
-    return toPlan(await chooseStages(optimized(bound), columns, query, session), columns, query, prepared);
+    const bound = await bind(async (context) =>
+      withCountedJoins(await bindQuery(prepared.tree, context), context, query),
+    );
+    const built = await chooseStages(optimized(bound), columns, query, session);
+    return { ...toPlan(built, columns, query, prepared), counted: talliesIn(bound.rel) };
   });
   if (!(planned instanceof Unsupported)) return planned;
   const built = buildStages(optimized(asWritten), columns, query, inOneTask(planned));

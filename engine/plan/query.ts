@@ -2,6 +2,7 @@ import type { Column } from '../model/column.ts';
 import type { ParamValue, Strategy } from '../model/job.ts';
 import type { Stage, StageSize } from '../model/stage.ts';
 import type { TableSummary } from '../model/table.ts';
+import type { JoinTally } from '../model/tally.ts';
 
 /** All that planning one SELECT depends on. */
 export interface Query {
@@ -12,6 +13,8 @@ export interface Query {
   readonly settings: PlanSettings;
   /** Real sizes of the stages that have finished, by id. */
   readonly sizes: Readonly<Record<string, StageSize>>;
+  /** By a join's alias in lower case, the tally that it is to keep if it can. */
+  readonly tallies?: ReadonlyMap<string, string>;
 }
 
 export type Relation =
@@ -41,4 +44,6 @@ export interface QueryPlan {
   readonly columns: readonly Column[] | undefined;
   /** Plan again when any of these has finished: its size may change the stages that have not started. */
   readonly awaits: readonly string[];
+  /** The tallies that its joins keep. */
+  readonly counted?: readonly JoinTally[];
 }

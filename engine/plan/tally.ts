@@ -1,18 +1,16 @@
 import { digest } from '../digest.ts';
 import type { Session } from '../duckdb/session.ts';
-import { identifier, literal } from '../duckdb/sql-text.ts';
+import { identifier } from '../duckdb/sql-text.ts';
 import type { Stage } from '../model/stage.ts';
+import { countSql, joinTallies, startSql } from '../model/tally.ts';
+import { sum } from '../units.ts';
+import { planQuery } from './plan-query.ts';
 import { prepare } from './prepare.ts';
-import type { Query } from './query.ts';
+import type { Query, QueryPlan } from './query.ts';
 import { printExpression } from './syntax/codec.ts';
 import { usesChance } from './syntax/functions.ts';
 import { isClass, nodesOf } from './syntax/tree.ts';
 import { overEmpty } from './verify.ts';
-
-/** A condition that is true, and adds one to a tally each time that it is computed. */
-export function countSql(tally: string): string {
-  return `nextval(${literal(tally)}) > 0`;
-}
 
 /**
  * The same stage, but that it also tallies its rows of which a condition is not true, at no cost to the others. `query`
@@ -40,4 +38,31 @@ export async function withTally(
     volatile: stage.work.volatile || usesClock,
   };
   return { ...stage, id: digest([stage.id, work]), work };
+}
+
+/** A query's plan, in which the joins of these aliases keep these tallies where they can. */
+export async function planCounting(
+  query: Query,
+  tallies: ReadonlyMap<string, string>,
+  session: Session,
+): Promise<QueryPlan> {
+  for (const { nullKeys, others } of [...tallies.values()].map(joinTallies)) {
+    await session.run(`${startSql(nullKeys)}; ${startSql(others)}`);
+  }
+  const plan = await planQuery({ ...query, tallies }, session);
+  const names = plan.counted?.map(({ name }) => joinTallies(name)) ?? [];
+  const usesIn = ({ work }: Stage, tally: string): number => work.sql.split(countSql(tally)).length - 1;
+  // A join that is computed twice would count its rows twice.
+  const isSound = names.every(({ others }) => sum(plan.stages, (stage) => usesIn(stage, others)) === 1);
+  if (!isSound) return planQuery(query, session);
+  const stages = plan.stages.map((stage) => {
+    const own = names.filter(({ others }) => usesIn(stage, others) > 0);
+    if (own.length === 0) return stage;
+    const counts = {
+      tallies: own.flatMap(({ nullKeys, others }) => [nullKeys, others]),
+      watched: own.map(({ rows }) => rows),
+    };
+    return { ...stage, work: { ...stage.work, ...counts } };
+  });
+  return { ...plan, stages };
 }

@@ -7,6 +7,7 @@ import { FanjoinError, known } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
 import type { DoneOutcome } from '../model/outcome.ts';
 import type { JoinReceipt } from '../model/receipt.ts';
+import { joinTallies } from '../model/tally.ts';
 import { formatCount, plural, sum } from '../units.ts';
 import type { Ledger } from './ledger.ts';
 import { doneIn } from './stage-log.ts';
@@ -57,13 +58,28 @@ class Judge {
 
   async #onJoin({ id, alias, expectations, by }: JoinAudit): Promise<Verdict> {
     const { head } = this.#ledger;
-    const join =
-      'findings' in by
-        ? joinReceipt(await this.#read<Finding>(by.findings))
-        : { ...known((await this.#read<JoinReceipt>(by.counts))[0]), examples: NO_EXAMPLES };
+    const join = await this.#receiptBy(by);
+    if (!join) return { suspect: id };
     head.joins = { ...head.joins, [alias]: join };
     const lines = Object.entries(expectations).flatMap(([key, expected]) => breachesOf(key, alias, expected, join));
     return 'findings' in by || lines.length === 0 ? lines : { suspect: id };
+  }
+
+  /** Undefined if a tally cannot be relied on. */
+  async #receiptBy(by: JoinAudit['by']): Promise<JoinReceipt | undefined> {
+    if ('findings' in by) return joinReceipt(await this.#read<Finding>(by.findings));
+    if ('counts' in by) return { ...known((await this.#read<JoinReceipt>(by.counts))[0]), examples: NO_EXAMPLES };
+    const { stage, tally, repeats } = by;
+    const names = joinTallies(tally.name);
+    const leftRows = await this.#tallyOf(stage, names.rows);
+    const nullKeys = await this.#tallyOf(stage, names.nullKeys);
+    const unmatched = nullKeys + (await this.#tallyOf(stage, names.others));
+    const idle = await this.#total(stage, ({ rowsIn, tallies }) => Number(rowsIn > 0 && !tallies?.[names.rows]));
+    const isReliable = unmatched <= leftRows && !(tally.isFiltered && idle > 0);
+    // With a duplicate, a left row may have been counted more than once.
+    if (!isReliable || (await this.#rowsOf(repeats)) > 0) return undefined;
+    const rowsOut = tally.dropsUnmatched ? leftRows - unmatched : leftRows;
+    return { leftRows, nullKeys, unmatched, duplicateKeys: 0, rowsOut, examples: NO_EXAMPLES };
   }
 
   async #read<Row>(stage: string): Promise<Row[]> {

@@ -5,6 +5,7 @@ import { FanjoinError } from '../errors.ts';
 import { mergeEvidence } from '../formats/values/evidence.ts';
 import { overwrittenOutput } from '../job/output-paths.ts';
 import type { Job } from '../model/job.ts';
+import type { Part } from '../sinks/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
 import { runPath } from '../store/work-area.ts';
@@ -41,7 +42,7 @@ export async function claimPartitions(ledger: Ledger): Promise<void> {
       const overlap = `${other} and ${own} both have rows for ${folder || 'all'} of ${output.path}`;
       throw new FanjoinError('job', `${OVERWRITING}: ${overlap}. Partition it by a column that follows $${param}.`);
     };
-    await pMap(new Set(parts.map(({ folder }) => folder)), claim, { concurrency: SMALL_READS_AT_ONCE });
+    await pMap(new Set(parts.map(partitionOf)), claim, { concurrency: SMALL_READS_AT_ONCE });
   }
 }
 
@@ -60,4 +61,9 @@ export function inheritTypes(table: Table, earlier: Table | undefined): Table {
   const profiles = structuredClone(table.profiles);
   for (const { key, evidence } of profiles) mergeEvidence(evidence, known.get(key) ?? {});
   return learn({ ...table, profiles }, []);
+}
+
+/** A folder output's parts say theirs by their folder, and a table's by their facts. */
+function partitionOf({ folder, facts }: Part): string {
+  return folder || ((facts as { partition?: unknown[] } | undefined)?.partition?.join('/') ?? '');
 }

@@ -30,6 +30,7 @@ export function pushDown(rel: Rel, conditions: readonly Condition[] = []): Rel {
     case 'sort':
       return through(rel, rel.limit === undefined && rel.offset === 0 ? rel.fields : undefined);
     case 'join':
+      if (rel.tally) return filter(pushIntoJoin(rel, []), conditions);
       return pushIntoJoin(withoutNeedlessPadding(rel, conditions), conditions);
     case 'union': {
       const branches = rel.branches.map((branch) => {

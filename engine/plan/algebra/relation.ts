@@ -1,6 +1,7 @@
 import type { Column } from '../../model/column.ts';
 import type { Stage } from '../../model/stage.ts';
 import type { TableColumn, TableRead } from '../../model/table.ts';
+import type { JoinTally } from '../../model/tally.ts';
 import {
   type Condition,
   type Definition,
@@ -72,6 +73,8 @@ export interface Join extends Node {
   readonly conditions: readonly Condition[];
   readonly asof?: boolean;
   readonly mark?: Field;
+  /** Of a left join that counts its left rows, so that nothing above it may drop or merge any of them first. */
+  readonly tally?: JoinTally;
 }
 
 export interface Aggregate extends Node {

@@ -1,6 +1,7 @@
 import { estimate } from '../algebra/estimate.ts';
 import { allOf, fieldsOf, sql } from '../algebra/expression.ts';
 import { childrenOf, type Join, keysBetween, type Rel } from '../algebra/relation.ts';
+import { countedJoinSql } from './counted-join.ts';
 import { type Fragment, from, namesOf, over, selectList } from './fragment.ts';
 
 /** Allows for the error in a sample. */
@@ -8,15 +9,21 @@ const MOST_GROWTH = 2;
 
 /** The join of two fragments whose rows are already where they need to be. */
 export function joinFragments(rel: Join, left: Fragment, right: Fragment, ...reasons: string[]): Fragment {
-  const { type, fields, mark } = rel;
+  const { type, fields, mark, tally } = rel;
   const on = allOf(rel.conditions);
   const words = `${rel.asof ? 'ASOF ' : ''}${type.toUpperCase()} JOIN`;
   const test = mark && { field: mark, expression: sql`EXISTS (FROM ${from(right)} WHERE ${on})` };
-  const query = test
+  const plain = test
     ? sql`SELECT ${selectList(fields, [test])} FROM ${from(left)}`
     : sql`SELECT ${selectList(fields)} FROM ${from(left)} ${words} ${from(right)} ON ${on}`;
+  const query = tally ? countedJoinSql(rel, tally, left, right) : plain;
   const multiplies = mayMultiply(rel);
-  const notes = { steps: [describeJoin(rel)], reasons, mayMultiply: multiplies, repeatable: !multiplies && !rel.asof };
+  const notes = {
+    steps: [describeJoin(rel)],
+    reasons,
+    mayMultiply: multiplies,
+    repeatable: !multiplies && !rel.asof && !tally,
+  };
   return { ...over([left, right], query, fields, notes), join: { rel, left, right } };
 }
 
@@ -26,7 +33,8 @@ function mayMultiply(rel: Join): boolean {
   return !hasKeys || estimate(rel).most > MOST_GROWTH * Math.max(estimate(left).most, estimate(right).most);
 }
 
-function describeJoin({ type, asof, left, right, conditions }: Join): string {
+function describeJoin({ asof, left, right, conditions, tally, ...rel }: Join): string {
+  const type = tally?.dropsUnmatched ? 'inner' : rel.type;
   const keys = keysBetween(left.fields, right.fields, conditions).map((key) => key.left);
   const on = keys.length > 0 ? ` on ${namesOf(fieldsOf(...keys))}` : '';
   if (type === 'mark') return `look up ${labelOf(left)} in ${labelOf(right)}${on}`;

@@ -160,7 +160,7 @@ function sidesReached(
   keys: readonly Equality[],
   stages: Stages,
 ): { rel: Rel; keys: Equality[]; moves: boolean }[] {
-  if (rel.type === 'full' || rel.asof) return [];
+  if (rel.type === 'full' || rel.asof || rel.tally) return [];
   const [left, right] = [operandOf(rel, 'left', stages), operandOf(rel, 'right', stages)];
   const [small, big] = smallAndBig(left, right);
   const keepsOnlyMatches = rel.type === 'inner' || rel.type === 'semi';
