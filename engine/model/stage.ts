@@ -1,6 +1,6 @@
 import type { CodeWork } from './code-work.ts';
 import type { Column } from './column.ts';
-import type { Lookalike, TableRead } from './table.ts';
+import type { Inference, TableRead } from './table.ts';
 
 /**
  * One query that many tasks run, each over its share of the inputs. Their rows together are the stage's result.
@@ -26,8 +26,8 @@ export interface Stage {
   readonly work: Work;
   /** What the work returns, by position, not counting `BUCKET`. Only a plan's result may repeat a name. */
   readonly columns: readonly Column[];
-  /** By column, what a later step must not put in order. */
-  readonly lookalikes?: readonly (readonly Lookalike[])[];
+  /** By column, what a later step must know of types that were only inferred. */
+  readonly inference?: readonly Inference[];
   /** If set, the work returns one more column, `BUCKET`, an integer from 0 to `buckets - 1` that routes each row. */
   readonly buckets?: number;
   /** Rows keep their order within each bucket: of its output if it has buckets, and otherwise of its input. */

@@ -23,15 +23,22 @@ export interface Estimates {
   readonly range?: readonly [number, number];
 }
 
-export interface TableColumn extends Column, Estimates {
+export interface TableColumn extends Column, Estimates, Inference {
   /** The type comes from the values, not from the job or the file's own schema. */
   readonly inferred: boolean;
   /** The value that made it text, after others that were numbers, dates or the like. */
   readonly spoiler?: Example;
-  readonly lookalikes?: readonly Lookalike[];
-  /** Of inferred numbers: the most digits seen before the point, and the point if it is not a full stop. */
-  readonly digits?: number;
+  /** Of inferred numbers, if it is not a full stop. */
   readonly point?: ',';
+}
+
+/** What stays true of an inferred column as its values pass through a job's steps. */
+export interface Inference {
+  readonly lookalikes?: readonly Lookalike[];
+  /** Of numbers, the most digits seen before the point. */
+  readonly digits?: number;
+  /** In a step's result, the table's column of inferred numbers that it passes on. */
+  readonly inferredFrom?: { readonly table: string; readonly name: string };
 }
 
 /** Text by inference whose values are really numbers, times or dates, so that its order would be wrong. */

@@ -81,11 +81,11 @@ function toPlan(
   const unsized = Object.values(relations).flatMap((relation) =>
     relation.kind === 'stage' && !sizes[relation.stage.id] ? [relation.stage.id] : [],
   );
-  const lookalikes = resultsFor(columns, results).map((result) => result?.lookalikes ?? []);
+  const inference = resultsFor(columns, results).map((result) => result?.inference ?? {});
   const last = built.outputs.at(-1)?.stage;
   const stages = built.outputs.map(({ stage }) => ({
     ...stage,
-    ...(stage === last && lookalikes.flat().length > 0 && { lookalikes }),
+    ...(stage === last && results.length > 0 && { inference }),
     after: [...(stage.after ?? []), ...unsized],
     work: { ...stage.work, volatile: stage.work.volatile || usesClock },
   }));

@@ -35,7 +35,7 @@ function sourcesOf({ relations, sizes }: Query): Readable[] {
     const { stage } = relation;
     const width = sum(stage.columns, ({ type }) => widthOf(type));
     const rows = sizes[stage.id]?.rows ?? stage.estimatedBytes / Math.max(1, width);
-    const columns = stage.columns.map((column, at) => ({ ...column, lookalikes: stage.lookalikes?.[at] }));
+    const columns = stage.columns.map((column, at) => ({ ...column, ...stage.inference?.[at] }));
     return { name, columns, rows, bytes: Math.max(rows * width, sizes[stage.id]?.bytes ?? 0), stage };
   });
 }

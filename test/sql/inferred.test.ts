@@ -38,6 +38,7 @@ describe('a key that is a number in one table and text in the other', () => {
     ['SELECT code FROM t EXCEPT SELECT code FROM u', '7'],
     ['SELECT count(*) FROM (SELECT code FROM t UNION SELECT code FROM u)', '7'],
     ['SELECT code FROM t FULL JOIN u USING (code) WHERE n IS NULL OR n = 1', '007 250 250.00 V10'],
+    ['SELECT coalesce(t.code, u.code) FROM t FULL JOIN u ON t.code = u.code WHERE n > 2', '7 86.50'],
     ['WITH g(id, total) AS (SELECT code, sum(n) FROM t GROUP BY 1) SELECT total FROM g JOIN u ON id = code', '1 2 3'],
     ["SELECT COLUMNS('^n|label') FROM t JOIN u USING (code)", '1,a 2,b 3,c'],
     ['SELECT n, l FROM t, LATERAL (SELECT label AS l FROM u WHERE u.code = t.code)', '1,a 2,b 3,c'],
@@ -113,5 +114,30 @@ describe('a product of inferred DECIMALs', () => {
   test('is left as it is where it has room', async () => {
     const { columns } = await answer('SELECT amount * 1.08, amount * n FROM t', tables);
     expect(columns.map(({ type }) => type)).toEqual(['DECIMAL(18,4)', 'DECIMAL(37,2)']);
+  });
+});
+
+describe('a later step', () => {
+  const tables = tablesOf({
+    't.csv': 'code,price,lon\n250,$9,-122.41941553\n1.5,$10,1\n',
+    'u.csv': 'code\n250\nV10\n',
+  });
+  const linesAfter = async (sql, over = tables) => {
+    const steps = { first: { sql: 'FROM t' }, second: { sql: 'FROM first' }, last: { sql } };
+    return (await answerOf((await runInProcess({ tables: over, steps })).result)).rows.flat();
+  };
+
+  test('does not order what is really numbers, or overflow', async () => {
+    await expect(linesAfter('SELECT max(price) FROM second')).rejects.toThrow('tables.t.types');
+    expect(await linesAfter('SELECT max(lon * lon) FROM second')).toEqual(['14986.5132987068051809']);
+  });
+
+  test('asks before it matches text with a key whose spelling is gone', async () => {
+    const sql = 'SELECT u.code FROM second JOIN u USING (code)';
+    await expect(linesAfter(sql)).rejects.toThrow('Set tables.t.types: { code: VARCHAR }');
+    expect(await linesAfter(sql, { ...tables, t: { path: tables.t, types: { code: 'VARCHAR' } } })).toEqual(['250']);
+    expect(await linesAfter('SELECT u.code FROM second s JOIN u ON s.code = TRY_CAST(u.code AS DOUBLE)')).toEqual([
+      '250',
+    ]);
   });
 });

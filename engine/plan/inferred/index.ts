@@ -26,7 +26,9 @@ export async function adaptToInference(
   isFixed: boolean,
   session: Session,
 ): Promise<Adapted> {
-  const hasInferred = sources.some(({ columns }) => columns.some(({ inferred, lookalikes }) => inferred || lookalikes));
+  const hasInferred = sources.some(({ columns }) =>
+    columns.some((column) => column.inferred || column.inferredFrom || column.lookalikes),
+  );
   if (!hasInferred) return { tree, sources, results: [] };
   const lineage = new Lineage(tree, sources);
   refuseTextOrder(lineage);
@@ -40,8 +42,9 @@ export async function adaptToInference(
   };
   const changes = widenedFactors(lineage);
   for (const node of keys.columns.size > 0 ? nodesOf(tree) : []) {
-    const [convert, widen = (value: Expr): Expr => value] = [await toNumber(keys.numbersAt(node)), changes.get(node)];
-    if (convert) changes.set(node, (value) => widen(convert(value)));
+    const convert = await toNumber(keys.numbersAt(node));
+    const widen = changes.get(node);
+    if (convert) changes.set(node, widen ? (value) => widen(convert(value)) : convert);
   }
   const sortChanges = new Map<Node, Change>();
   for (const value of keys.columns.size > 0 ? [...lineage.sortKeys.values()].flat() : []) {
@@ -52,7 +55,9 @@ export async function adaptToInference(
   const results: ResultColumn[] = [];
   for (const { name, value } of lineage.resultOf(tree)) {
     const origins = isFixed || keys.columns.size === 0 ? undefined : keys.originsOf(value);
-    results.push({ name, toNumber: await toNumber(origins), lookalikes: lookalikesOf(value) });
+    const lookalikes = lookalikesOf(value);
+    const inference = { ...(lookalikes.length > 0 && { lookalikes }), ...keys.numbersPassedOnBy(value) };
+    results.push({ name, toNumber: await toNumber(origins), inference });
   }
   return {
     tree: changes.size + sortChanges.size > 0 ? await changed(lineage, changes, sortChanges, session) : tree,

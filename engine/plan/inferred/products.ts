@@ -82,7 +82,7 @@ function ofColumn({ column }: Origin): Size {
     digits: column.digits ?? parseType(column.type).digits ?? 0,
     scale: Math.max(0, ...scales),
     isWide: /^(BIGINT|HUGEINT|DOUBLE|FLOAT|DECIMAL\(38,\d+\))$/.test(column.type),
-    isInferred: column.inferred === true && scales.length > 0,
+    isInferred: Boolean(column.inferred || column.inferredFrom) && scales.length > 0,
   };
 }
 

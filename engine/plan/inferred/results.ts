@@ -1,4 +1,4 @@
-import type { Lookalike } from '../../model/table.ts';
+import type { Inference } from '../../model/table.ts';
 import type { Bound } from '../algebra/relation.ts';
 import { type Context, fieldNode } from '../bind/binder.ts';
 import { Block } from '../bind/block.ts';
@@ -12,7 +12,7 @@ export interface ResultColumn {
   readonly name: string;
   /** Set if the query gives it as written, and it is to be a number again. */
   readonly toNumber?: Change;
-  readonly lookalikes: readonly Lookalike[];
+  readonly inference: Inference;
 }
 
 /** What is known of each column that DuckDB gives. After a PIVOT it gives others than were traced. */

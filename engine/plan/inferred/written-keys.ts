@@ -1,6 +1,7 @@
 import { FanjoinError } from '../../errors.ts';
 import { parseType } from '../../formats/values/rule.ts';
 import type { Rule } from '../../model/rule.ts';
+import type { Inference } from '../../model/table.ts';
 import { isNumber } from '../algebra/expression.ts';
 import { names } from '../syntax/functions.ts';
 import type { Expr } from '../syntax/nodes.ts';
@@ -49,6 +50,10 @@ export class WrittenKeys {
     this.#spread([...lineage.united, ...lineage.implied.map(({ left, right }) => [left, right])]);
 
     for (const node of nodesOf(lineage.tree)) for (const part of indifferentParts(node)) this.#kept.add(part);
+    for (const node of nodesOf(lineage.tree) as Expr[]) {
+      const choices = node.type === 'OPERATOR_COALESCE' || node.class === 'CASE' ? passedOnBy(node, lineage) : [];
+      if (choices.some((choice) => this.#isText(choice))) for (const choice of choices) this.#kept.add(choice);
+    }
     // What a subquery selects is needed as a number if IN compares it with one.
     for (const { right } of written) this.#kept.delete(right);
     for (const { left, right } of keys) this.#kept.add(left).add(right);
@@ -70,6 +75,14 @@ export class WrittenKeys {
     return isName && !this.#kept.has(node) ? this.originsOf(node as Expr) : undefined;
   }
 
+  /** For a later step, the inferred numbers that a value is another name for. */
+  numbersPassedOnBy(value: Expr): Inference {
+    const origins = this.#isText(value) ? [] : this.#numbersIn(value);
+    const [first] = origins;
+    if (!first) return {};
+    return { inferredFrom: sourceOf(first), digits: Math.max(...origins.map(({ column }) => column.digits ?? 0)) };
+  }
+
   #isKey(pair: Comparison): boolean {
     if (comparesOrder(pair)) return false;
     const { left, right } = pair;
@@ -89,7 +102,10 @@ export class WrittenKeys {
   }
 
   #readAsWritten(values: readonly Expr[]): void {
-    for (const origin of values.flatMap((value) => this.#numbersIn(value))) this.columns.set(origin.column, origin);
+    for (const origin of values.flatMap((value) => this.#numbersIn(value))) {
+      if (origin.column.inferredFrom) throw alreadyConverted(origin);
+      this.columns.set(origin.column, origin);
+    }
   }
 
   /** There is no place for a cast in USING or UNION, so what they pair with a written column is read as written too. */
@@ -113,10 +129,19 @@ export class WrittenKeys {
     return reachedFrom(value, next).filter((node) => next(node).length === 0 && !isNull(node));
   }
 
+  /** A cast to text hides how a table's numbers were written. Of an earlier step's, it is all that there is to go by. */
   #numbersIn(value: Expr): Origin[] {
-    return reachedFrom(value, (node) => (isCastToText(node) ? [node.child] : namedBy(node, this.#lineage)))
-      .flatMap((node) => this.#lineage.meanings.get(node)?.origin ?? [])
-      .filter(({ column }) => column.inferred && isNumber(column.type));
+    const lineage = this.#lineage;
+    const originsBy = (next: (node: Expr) => readonly Expr[]): Origin[] =>
+      reachedFrom(value, next)
+        .flatMap((node) => lineage.meanings.get(node)?.origin ?? [])
+        .filter(({ column }) => isNumber(column.type));
+    const ofTables = originsBy((node) => (isCastToText(node) ? [node.child] : namedBy(node, lineage)));
+    const ofSteps = originsBy((node) => namedBy(node, lineage));
+    return [
+      ...ofTables.filter(({ column }) => column.inferred),
+      ...ofSteps.filter(({ column }) => column.inferredFrom),
+    ];
   }
 
   #isText(value: Expr): boolean {
@@ -136,6 +161,18 @@ function holdsText({ kind, items, members }: Rule, taken: readonly string[]): bo
   if (items) return holdsText(items, taken);
   if (!members) return kind === 'text';
   return members.some(([key, member]) => taken.some((name) => sameName(name, key)) && holdsText(member, taken));
+}
+
+function sourceOf({ table, column }: Origin): NonNullable<Inference['inferredFrom']> {
+  return column.inferredFrom ?? { table, name: column.name };
+}
+
+function alreadyConverted(origin: Origin): FanjoinError {
+  const { table, name } = sourceOf(origin);
+  return new FanjoinError(
+    'job',
+    `The key ${origin.column.name} meets text, but the step ${origin.table} has made it a number, which may have changed its spelling.\nSet tables.${table}.types: { ${name}: VARCHAR } to compare it as written, or cast one side.`,
+  );
 }
 
 export function cannotConvert([origin]: readonly Origin[]): FanjoinError {

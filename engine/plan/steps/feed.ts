@@ -65,7 +65,7 @@ export function stepFeed(step: Step, stage: Stage, { reads }: Wanted): Feed {
   }
   const all = stage.columns.map((column, at) => ({
     ...column,
-    lookalikes: stage.lookalikes?.[at],
+    lookalikes: stage.inference?.[at]?.lookalikes,
     declared: declared.find(({ name }) => name === column.name)?.type,
   }));
   return feed(step.name, { stage: stage.id }, chosen(all, reads, step.name), false);
