@@ -1,6 +1,6 @@
-import type { Receipt, StageReceipt } from '../../engine/model/receipt.ts';
 import { formatBytes, formatCount, plural } from '../../engine/units.ts';
 import { html, type Markup } from './html.ts';
+import type { ShownStage } from './shown-stages.ts';
 import { stageColour } from './style.ts';
 
 const TIMELINE_WIDTH = 1030;
@@ -13,10 +13,12 @@ export function legend(entries: readonly (readonly [colour: string, label: strin
 }
 
 /** A bar per task, in as many lanes as there were tasks at once. */
-export function timeline({ stages, seconds }: Receipt): Markup {
+export function timeline(stages: readonly ShownStage[], seconds: number): Markup {
   const laneEnds: number[] = [];
   const tasks = stages
-    .flatMap(({ number, timeline }) => timeline.map(([start, duration, rows]) => ({ number, start, duration, rows })))
+    .flatMap(({ number, label, timeline }) =>
+      timeline.map(([start, duration, rows]) => ({ number, label, start, duration, rows })),
+    )
     .sort((a, b) => a.start - b.start)
     .map((task) => {
       const free = laneEnds.findIndex((end) => end <= task.start);
@@ -30,9 +32,9 @@ export function timeline({ stages, seconds }: Receipt): Markup {
   const scale = TIMELINE_WIDTH / span;
   const laneHeight = Math.min(34, TIMELINE_HEIGHT / laneEnds.length);
   const height = laneHeight * laneEnds.length;
-  const bars = tasks.map(({ number, start, duration, rows, lane }) => {
+  const bars = tasks.map(({ number, label, start, duration, rows, lane }) => {
     const width = duration * scale;
-    return html`<rect x="${start * scale}" y="${lane * laneHeight}" width="${width > 4 ? width - 1 : Math.max(width, 0.6)}" height="${laneHeight > 4 ? laneHeight - 2 : laneHeight}" fill="${stageColour(number)}"><title>Stage ${number}: ${plural(rows, 'row')} in ${formatCount(duration)} ms</title></rect>`;
+    return html`<rect x="${start * scale}" y="${lane * laneHeight}" width="${width > 4 ? width - 1 : Math.max(width, 0.6)}" height="${laneHeight > 4 ? laneHeight - 2 : laneHeight}" fill="${stageColour(number)}"><title>Stage ${label.split('.')[0]}: ${plural(rows, 'row')} in ${formatCount(duration)} ms</title></rect>`;
   });
   const step = tickStep(span);
   const ticks = Array.from({ length: Math.ceil((span * 0.96) / step) }, (_, tick) => {
@@ -41,7 +43,7 @@ export function timeline({ stages, seconds }: Receipt): Markup {
   });
   const ran = stages.filter((stage) => stage.timeline.length > 0);
   return html`<svg id="timeline" viewBox="0 0 ${TIMELINE_WIDTH} ${height + AXIS_HEIGHT + 10}">${ticks}${bars}</svg>
-    ${legend(ran.map(({ number, title }) => [stageColour(number), `${number}. ${title}`]))}`;
+    ${legend(ran.map(({ number, label }) => [stageColour(number), label]))}`;
 }
 
 /** 1, 2 or 5 times a power of ten, giving up to ten ticks. */
@@ -51,7 +53,7 @@ function tickStep(span: number): number {
 }
 
 /** A bar per partition. Where there are too many to draw, each bar is the largest of its neighbours, so skew still shows. */
-export function partitionChart({ number, title, partitionBytes = [] }: StageReceipt): Markup {
+export function partitionChart({ number, label, partitionBytes = [] }: ShownStage): Markup {
   const group = Math.ceil(partitionBytes.length / MOST_BARS);
   const bars = Array.from({ length: Math.ceil(partitionBytes.length / group) }, (_, bar) =>
     Math.max(...partitionBytes.slice(bar * group, (bar + 1) * group)),
@@ -65,7 +67,7 @@ export function partitionChart({ number, title, partitionBytes = [] }: StageRece
   });
   return html`<div class="partitions">
     <svg viewBox="0 0 ${bars.length} 100" preserveAspectRatio="none" width="100%" height="72" fill="${stageColour(number)}">${shapes}</svg>
-    <h3>${number}. ${title}</h3>
+    <h3>${label}</h3>
     <p class="soft">${plural(partitionBytes.length, 'partition')} · median ${formatBytes(median)} · largest ${formatBytes(largest)}</p>
   </div>`;
 }

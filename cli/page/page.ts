@@ -5,12 +5,14 @@ import { formatSeconds } from '../terminal.ts';
 import { partitionChart, timeline } from './charts.ts';
 import { html, type Markup } from './html.ts';
 import { joinSection } from './joins.ts';
+import { shownStages } from './shown-stages.ts';
 import { stageGraph } from './stage-graph.ts';
 import { STYLE } from './style.ts';
 
 /** The receipt as one page that loads nothing and runs nothing. */
 export function receiptPage(receipt: Receipt): string {
-  const { run, status, startedAt, output, error, stages, joins = {}, counters = {} } = receipt;
+  const { run, status, startedAt, output, error, seconds, joins = {}, counters = {} } = receipt;
+  const stages = shownStages(receipt.stages);
   const shuffles = stages.filter(({ partitionBytes }) => partitionBytes?.some((bytes) => bytes > 0));
   const counterRows = Object.entries(counters).map(([name, count]) => [name, formatCount(count)]);
   return html`<!doctype html>
@@ -26,8 +28,9 @@ export function receiptPage(receipt: Receipt): string {
 </header>
 ${error && html`<section><pre class="failed">${error.message}</pre></section>`}
 ${tiles(receipt)}
+${sqlSection(receipt)}
 ${Object.entries(joins).map(([alias, join]) => joinSection(alias, join))}
-${stages.length > 0 && html`<section><h2>Stages</h2>${stageGraph(receipt)}</section><section><h2>Tasks</h2>${timeline(receipt)}</section>`}
+${stages.length > 0 && html`<section><h2>Stages</h2>${stageGraph(stages)}</section><section><h2>Tasks</h2>${timeline(stages, seconds)}</section>`}
 ${shuffles.length > 0 && html`<section><h2>Partition sizes</h2><div class="columns">${shuffles.map(partitionChart)}</div></section>`}
 ${table(['Counter', 'Count'], counterRows)}
 ${inputs(receipt)}
@@ -46,6 +49,13 @@ function tiles({ rows, seconds, stages, requests, estimatedCost }: Receipt): Mar
     [formatDollars(estimatedCost), 'estimate for AWS'],
   ];
   return html`<div class="tiles">${figures.map(([figure, label]) => html`<div class="tile"><b>${figure}</b><span class="soft">${label}</span></div>`)}</div>`;
+}
+
+function sqlSection({ queries = [] }: Receipt): Markup | false {
+  const blocks = queries.map(
+    ({ step, sql }) => html`${queries.length > 1 && html`<h3>${step}</h3>`}<code class="sql">${sql.trim()}</code>`,
+  );
+  return blocks.length > 0 && html`<section><h2>SQL</h2>${blocks}</section>`;
 }
 
 function inputs({ tables }: Receipt): Markup | false {

@@ -1,79 +1,86 @@
-import type { Receipt, StageReceipt } from '../../engine/model/receipt.ts';
 import { formatBytes, formatCount, plural } from '../../engine/units.ts';
+import { formatSeconds } from '../terminal.ts';
 import { html, type Markup } from './html.ts';
-import { stageColour } from './style.ts';
+import type { ShownStage } from './shown-stages.ts';
+import { STAGE_HEIGHT, stageColour } from './style.ts';
 
-const WIDTH = 250;
-const HEIGHT = 80;
-const GAP_X = 20;
-const GAP_Y = 36;
+const LANE_WIDTH = 26;
+/** Lanes narrow so that all of them fit in this. */
+const MOST_WIDTH = 208;
+const DOT_RADIUS = 6;
 
-interface Node {
+interface Dot {
   readonly x: number;
   readonly y: number;
-  readonly stage: StageReceipt;
+  readonly stage: ShownStage;
 }
 
-/** The stages from the tables at the top to the result at the bottom. A line is thicker the more rows it carries. */
-export function stageGraph({ stages }: Receipt): Markup {
-  const levels = levelsOf(stages);
-  const width = Math.max(...levels.map((level) => level.length)) * (WIDTH + GAP_X) - GAP_X;
-  const nodes = new Map<number, Node>();
-  for (const [level, members] of levels.entries()) {
-    const left = (width - members.length * (WIDTH + GAP_X) + GAP_X) / 2;
-    for (const [position, stage] of members.entries()) {
-      nodes.set(stage.number, { stage, x: left + position * (WIDTH + GAP_X), y: level * (HEIGHT + GAP_Y) });
-    }
-  }
+/**
+ * A line of text for each stage, beside lanes that lead from each to those that read it, as in a log of commits. It
+ * grows only downwards, so any plan fits the page. A lane is thicker the more rows it carries.
+ */
+export function stageGraph(stages: readonly ShownStage[]): Markup {
+  const lanes = lanesOf(stages);
+  const laneCount = Math.max(...lanes) + 1;
+  const laneWidth = Math.min(LANE_WIDTH, MOST_WIDTH / laneCount);
+  const dots = stages.map((stage, line) => ({
+    stage,
+    x: DOT_RADIUS + 2 + (lanes[line] ?? 0) * laneWidth,
+    y: (line + 0.5) * STAGE_HEIGHT,
+  }));
   const mostRows = Math.max(1, ...stages.map(({ rowsOut }) => rowsOut));
-  const edges = [...nodes.values()].flatMap((to) =>
-    stagesRead(to.stage).flatMap((number) => {
-      const from = nodes.get(number);
-      return from ? edge(from, to, 1.5 + 14 * Math.sqrt(from.stage.rowsOut / mostRows)) : [];
-    }),
+  const thicknessOf = ({ rowsOut }: ShownStage): number => 1.5 + (laneWidth / 4) * Math.sqrt(rowsOut / mostRows);
+  const edges = dots.flatMap((to) =>
+    dots
+      .filter(({ stage }) => to.stage.reads.includes(stage.number))
+      .map((from) => edge(from, to, thicknessOf(from.stage))),
   );
-  const height = levels.length * (HEIGHT + GAP_Y) - GAP_Y;
-  return html`<div class="scroll"><svg id="graph" width="${width}" height="${height}">${edges}${[...nodes.values()].map(box)}</svg></div>`;
-}
-
-/** Each stage sits just above its first reader, so that lines stay short. */
-function levelsOf(stages: readonly StageReceipt[]): StageReceipt[][] {
-  const heights = new Map<number, number>();
-  for (const stage of stages.toReversed()) {
-    const above = (heights.get(stage.number) ?? 0) + 1;
-    for (const number of stagesRead(stage)) heights.set(number, Math.max(above, heights.get(number) ?? 0));
-  }
-  const top = Math.max(0, ...heights.values());
-  return Array.from({ length: top + 1 }, (_, level) =>
-    stages.filter(({ number }) => (heights.get(number) ?? 0) === top - level),
+  const circles = dots.map(
+    ({ x, y, stage }) => html`<circle cx="${x}" cy="${y}" r="${DOT_RADIUS}" fill="${stageColour(stage.number)}"/>`,
   );
+  const width = 2 * (DOT_RADIUS + 2) + (laneCount - 1) * laneWidth;
+  const longest = Math.max(0.001, ...stages.map(({ seconds }) => seconds));
+  return html`<div id="graph">
+    <svg width="${width}" height="${stages.length * STAGE_HEIGHT}">${edges}${circles}</svg>
+    <div>${stages.map((stage) => node(stage, longest))}</div>
+  </div>`;
 }
 
-function stagesRead({ reads }: StageReceipt): number[] {
-  return reads.filter((read) => typeof read === 'number');
+/** A stage holds its lane down to its last reader, which carries on in it if it can. */
+function lanesOf(stages: readonly ShownStage[]): number[] {
+  const heldUntil: number[] = [];
+  return stages.map(({ number }, line) => {
+    const ending = heldUntil.indexOf(line);
+    const free = ending >= 0 ? ending : heldUntil.findIndex((last) => last < line);
+    const lane = free >= 0 ? free : heldUntil.length;
+    heldUntil[lane] = Math.max(
+      line,
+      stages.findLastIndex(({ reads }) => reads.includes(number)),
+    );
+    return lane;
+  });
 }
 
-function edge(from: Node, to: Node, thickness: number): Markup {
-  const x1 = from.x + WIDTH / 2;
-  const y1 = from.y + HEIGHT;
-  // Off centre, so that lines into one stage stay apart.
-  const x2 = to.x + WIDTH / 2 + (from.x - to.x) / 6;
-  const y2 = to.y;
-  const middle = (y1 + y2) / 2;
-  return html`<path class="edge" stroke-width="${thickness}" d="M${x1} ${y1}C${x1} ${middle} ${x2} ${middle} ${x2} ${y2}"/>`;
+/** Down its own lane, and across only in the last half line. */
+function edge(from: Dot, to: Dot, thickness: number): Markup {
+  const path = html`M${from.x} ${from.y}V${to.y - STAGE_HEIGHT / 2}Q${from.x} ${to.y} ${to.x} ${to.y}`;
+  return html`<path class="edge" stroke="${stageColour(from.stage.number)}" stroke-width="${thickness}" d="${path}"/>`;
 }
 
-function box({ x, y, stage }: Node): Markup {
-  const { number, kind, title, tasks, reused, rowsIn, rowsOut, bytesRead } = stage;
+function node(stage: ShownStage, longest: number): Markup {
+  const { number, count, kind, label, title, tasks, reused, rowsIn, rowsOut, bytesRead, seconds } = stage;
   const work = [
-    plural(tasks, kind === 'map' ? 'mapper' : 'reducer'),
+    plural(tasks, count > 1 ? 'task' : { map: 'mapper', reduce: 'reducer' }[kind]),
     reused > 0 && `${formatCount(reused)} reused`,
     bytesRead > 0 && formatBytes(bytesRead),
   ];
-  return html`<foreignObject x="${x}" y="${y}" width="${WIDTH}" height="${HEIGHT}">
-    <div class="node" style="border-left-color: ${stageColour(number)}" title="${title}">
-      <b>${number}. ${title}</b>
-      <div>${formatCount(rowsIn)} → ${plural(rowsOut, 'row')}</div>
+  const bar = html`<i style="width: ${(100 * seconds) / longest}%; background: ${stageColour(number)}"></i>`;
+  return html`<div class="node">
+    <b title="${title}">${label}</b>
+    <div>
+      <div>${count > 1 ? plural(count, 'stage') : `${formatCount(rowsIn)} → ${plural(rowsOut, 'row')}`}</div>
       <div class="soft">${tasks === 0 ? 'not started' : work.filter(Boolean).join(' · ')}</div>
-    </div></foreignObject>`;
+    </div>
+    <div class="time soft">${seconds > 0 && html`${formatSeconds(seconds)}${bar}`}</div>
+  </div>`;
 }

@@ -2,6 +2,9 @@ import { html } from './html.ts';
 
 const STAGE_COLOURS = ['#3b82c4', '#d9822b', '#3a9d6e', '#9268c4', '#c8527c', '#2ba3ad', '#a08c2a', '#6d7f99'];
 
+/** Of a line of the stage graph, in pixels. */
+export const STAGE_HEIGHT = 44;
+
 /** A stage has one colour wherever it appears. */
 export function stageColour(number: number): string {
   return STAGE_COLOURS[(number - 1) % STAGE_COLOURS.length] ?? 'gray';
@@ -41,10 +44,16 @@ svg text { fill: var(--ink); font-size: 12px; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 20px; font-size: 13px; }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 6px; border-radius: 2px; }
 .hint { margin-top: 10px; padding-left: 10px; border-left: 3px solid var(--warn); }
-.scroll { overflow-x: auto; } .scroll svg { max-width: none; margin: auto; }
-.node { height: 100%; padding: 6px 10px; border: 1px solid var(--line); border-left-width: 5px; border-radius: 6px;
-  background: var(--card); font-size: 12px; line-height: 1.35; }
-.node b { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; overflow: hidden; }
-.edge { fill: none; stroke: var(--soft); opacity: 0.35; }
+#graph { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: 10px; }
+#graph circle { stroke: var(--card); stroke-width: 2; }
+.node { display: grid; grid-template-columns: minmax(0, 1fr) minmax(0, 250px) 110px; gap: 16px; align-items: center;
+  height: ${STAGE_HEIGHT}px; font-size: 13px; line-height: 1.3; }
+.node + .node { border-top: 1px solid var(--line); }
+.node b { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; overflow: hidden; font-weight: 600; }
+.node div { overflow: hidden; white-space: nowrap; text-overflow: ellipsis; }
+.time i { display: block; height: 5px; margin-top: 2px; border-radius: 2px; }
+@media (max-width: 760px) { .node { grid-template-columns: minmax(0, 3fr) minmax(0, 2fr); } .time { display: none; } }
+.edge { fill: none; opacity: 0.55; }
+.sql { display: block; max-height: 26em; overflow-y: auto; } .sql + h3 { margin-top: 14px; }
 .rule { stroke: var(--line); }
 `;

@@ -13,6 +13,8 @@ export interface Receipt {
   readonly seconds: number;
   readonly rows: number;
   readonly output?: string;
+  /** The SQL of each step that has any, as it was written. Receipts of 0.1.0 lack it. */
+  readonly queries?: readonly { readonly step: string; readonly sql: string }[];
   readonly tables: Readonly<Record<string, TableReceipt>>;
   readonly stages: readonly StageReceipt[];
   /** By the joined table's alias. Every join with `--audit`, and otherwise those in `expect`. */

@@ -34,6 +34,7 @@ async function receiptOf(ledger: Ledger, failure: Failure | undefined): Promise<
     seconds: (Date.now() - head.startedAt) / 1000,
     rows: failure ? 0 : (stages[numberOf(head.plan?.result.stage, head) - 1]?.rowsOut ?? 0),
     output: head.request.job.output && describeAddress(head.request.job.output),
+    queries: head.request.job.steps.flatMap((step) => (step.kind === 'sql' ? { step: step.name, sql: step.sql } : [])),
     tables: Object.fromEntries(await Promise.all(tables)),
     stages,
     joins: head.joins,

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { fanjoin } from '../support/command.ts';
 import { folderWith } from '../support/files.ts';
 import { findProgram, hasProgram } from '../support/needs.ts';
-import { linesOf } from '../support/rows.ts';
+import { linesOf, range } from '../support/rows.ts';
 
 describe.runIf(hasProgram('chromium', 'apt-get install chromium'))('--report x.html in Chromium', () => {
   let browser;
@@ -40,6 +40,34 @@ describe.runIf(hasProgram('chromium', 'apt-get install chromium'))('--report x.h
     expect(await page.locator('#graph .edge').count()).toBe(2);
     expect(await page.locator('#timeline rect').count()).toBe(3);
     expect(await page.locator('.partitions').count()).toBe(2);
+  });
+
+  const joins = range(
+    15,
+    (n) => `LEFT JOIN (SELECT user, count(*) + ${n} AS n FROM sales GROUP BY 1) AS s${n} USING (user)`,
+  );
+
+  test.each([
+    [3, JOIN],
+    [30, `SELECT * FROM users ${joins.join(' ')}`],
+  ])('the SQL is shown, and a graph of %i stages or more fits a wide page and a narrow one', async (least, sql) => {
+    const { page } = await pageOf(FILES, sql, ['--strategy', 'shuffle']);
+    expect(await page.locator('.sql').innerText()).toBe(sql);
+    expect(await page.locator('#graph .node').count()).toBeGreaterThanOrEqual(least);
+    for (const width of [1200, 600]) {
+      await page.setViewportSize({ width, height: 800 });
+      const boxes = await page
+        .locator('#graph :is(.node, .edge, circle)')
+        .evaluateAll((parts) => parts.map((part) => part.getBoundingClientRect().toJSON()));
+      expect(boxes.filter(({ left, right }) => left < 0 || right > width)).toEqual([]);
+      expect((await page.locator('#graph .node').first().boundingBox()).width).toBeGreaterThan(width / 3);
+    }
+  });
+
+  test("an audit's many stages are one line of the graph", async () => {
+    const { page } = await pageOf(FILES, JOIN, ['--strategy', 'shuffle', '--audit']);
+    const lines = await page.locator('#graph .node').allInnerTexts();
+    expect(lines.filter((line) => line.includes('audit'))).toEqual([expect.stringMatching(/^4–\d+\. .*\d+ stages/s)]);
   });
 
   test('3,000 tasks are all drawn, in a chart that still fits the screen', async () => {
