@@ -4,18 +4,21 @@ import type { ReadContext } from '../engine/formats/format.ts';
 import { AmbiguousHeader } from '../engine/formats/format.ts';
 import { formatOf } from '../engine/formats/registry.ts';
 import type { TableSpec } from '../engine/model/job.ts';
-import { createStore } from '../engine/store/index.ts';
+import { createStore, joinPath } from '../engine/store/index.ts';
 import { isInferred } from '../engine/tables/columns.ts';
+import { discoverTables } from '../engine/tables/discover/discover.ts';
 import {
   ambiguitiesOf,
   describeSnapshot,
   type Found,
   firstRows,
   pinTable,
+  type Snapshot,
   type Table,
 } from '../engine/tables/index.ts';
 import { formatBytes, formatCount, plural, sum } from '../engine/units.ts';
 import { formatTable, textColumns } from './table.ts';
+import { tableList } from './table-list.ts';
 import { printable } from './terminal.ts';
 
 const NAME = 'data';
@@ -29,8 +32,26 @@ const GUESSED =
 /** What a job would find at a path, and the job file entry for it. `path` is as the user typed it. */
 export async function inspect(path: string, given: Partial<TableSpec>): Promise<string> {
   using session = await openSession();
-  const context = { store: createStore(), session };
-  const spec = { path: [path], ...given };
+  const sections = await sectionsFor(path, { path: [path], ...given }, { store: createStore(), session });
+  return `${sections.map((lines) => lines.map(printable).join('\n')).join('\n\n')}\n`;
+}
+
+/** A folder is searched for tables, unless keys are set, which shows that it is meant as one. */
+async function sectionsFor(path: string, spec: TableSpec, context: ReadContext): Promise<string[][]> {
+  const root = joinPath(spec.path[0] ?? '', '');
+  const isBare = Object.values(spec).filter((value) => value !== undefined).length === 1;
+  if (!isBare || (await context.store.head(spec.path[0] ?? ''))) return oneTable(path, spec, context);
+  const discovery = await discoverTables(root, context);
+  const typed = (found: string): string => joinPath(path, found.slice(root.length));
+  const [only = root, ...more] = discovery.tables.flatMap(({ paths }) => paths);
+  const isBucket = /^s3:\/\/[^/]+\/$/.test(root);
+  if (more.length > 0 && (isBucket || !discovery.isUniform)) return tableList(discovery, typed);
+  return more.length > 0 || only === root
+    ? oneTable(path, spec, context)
+    : oneTable(typed(only), { path: [only] }, context);
+}
+
+async function oneTable(path: string, spec: TableSpec, context: ReadContext): Promise<string[][]> {
   const found = await pinTable(NAME, spec, context);
   const { table, notes } = await describe(spec, found, context);
   const ambiguities = ambiguitiesOf(table);
@@ -42,7 +63,7 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
     const finding = `The sample has ${plural(faults.length, 'bad row')}, left out above.`;
     notes.push(`${finding} In the first, ${fault.reason}.\n${fault.hint ?? ''}`.trim());
   }
-  const sections = [
+  return [
     filesOf(found),
     [dialectOf(table)],
     formatTable(
@@ -52,9 +73,8 @@ export async function inspect(path: string, given: Partial<TableSpec>): Promise<
     ).split('\n'),
     formatTable(inFiles, rows, WIDTH).split('\n'),
     ...[...notes, ...ambiguities.values(), ...misorders].map((note) => note.split('\n')),
-    ['In a job file:', '', ...entryOf(path, spec, table).trimEnd().split('\n')],
+    ['In a job file:', '', ...entryOf(path, spec, table, found.snapshot).trimEnd().split('\n')],
   ];
-  return `${sections.map((lines) => lines.map(printable).join('\n')).join('\n\n')}\n`;
 }
 
 /** A job stops at a first row that may be data. Here it is shown as data, with the same message. */
@@ -100,7 +120,8 @@ function dialectOf({ settings, estimatedRows }: Table): string {
   ].join(', ');
 }
 
-function originOf({ inPath, declared, stored, rule }: Table['profiles'][number]): string {
+function originOf({ inPath, declared, stored, field, rule }: Table['profiles'][number]): string {
+  if (field) return 'the schema';
   if (inPath) return 'folder names';
   if (declared !== undefined) return 'declared';
   if (stored !== undefined) return 'the schema';
@@ -108,9 +129,11 @@ function originOf({ inPath, declared, stored, rule }: Table['profiles'][number])
 }
 
 /** It settles nothing that a run would ask about, so the types that the sample showed are only a comment. */
-function entryOf(path: string, spec: TableSpec, { settings, profiles }: Table): string {
-  const { format, delimiter, verbatim } = settings;
-  const entry = { ...spec, path, format, ...(formatOf(settings).columns === 'header' && !verbatim && { delimiter }) };
+function entryOf(path: string, spec: TableSpec, { settings, profiles }: Table, { schema, defaults }: Snapshot): string {
+  const { format, delimiter } = settings;
+  // What a log or manifest says is read from there again.
+  const dialect = !schema && !defaults && { format, ...(formatOf(settings).columns === 'header' && { delimiter }) };
+  const entry = { ...spec, path, ...dialect };
   const guessed = profiles.filter((profile) => isInferred(profile) && profile.rule.kind !== 'unseen');
   const types = Object.fromEntries(guessed.map(({ name, rule }) => [name, rule.type]));
   const comment = guessed.length > 0 ? `${GUESSED}\n${stringify({ types }, YAML_STYLE)}` : '';
