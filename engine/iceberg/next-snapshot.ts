@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
+import { digest } from '../digest.ts';
 import type { Store } from '../store/store.ts';
 import { sum } from '../units.ts';
 import { ADDED, DATA, DELETED, EQUALITY_DELETES, POSITION_DELETES } from './manifest-schemas.ts';
@@ -31,9 +32,9 @@ export interface Proposal {
 
 const ENTRIES_PER_MANIFEST = 10_000;
 
-/** Begins the name of each file that fanjoin writes, so that those of a failed commit can be told from any other's. */
+/** Is in the name of each file that fanjoin writes, so that those of a failed commit can be told from any other's. */
 export function namePrefix({ metadata }: IcebergTable): string {
-  return `fj${metadata['table-uuid'].slice(0, 8)}-`;
+  return `${digest(metadata['table-uuid']).slice(0, 8)}-`;
 }
 
 /** Writes the manifests of the snapshot that makes a change. */
@@ -45,8 +46,9 @@ export async function propose(base: IcebergTable, change: Change, store: Store):
     ...change.added.map((file) => ({ ...file, ...ofThis })),
     ...change.revision.entries.map((one) => (one.status === DELETED ? { ...one, snapshotId: change.id } : one)),
   ];
-  const attempt = namePrefix(base) + randomUUID();
-  const list = newLocation(base, 'metadata', `${attempt}-list.avro`);
+  // Some stores take only the usual names, each with a UUID.
+  const attempt = randomUUID().replace(/^\w+-/, namePrefix(base));
+  const list = newLocation(base, 'metadata', `snap-${change.id}-0-${attempt}.avro`);
   const snapshot: Snapshot = {
     'snapshot-id': change.id,
     'parent-snapshot-id': metadata['current-snapshot-id'],

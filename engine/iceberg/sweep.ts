@@ -61,7 +61,7 @@ export async function sweep(
     if (expired.has(path)) return true;
     if (modified >= strayBefore) return false;
     const name = basename(path);
-    if (name.startsWith(namePrefix(table))) return true;
+    if (name.replace(/^snap-\d+-0-/, '').startsWith(namePrefix(table))) return true;
     return (
       path === `${folder}/metadata/${name}` && METADATA_FILE.test(name) && !logged.has(name) && isEarlierVersion(path)
     );

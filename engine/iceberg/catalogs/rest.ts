@@ -35,13 +35,17 @@ export class RestCatalog implements Catalog {
     return reply.status === NOT_FOUND ? undefined : tableIn(reply, url);
   }
 
-  /** AWS's catalogs cannot stage a table, so it is there, empty, before its first commit. */
+  /**
+   * AWS's catalogs cannot stage a table, so it is there, empty, before its first commit. Catalogs number nested fields
+   * in ways of their own, so those are left for that commit to add.
+   */
   async create({ schema, spec }: Definition): Promise<IcebergTable | undefined> {
     const url = await this.#tablesUrl();
+    const primitives = schema.fields.filter(({ type }) => typeof type === 'string');
     const reply = await post(url, {
       name: this.#name,
       location: this.#location,
-      schema,
+      schema: primitives.length > 0 ? { ...schema, fields: primitives } : schema,
       'partition-spec': spec,
       'stage-create': false,
       properties: { ...NEW_TABLE_PROPERTIES, 'format-version': '2' },

@@ -1,29 +1,31 @@
 import pMap from 'p-map';
-import { digest } from '../../digest.ts';
-import { DATA, EXISTING } from '../../iceberg/manifest-schemas.ts';
+import type { Session } from '../../duckdb/session.ts';
+import { ADDED } from '../../iceberg/manifest-schemas.ts';
 import { MANIFESTS_AT_ONCE, readEntries, readManifestList } from '../../iceberg/manifests.ts';
-import type { Metadata, Snapshot } from '../../iceberg/metadata.ts';
+import { currentSchema, type Metadata, type Snapshot } from '../../iceberg/metadata.ts';
+import type { NewFile } from '../../iceberg/next-snapshot.ts';
 import { ancestry } from '../../iceberg/snapshots.ts';
 import type { IcebergTable } from '../../iceberg/table.ts';
-import { partitionKey } from '../../iceberg/transforms.ts';
+import { partitioningOf, partitionKey } from '../../iceberg/transforms.ts';
 import type { Store } from '../../store/store.ts';
 import { replacesEverything } from '../layout.ts';
 import type { Destination } from '../sink.ts';
 import type { Base } from './base.ts';
+import { meetsWhere } from './where.ts';
 
 /** What a run notes in its snapshot's summary, for the runs that race with it and follow it. */
 const STAMP = 'fanjoin.stamp';
-const SCOPE = 'fanjoin.replaces';
+const WHERE = 'fanjoin.where';
 const PARAMS = 'fanjoin.params';
-const EVERYTHING = 'everything';
+const EVERYTHING = 'true';
 
 export function notesOf(destination: Destination): Record<string, string> {
   const { output, paramsHash } = destination;
   const overwrites = output.mode !== 'append' && output.mode !== 'upsert';
-  const scope = replacesEverything(output) ? EVERYTHING : output.where && digest(output.where);
+  const where = replacesEverything(output) ? EVERYTHING : output.where;
   return {
     ...(overwrites && { [STAMP]: stampOf(destination) }),
-    ...(scope && { [SCOPE]: scope }),
+    ...(where && { [WHERE]: where }),
     ...(paramsHash && { [PARAMS]: paramsHash }),
   };
 }
@@ -47,24 +49,52 @@ export function commitsSince({ snapshotId }: Base, metadata: Metadata): Snapshot
   return first < 0 ? undefined : chain.slice(0, first + 1);
 }
 
-/** The keys of the partitions that overwrites which began later have replaced, or `all` that this one would. */
-export async function takenByLaterRuns(
-  destination: Destination,
-  table: IcebergTable,
-  commits: readonly Snapshot[],
-  store: Store,
-): Promise<Set<string> | 'all'> {
-  const { [STAMP]: stamp, [SCOPE]: scope = EVERYTHING } = notesOf(destination);
-  const later = commits.filter(({ summary }) => stamp !== undefined && (summary?.[STAMP] ?? '') > stamp);
-  if (later.some(({ summary }) => summary?.[SCOPE] === EVERYTHING || summary?.[SCOPE] === scope)) return 'all';
-  const keysOf = async (snapshot: Snapshot): Promise<string[]> => {
-    const manifests = await readManifestList(table, snapshot, store);
-    const own = manifests.filter((one) => one.added_snapshot_id === snapshot['snapshot-id'] && one.content === DATA);
-    const entries = await pMap(own, (one) => readEntries(table, one, store), { concurrency: MANIFESTS_AT_ONCE });
-    const changed = entries.flat().filter(({ status }) => status !== EXISTING);
-    return changed.map(({ specId, partition }) => partitionKey(specId, partition));
-  };
-  return new Set((await pMap(later, keysOf, { concurrency: 1 })).flat());
+/** What overwrites that began later than a run, and committed first, have replaced. That run must leave it alone. */
+export class LaterRuns {
+  readonly count: number;
+  readonly #conditions: readonly string[];
+  readonly #keys: ReadonlySet<string>;
+
+  private constructor(later: readonly Snapshot[], keys: readonly string[]) {
+    this.count = later.length;
+    this.#conditions = later.flatMap(({ summary }) => summary?.[WHERE] ?? []);
+    this.#keys = new Set(keys);
+  }
+
+  static async among(
+    commits: readonly Snapshot[],
+    own: Destination,
+    table: IcebergTable,
+    store: Store,
+  ): Promise<LaterRuns> {
+    const stamp = notesOf(own)[STAMP];
+    const later = commits.filter(({ summary }) => stamp !== undefined && (summary?.[STAMP] ?? '') > stamp);
+    const keysOf = async (snapshot: Snapshot): Promise<string[]> => {
+      const manifests = await readManifestList(table, snapshot, store);
+      const written = manifests.filter((one) => one.added_snapshot_id === snapshot['snapshot-id']);
+      const entries = await pMap(written, (one) => readEntries(table, one, store), { concurrency: MANIFESTS_AT_ONCE });
+      return entries
+        .flat()
+        .flatMap((entry) => (entry.status === ADDED ? partitionKey(entry.specId, entry.partition) : []));
+    };
+    const byPartition = later.filter(({ summary }) => summary?.[WHERE] === undefined);
+    return new LaterRuns(later, (await pMap(byPartition, keysOf, { concurrency: 1 })).flat());
+  }
+
+  get replacedEverything(): boolean {
+    return this.#conditions.includes(EVERYTHING);
+  }
+
+  /** Of some files of one spec, those in partitions that no later run has replaced. */
+  async untouched<File extends NewFile>(files: readonly File[], metadata: Metadata, session: Session): Promise<File[]> {
+    const others = files.filter(({ specId, partition }) => !this.#keys.has(partitionKey(specId, partition)));
+    if (others[0] === undefined || this.#conditions.length === 0) return others;
+    const where = this.#conditions.map((condition) => `(${condition})`).join(' OR ');
+    const partitions = others.map(({ partition }) => partition);
+    const partitioning = partitioningOf(metadata, others[0].specId);
+    const isTaken = await meetsWhere(where, partitions, partitioning, currentSchema(metadata).fields, session);
+    return others.filter((_, position) => !isTaken[position]);
+  }
 }
 
 function stampOf({ stamp, nonce }: Destination): string {

@@ -17,13 +17,24 @@ export function reshape(metadata: Metadata, shapes: Reshaping, name: string): { 
   return { specId, updates: [...schemaUpdates(metadata, shapes, name), ...updates] };
 }
 
+/** Whether files that were written for the table as it was would lose columns, or be of an earlier spec. */
+export function dropsOrRepartitions({ base, target }: Reshaping): boolean {
+  const kept = byId(target);
+  const drops = [...byId(base).keys()].some((id) => !kept.has(id));
+  return drops || (base.fields.length > 0 && !areSame(base.partition, target.partition));
+}
+
+function byId({ fields }: Shape): Map<number, Field> {
+  return new Map(allFields({ type: 'struct', fields }).map((field) => [field.id, field]));
+}
+
 function schemaUpdates(metadata: Metadata, shapes: Reshaping, name: string): Update[] {
   const { base, target } = shapes;
   const now = shapeOf(metadata);
   if (areSame(now.fields, target.fields)) return [];
   if (now.lastColumnId !== base.lastColumnId || !areSame(now.fields, base.fields)) {
     if (stillHolds(now, shapes)) return [];
-    throw new Conflict(name, 'another writer has changed its columns');
+    if (!isStartOf(now, shapes)) throw new Conflict(name, 'another writer has changed its columns');
   }
   const id = Math.max(...metadata.schemas.map((schema) => schema['schema-id'])) + 1;
   const schema = { ...currentSchema(metadata), 'schema-id': id, fields: target.fields };
@@ -35,8 +46,6 @@ function schemaUpdates(metadata: Metadata, shapes: Reshaping, name: string): Upd
 
 /** Whether columns that another writer has changed mean the same by each of the ids in this run's files. */
 function stillHolds(now: Shape, { base, target }: Reshaping): boolean {
-  const byId = ({ fields }: Shape): Map<number, Field> =>
-    new Map(allFields({ type: 'struct', fields }).map((field) => [field.id, field]));
   const [current, written] = [byId(now), byId(target)];
   const holds = (field: Field): boolean => {
     const { name, type, required } = current.get(field.id) ?? {};
@@ -48,6 +57,15 @@ function stillHolds(now: Shape, { base, target }: Reshaping): boolean {
     return typeof type !== 'string' && typeof field.type !== 'string' && type.type === field.type.type;
   };
   return [...written.values()].every(holds) && now.fields.every(({ id, required }) => !required || written.has(id));
+}
+
+/** Whether the table has just been created, with the first of this run's columns. */
+function isStartOf(now: Shape, { base, target }: Reshaping): boolean {
+  const isNumbered = ({ id }: Field): boolean => id <= now.lastColumnId;
+  const start = { ...target, fields: target.fields.filter(isNumbered) };
+  return (
+    base.fields.length === 0 && start.fields.length === now.fields.length && stillHolds(target, { base, target: now })
+  );
 }
 
 function specUpdates(

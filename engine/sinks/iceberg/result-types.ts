@@ -38,10 +38,14 @@ export function newField(name: string, type: string, column = name): Field {
   return { id: 0, name, required: false, type: icebergType(type, column) };
 }
 
-/** Numbers some new fields level by level, as a catalog does when it creates a table. */
+/** Numbers some new fields, the primitive ones first: a REST catalog creates a table with just those. */
 export function withIds(fields: readonly Field[], nextId: () => number): Field[] {
-  const numbered = fields.map((field) => ({ ...field, id: nextId() }));
-  return numbered.map((field) => ({ ...field, type: typeWithIds(field.type, nextId) }));
+  const ids = fields.map(({ type }) => (typeof type === 'string' ? nextId() : undefined));
+  return fields.map((field, position) => ({
+    ...field,
+    id: ids[position] ?? nextId(),
+    type: typeWithIds(field.type, nextId),
+  }));
 }
 
 function typeWithIds(type: IcebergType, nextId: () => number): IcebergType {

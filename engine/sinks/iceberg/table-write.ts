@@ -13,11 +13,11 @@ import type { Store } from '../../store/store.ts';
 import { type Copy, makeCopies } from '../copies.ts';
 import type { Commit, SinkContext, Write } from '../sink.ts';
 import { type Base, parsePlan, planFor } from './base.ts';
-import { commitsSince, notesOf, takenByLaterRuns } from './history.ts';
+import { commitsSince, LaterRuns, notesOf } from './history.ts';
 import { restrictionsOf } from './keys.ts';
 import { partitionSources } from './partition-sql.ts';
-import { checkAllRemoved, keyOf, overwritten, rewritten } from './removals.ts';
-import { type Reshaping, reshape } from './reshape.ts';
+import { checkAllRemoved, overwritten, rewritten } from './removals.ts';
+import { dropsOrRepartitions, type Reshaping, reshape } from './reshape.ts';
 import { factsOf, newFile } from './statistics.ts';
 import { describePartition, meetsWhere } from './where.ts';
 
@@ -92,7 +92,7 @@ class TableWrite {
   /** Undefined if there is nothing to commit. */
   async #stage(found: IcebergTable | undefined): Promise<Staged | undefined> {
     const { output, parts, nonce, rewrite } = this.#write;
-    const { store } = this.#context;
+    const { store, session } = this.#context;
     await this.#refuseRowsOutsideWhere();
     const table = await this.#tableFor(found);
     const stem = namePrefix(table) + digest([nonce, parts.map(({ path }) => path)]).slice(0, 16);
@@ -102,34 +102,29 @@ class TableWrite {
       store,
     );
 
-    const commits = this.#newerCommits(table);
-    const taken = await takenByLaterRuns(this.#write, table, commits, store);
-    this.#isSuperseded = taken === 'all';
-    if (taken === 'all') return undefined;
+    const later = await LaterRuns.among(this.#newerCommits(table), this.#write, table, store);
+    this.#isSuperseded = later.count > 0;
+    if (later.replacedEverything) return undefined;
     const { updates, specId } = reshape(table.metadata, this.#shapes, this.#name);
-    if (taken.size > 0 && updates.length > 0) throw new Conflict(this.#name, 'a later run has written part of it');
-    const reshaped = { ...table, metadata: updates.reduce(applyUpdate, table.metadata) };
+    if (later.count > 0 && dropsOrRepartitions(this.#shapes))
+      throw new Conflict(this.#name, 'a later run has written part of it');
+    const metadata = updates.reduce(applyUpdate, table.metadata);
     const files = this.#newFiles(locations, specId);
-    const isOwn = (file: NewFile): boolean => !taken.has(keyOf(file));
-    const select = this.#selector(reshaped, specId, files);
-    const revision = await revise(
-      table,
-      select && ((entries, deletes) => (entries.some(isOwn) ? select(entries.filter(isOwn), deletes) : [])),
-      store,
-    );
+    const added = await later.untouched(files, metadata, session);
+    const select = this.#selector({ ...table, metadata }, specId, files);
+    const selectOwn: Selector | undefined =
+      select && (async (entries, deletes) => later.untouched(await select(entries, deletes), metadata, session));
+    const revision = await revise(table, selectOwn, store);
     if (rewrite) checkAllRemoved(rewrite.paths, removedBy(revision), this.#name);
 
-    const added = files.filter(isOwn);
     const removes = removedBy(revision).length > 0;
-    const adds = output.mode === 'append' || output.mode === 'upsert';
-    if (added.length === 0 && !removes && updates.length === 0 && table.file && (adds || taken.size > 0)) {
-      this.#isSuperseded = taken.size > 0;
-      return undefined;
-    }
+    const isIdle = added.length === 0 && !removes && updates.length === 0 && table.file !== undefined;
+    // An overwrite that changes nothing is still noted, for an earlier one that has yet to commit.
+    if (isIdle && (later.count > 0 || output.mode === 'append' || output.mode === 'upsert')) return undefined;
+    const wanted = new Set(added);
     const copies = parts.flatMap(({ path: from, bytes }, position) => {
-      const file = known(files[position]);
-      const to = resolve(table, file.file.file_path);
-      return isOwn(file) && !this.#placed.has(to) ? { from, to, bytes } : [];
+      const to = resolve(table, known(locations[position]));
+      return wanted.has(known(files[position])) && !this.#placed.has(to) ? { from, to, bytes } : [];
     });
     const summary = { operation: removes ? 'overwrite' : 'append', ...notesOf(this.#write) } as const;
     return { table, copies, change: { id: snapshotIdOf(nonce), updates, revision, added, summary } };
