@@ -14,6 +14,11 @@ export function literalList(texts: readonly string[]): string {
   return `[${texts.map(literal).join(', ')}]`;
 }
 
+/** The view is bound only when it is used, since binding opens its files. */
+export function createView(name: string, query: string): string {
+  return `CREATE OR REPLACE TEMP VIEW ${identifier(name)} WITH (DEFER_BINDING) AS ${query}`;
+}
+
 /** A query with these columns and no rows. */
 export function emptyRelation(columns: readonly Column[]): string {
   return `SELECT ${columns.map(({ name, type }) => `NULL::${type} AS ${identifier(name)}`).join(', ')} WHERE false`;

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isAboutTheMachine } from '../duckdb/errors.ts';
-import { identifier } from '../duckdb/sql-text.ts';
+import { createView, identifier } from '../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../errors.ts';
 import type { Scan } from '../model/scan.ts';
 import type { ScanReport } from '../model/scan-report.ts';
@@ -89,15 +89,7 @@ class View {
       this.#gate = gate;
       await session.rowCounts.watch(gate);
     }
-    try {
-      await session.run(
-        `CREATE OR REPLACE TEMP VIEW ${identifier(this.#name)} AS ${viewSql(this.#scan, loaded, gate)}`,
-      );
-    } catch (error) {
-      if (!this.#gate) throw error;
-      // DuckDB refuses some dialects, such as one whose NULL holds the delimiter.
-      await this.open(true);
-    }
+    await session.run(createView(this.#name, viewSql(this.#scan, loaded, gate)));
   }
 
   /**
@@ -133,7 +125,7 @@ class View {
     this.#gate = undefined;
   }
 
-  /** Undefined if one fails. */
+  /** Undefined if one fails, or if DuckDB refuses the dialect, as it does one whose NULL holds the delimiter. */
   async #countRows(): Promise<number | undefined> {
     try {
       const [row] = await this.#context.session.all(`SELECT count(*) AS n FROM ${identifier(this.#name)}`);

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { openSession, type SessionLimits } from '../duckdb/session.ts';
-import { identifier } from '../duckdb/sql-text.ts';
+import { createView } from '../duckdb/sql-text.ts';
 import type { ReadContext } from '../formats/format.ts';
 import { inPlacePaths } from '../formats/in-place.ts';
 import { withScans } from '../formats/views.ts';
@@ -50,7 +50,7 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
   const context = { store, session, work };
   const shuffles = Promise.all(
     shuffleInputs(spec).map(async ({ name, pieces, columns }) =>
-      session.run(`CREATE TEMP VIEW ${identifier(name)} AS ${await readShuffle(pieces, columns, context)}`),
+      session.run(createView(name, await readShuffle(pieces, columns, context))),
     ),
   );
 

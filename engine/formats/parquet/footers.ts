@@ -8,6 +8,8 @@ export interface Footer {
   readonly elements: readonly Element[];
   readonly leaves: readonly Leaf[];
   readonly groups: readonly RowGroup[];
+  /** About what its values would take as text. */
+  readonly textBytes: number;
 }
 
 /** A line of a footer's schema. Those of its children follow it. */
@@ -33,12 +35,15 @@ export interface RowGroup {
   readonly chunks: readonly (ByteRange & { readonly bloomAt: number })[];
 }
 
+const TEXT_BYTES_PER_VALUE = 8;
+
 type Query = <Row>(sql: string) => Promise<Row[]>;
 
 interface ChunksRow {
   readonly file: string;
   readonly chunks: string;
   readonly leaves: string;
+  readonly textBytes: number;
   readonly misleading: readonly number[] | null;
 }
 
@@ -59,6 +64,7 @@ export async function readFooters(files: readonly string[], query: Query): Promi
         coalesce(least(nullif(dictionary_page_offset, 0), nullif(data_page_offset, 0)), 0),
         total_compressed_size, coalesce(bloom_filter_offset, 0)]))::VARCHAR AS chunks,
       to_json(list({leaf: column_id, path: path_in_schema}) FILTER (row_group_id = 0))::VARCHAR AS leaves,
+      sum(greatest(total_uncompressed_size, num_values * ${TEXT_BYTES_PER_VALUE}))::DOUBLE AS "textBytes",
       list(column_id::INTEGER) FILTER (
         type = 'INT96' AND coalesce(stats_min, stats_max, stats_min_value, stats_max_value) IS NOT NULL) AS misleading
     FROM parquet_metadata(${list}) GROUP BY file_name`);
@@ -86,10 +92,10 @@ async function describe(file: string, schema: string, query: Query): Promise<Pic
 }
 
 /** A file with no rows may have no row group. */
-function layoutOf(row: ChunksRow | undefined): Pick<Footer, 'leaves' | 'groups'> {
+function layoutOf(row: ChunksRow | undefined): Pick<Footer, 'leaves' | 'groups' | 'textBytes'> {
   const leaves: Leaf[] = [];
   const groups: { rows: number; chunks: RowGroup['chunks'][number][] }[] = [];
-  if (!row) return { leaves, groups };
+  if (!row) return { leaves, groups, textBytes: 1 };
   const misleading = new Set(row.misleading);
   for (const { leaf, path } of JSON.parse(row.leaves)) leaves[leaf] = { path, misleads: misleading.has(leaf) };
   for (const [group, leaf, rows, start, bytes, bloomAt] of JSON.parse(row.chunks)) {
@@ -97,5 +103,5 @@ function layoutOf(row: ChunksRow | undefined): Pick<Footer, 'leaves' | 'groups'>
     chunks[leaf] = { start, end: start + bytes, bloomAt };
     groups[group] = { rows, chunks };
   }
-  return { leaves, groups };
+  return { leaves, groups, textBytes: row.textBytes };
 }

@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import { known } from '../../errors.ts';
 import type { Extent, Scan } from '../../model/scan.ts';
 import type { BadRow, ScanReport } from '../../model/scan-report.ts';
-import { formatCount } from '../../units.ts';
+import { formatCount, sum } from '../../units.ts';
 import { aOrAn, show } from '../../wording.ts';
 import type { Format, Loaded } from '../format.ts';
 import { type LocalFile, partsSql } from '../local-files.ts';
@@ -22,18 +22,12 @@ type LoadedExtent = Pick<Loaded, 'parts' | 'report'>;
 const EXTENTS_AT_ONCE = 8;
 /** Statistics leave out NaN, which DuckDB would otherwise take to be absent when it skips row groups. */
 const OPTIONS = 'can_have_nan = true';
-const TEXT_BYTES_PER_VALUE = 8;
 
 /** A split owns the row groups that start in it, and fetches only the column chunks that it needs. */
 export const parquet: Format = {
   async sample(extent, settings, context) {
     const file = await ParquetFile.open(extent, context);
-    const { columns } = file.footer;
-    const [size] = await file.query<{ textBytes: number; estimatedRows: number }>(
-      (path) => `SELECT coalesce(sum(row_group_num_rows) FILTER (column_id = 0), 0)::DOUBLE AS "estimatedRows",
-        coalesce(sum(greatest(total_uncompressed_size, num_values * ${TEXT_BYTES_PER_VALUE})), 1)::DOUBLE AS "textBytes"
-        FROM parquet_metadata(${path})`,
-    );
+    const { columns, groups, textBytes } = file.footer;
     const statistics = await statisticsOf(file);
     if (file.file !== extent.path) rmSync(file.file);
     return {
@@ -43,9 +37,8 @@ export const parquet: Format = {
       rows: [],
       source: { path: extent.path },
       splittable: true,
-      textBytes: 0,
-      estimatedRows: 0,
-      ...size,
+      textBytes,
+      estimatedRows: sum(groups, ({ rows }) => rows),
     };
   },
 

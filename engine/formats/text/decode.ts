@@ -20,7 +20,11 @@ export async function unwrap(
   const { path } = raw;
   let stream = raw;
   const magic = (await stream.peek(10)).toString('hex');
-  if (magic.startsWith('1f8b')) stream = stream.through((chunks) => gunzip(chunks, path));
+  if (magic.startsWith('1f8b')) {
+    // Logs come as thousands of small files, each of which would leave megabytes to the collector.
+    const chunkSize = Math.max(16 * KB, (MB * (await stream.peek(HEAD_BYTES)).length) / HEAD_BYTES);
+    stream = stream.through((chunks) => gunzip(chunks, path, chunkSize));
+  }
   if (/^(28b52ffd|5.2a4d18)/.test(magic)) stream = stream.through((chunks) => unzstd(chunks, path));
   if (/^425a683.(314159265359|177245385090)/.test(magic)) stream = stream.through((chunks) => unbzip2(chunks, path));
   // Hadoop's Snappy has no magic bytes, and starts with a length.
@@ -43,9 +47,9 @@ async function* unsnappy(chunks: AsyncIterable<Buffer>, path: string): AsyncGene
   yield* (await import('../compression/snappy.ts')).unsnappy(chunks, path);
 }
 
-async function* gunzip(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
+async function* gunzip(chunks: AsyncIterable<Buffer>, path: string, chunkSize: number): AsyncGenerator<Buffer> {
   try {
-    yield* pipeline(Readable.from(chunks, { highWaterMark: 1 }), createGunzip({ chunkSize: MB }), () => {});
+    yield* pipeline(Readable.from(chunks, { highWaterMark: 1 }), createGunzip({ chunkSize }), () => {});
   } catch (error) {
     throw String((error as NodeJS.ErrnoException).code).startsWith('Z_')
       ? damaged(path, `gzip says "${messageOf(error)}"`)
