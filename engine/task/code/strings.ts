@@ -8,11 +8,12 @@ const MAX_GAP = 256;
 const NON_ASCII_BITS = 0x80808080;
 
 // Short strings repeat. Giving the same one again saves making it, and saves the user's Map or Set hashing it.
-const CACHE_BITS = 16;
+// A larger cache would miss the processor's own, which costs more than a new string.
+const CACHE_BITS = 12;
 const cachedSlots = new Int32Array(4 << CACHE_BITS);
 const cachedTexts: string[] = new Array(1 << CACHE_BITS).fill('');
 /** A column stops using the cache once this many more of its values were not there than were. */
-const MAX_MISSES = 50_000;
+const MAX_MISSES = 20_000;
 
 /** Reads one column's vectors of strings. */
 export class StringReader {

@@ -47,7 +47,7 @@ export class VectorBuffer {
   readonly #validity = new Uint8Array(VECTOR_SIZE / 8);
   readonly #numbers: InstanceType<(typeof ARRAYS)[keyof typeof ARRAYS]> | undefined;
   /** By row, the strings that DuckDB has to store itself. */
-  readonly #long = new Map<number, string>();
+  readonly #long: (string | undefined)[] = new Array(VECTOR_SIZE).fill(undefined);
 
   constructor(type: VectorType) {
     this.#numbers = type === 'VARCHAR' ? undefined : new ARRAYS[type](this.#data);
@@ -68,11 +68,13 @@ export class VectorBuffer {
     duckdb.copy_data_to_vector(vector, 0, this.#data, 0, bytes);
     duckdb.vector_ensure_validity_writable(vector);
     duckdb.copy_data_to_vector_validity(vector, 0, this.#validity.buffer, 0, this.#validity.length);
-    for (const [row, text] of this.#long) {
-      if (row < size) duckdb.vector_assign_string_element(vector, row, text);
+    for (let row = 0; row < size && !this.#numbers; row++) {
+      const text = this.#long[row];
+      if (text === undefined) continue;
+      duckdb.vector_assign_string_element(vector, row, text);
       bytes += text.length;
+      this.#long[row] = undefined;
     }
-    this.#long.clear();
     return bytes;
   }
 
@@ -90,11 +92,11 @@ export class VectorBuffer {
       }
       if (bits < 0x80) {
         words[row * 4] = length;
-        if (this.#long.size > 0) this.#long.delete(row);
+        this.#long[row] = undefined;
         return true;
       }
     }
-    this.#long.set(row, text);
+    this.#long[row] = text;
     return !LONE_SURROGATE.test(text);
   }
 }
