@@ -10,8 +10,8 @@ import { formatBytes, formatCount, sum } from '../../engine/units.ts';
 import { PLANNING_CASES } from './cases.ts';
 import type { Figures, Rehearsal } from './rehearse.ts';
 
-/** As Lambda starts Node in a function of 3,008 MB. */
-const NODE_FLAGS = ['--max-old-space-size=2700', '--import', 'tsx'];
+/** With more heap Node would only leave more garbage, and hide what the scheduler needs. */
+const NODE_FLAGS = ['--max-old-space-size=1000', '--import', 'tsx'];
 
 const flag = { type: 'boolean', default: false } as const;
 const options = { express: flag, 'other-region': flag, stages: flag };

@@ -24,20 +24,20 @@ export class PieceIndex {
   count = 0;
   /** All the rows and bytes, as if they were one piece. */
   readonly total = { object: '', start: 0, end: 0, rows: 0 };
-  readonly #names: string[] = [];
+  readonly names: string[] = [];
   /** For each piece: its object's position, its start, its end and its rows. */
-  readonly #byBucket = new Map<number, number[]>();
+  readonly byBucket = new Map<number, number[]>();
 
   constructor(objects: readonly ShuffleObject[] = []) {
     for (const object of objects) this.add(object);
   }
 
   add({ name, index }: ShuffleObject): void {
-    const object = this.#names.push(name) - 1;
+    const object = this.names.push(name) - 1;
     let start = 0;
     for (const [bucket, bytes, rows] of index) {
-      if (!this.#byBucket.has(bucket)) this.#byBucket.set(bucket, []);
-      this.#byBucket.get(bucket)?.push(object, start, start + bytes, rows);
+      if (!this.byBucket.has(bucket)) this.byBucket.set(bucket, []);
+      this.byBucket.get(bucket)?.push(object, start, start + bytes, rows);
       start += bytes;
       this.total.rows += rows;
     }
@@ -46,20 +46,20 @@ export class PieceIndex {
   }
 
   get objectCount(): number {
-    return this.#names.length;
+    return this.names.length;
   }
 
   /** Those that have rows, in order. */
   get buckets(): number[] {
-    return [...this.#byBucket.keys()].sort((a, b) => a - b);
+    return [...this.byBucket.keys()].sort((a, b) => a - b);
   }
 
   /** In the order of the objects. */
   get(bucket: number): Piece[] {
-    const numbers = this.#byBucket.get(bucket) ?? [];
+    const numbers = this.byBucket.get(bucket) ?? [];
     const pieces: Piece[] = [];
     for (let at = 0; at < numbers.length; at += 4) {
-      const object = this.#names[numbers[at] as number] as string;
+      const object = this.names[numbers[at] as number] as string;
       pieces.push({ object, start: numbers[at + 1], end: numbers[at + 2], rows: numbers[at + 3] } as Piece);
     }
     return pieces;
@@ -67,7 +67,7 @@ export class PieceIndex {
 
   /** Every piece, object after object, so that each object takes one request. */
   byObject(): Piece[] {
-    const pieces = new Map(this.#names.map((name) => [name, [] as Piece[]]));
+    const pieces = new Map(this.names.map((name) => [name, [] as Piece[]]));
     for (const bucket of this.buckets) for (const piece of this.get(bucket)) pieces.get(piece.object)?.push(piece);
     return [...pieces.values()].flat();
   }

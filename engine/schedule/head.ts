@@ -1,6 +1,7 @@
 import { BUILD } from '../build.ts';
 import type { Column } from '../model/column.ts';
 import type { Crash, Outcome } from '../model/outcome.ts';
+import type { PieceIndex } from '../model/piece.ts';
 import type { Receipt, StageReceipt, TableReceipt } from '../model/receipt.ts';
 import type { Scan } from '../model/scan.ts';
 import type { StageSize } from '../model/stage.ts';
@@ -100,6 +101,8 @@ export interface Seal {
   readonly columns: readonly Column[];
   readonly buckets?: number;
   readonly bucketsPerFile?: number;
+  /** Where its pieces are, if that would take several logs to find out. */
+  readonly index?: Shard<PieceIndex>;
   /** The stages that its inputs came through, and then itself. */
   readonly records: readonly StageRecord[];
 }

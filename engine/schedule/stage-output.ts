@@ -14,10 +14,15 @@ export interface StageOutput extends Pick<Seal, 'columns' | 'buckets' | 'buckets
 }
 
 export async function outputOf(ledger: Ledger, id: string): Promise<StageOutput> {
-  const { columns, buckets, bucketsPerFile } = known(ledger.entry(id).seal);
+  const { columns, buckets, bucketsPerFile, index } = known(ledger.entry(id).seal);
+  const pieces = index ? Object.assign(new PieceIndex(), await ledger.get(index)) : await indexOf(ledger, id);
+  return { id, columns, buckets, bucketsPerFile, pieces };
+}
+
+export async function indexOf(ledger: Ledger, id: string): Promise<PieceIndex> {
   const pieces = new PieceIndex();
   for await (const log of ledger.logs(id)) for (const { shuffle } of doneIn(log)) if (shuffle) pieces.add(shuffle);
-  return { id, columns, buckets, bucketsPerFile, pieces };
+  return pieces;
 }
 
 /** Fetches the rows of a small finished stage, and gives a query for them. */
@@ -26,7 +31,7 @@ export async function rowsQuery(ledger: Ledger, id: string, context: ReadContext
   return readShuffle(pieces.byObject(), columns, { ...context, work: ledger.head.run.work });
 }
 
-export function sizeOf({ pieces, buckets, bucketsPerFile = 1 }: StageOutput): StageSize {
+export function sizeOf({ pieces, buckets, bucketsPerFile = 1 }: Omit<StageOutput, 'id' | 'columns'>): StageSize {
   const { end: bytes, rows } = pieces.total;
   const largestFile = pieces.buckets.reduce((largest, bucket) => Math.max(largest, rowsOf(pieces.get(bucket))), 0);
   // Of buckets that share a file, all but one are taken to be of the mean size.

@@ -10,7 +10,7 @@ import { BATCH_SHARES, type BatchEntry, type StageRecord } from './head.ts';
 import { type JobPlan, kindOf, layoutOf } from './job-plan.ts';
 import type { Ledger } from './ledger.ts';
 import { doneIn, logsBefore, logTasks } from './stage-log.ts';
-import { outputOf, sizeOf } from './stage-output.ts';
+import { indexOf, outputOf, type StageOutput, sizeOf } from './stage-output.ts';
 import { tasksOf } from './stage-tasks.ts';
 import { type Visitor, walk } from './walk.ts';
 
@@ -35,6 +35,8 @@ export async function survey(ledger: Ledger, source: ReadContext): Promise<Missi
 class Survey implements Visitor {
   /** By stage and task, since tasks with nothing to read may be alike. */
   readonly missing = new Map<string, MissingTask>();
+  /** Of this pass, in which a stage and the one that merges for it would each read them. */
+  readonly #outputs = new Map<string, StageOutput>();
   readonly #ledger: Ledger;
   readonly #context: StageContext;
 
@@ -43,13 +45,14 @@ class Survey implements Visitor {
     this.#context = {
       ...source,
       ledger,
-      outputOf: (id) => outputOf(ledger, id),
+      outputOf: (id) => this.#outputOf(id),
       finish: (stage) => this.finish(stage),
     };
   }
 
   begin({ stages }: JobPlan): void {
     this.missing.clear();
+    this.#outputs.clear();
     this.#ledger.head.stages = stages.map(recordOf);
   }
 
@@ -75,6 +78,12 @@ class Survey implements Visitor {
     }
     await this.#seal(division, basis, entry.batches);
     return true;
+  }
+
+  async #outputOf(id: string): Promise<StageOutput> {
+    const output = this.#outputs.get(id) ?? (await outputOf(this.#ledger, id));
+    this.#outputs.set(id, output);
+    return output;
   }
 
   #basisOf(stage: Stage, plan: JobPlan): string {
@@ -112,15 +121,17 @@ class Survey implements Visitor {
     const { head } = this.#ledger;
     const record = recordOf(stage);
     const leadsToInput = ({ id }: StageRecord): boolean => record.stages.some((read) => read.startsWith(id));
+    const pieces = await indexOf(this.#ledger, stage.id);
     this.#ledger.entry(stage.id).seal = {
       basis,
       digest: digest(batches.map(({ seal }) => seal?.digest)),
       columns: batches[0]?.seal?.columns ?? stage.columns,
       buckets: stage.buckets,
       bucketsPerFile,
+      index: batches.length > 1 ? await this.#ledger.put(pieces) : undefined,
       records: [...head.stages.filter(leadsToInput), record],
     };
-    head.sizes[stage.id] = sizeOf(await outputOf(this.#ledger, stage.id));
+    head.sizes[stage.id] = sizeOf({ pieces, buckets: stage.buckets, bucketsPerFile });
   }
 
   #repair(stage: Stage, repair: Repair): void {
