@@ -65,7 +65,7 @@ async function oneTable(path: string, spec: TableSpec, context: ReadContext): Pr
   }
   return [
     filesOf(found),
-    [dialectOf(table)],
+    [dialectOf(table) + (found.snapshot.id === undefined ? '' : `, in version ${found.snapshot.id} of its log`)],
     formatTable(
       textColumns('column', 'type', 'from'),
       table.profiles.map((profile) => [profile.name, profile.rule.type, originOf(profile)]),

@@ -37,14 +37,14 @@ export async function prepare(ledger: Ledger, source: ReadContext): Promise<void
   const begin = (output: OutputSpec) =>
     beginOutput(output, { ...writer, tableThatReads: readerBelow(job, output.path) }, source);
   ledger.head.destinations = await pMap(outputsOf(job), begin, { concurrency: 1 });
-  const wanted = await wantedRows(job, { clock: ledger.head.settings.clock, audit: request.audit }, source.session);
+  const wantedOf = wantedRows(job, { clock: ledger.head.settings.clock, audit: request.audit }, source.session);
   const earlier = new Map(Object.entries(await earlierTables(ledger.head, source.store)));
   for (const [name, spec] of Object.entries(job.tables)) {
     const ifEmpty = request.triggered
       ? await getJson<TableColumn[]>(source.store, columnsPath(run.work, digest(spec)))
       : undefined;
     const { table, snapshot } = await whileComplete(name, ledger.head, source.store, () =>
-      describeTable(name, spec, source, { ifEmpty, wanted: wanted.get(name) }),
+      describeTable(name, spec, source, { ifEmpty, findWanted: () => wantedOf(name) }),
     );
     ledger.pin(inheritTypes(table, earlier.get(name)), snapshot);
   }

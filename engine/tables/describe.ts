@@ -6,7 +6,7 @@ import type { Column } from '../model/column.ts';
 import type { TableSpec } from '../model/job.ts';
 import { COMPRESSED } from '../model/scan.ts';
 import type { TableColumn } from '../model/table.ts';
-import { EVERY_ROW, type Wanted } from '../model/wanted.ts';
+import type { Wanted } from '../model/wanted.ts';
 import { suggest } from '../suggest.ts';
 import { sum } from '../units.ts';
 import { show } from '../wording.ts';
@@ -25,7 +25,7 @@ const VALUE_BYTES = 8;
 
 export interface DescribeOptions {
   readonly ifEmpty?: readonly TableColumn[];
-  readonly wanted?: Wanted;
+  readonly findWanted?: () => Promise<Wanted>;
 }
 
 /** Pins the files that may hold a table's wanted rows, and guesses its dialect and types from a few of them. */
@@ -33,11 +33,11 @@ export async function describeTable(
   name: string,
   spec: TableSpec,
   context: ReadContext,
-  { ifEmpty, wanted = EVERY_ROW }: DescribeOptions = {},
+  { ifEmpty, findWanted }: DescribeOptions = {},
 ): Promise<{ table: Table; snapshot: Snapshot }> {
-  const found = await pinTable(name, spec, context, wanted);
+  const found = await pinTable(name, spec, context, findWanted);
   const table = await describeSnapshot(name, spec, found, context, ifEmpty);
-  if (wanted !== EVERY_ROW && wasMisjudged(table, found)) return describeTable(name, spec, context, { ifEmpty });
+  if (findWanted && wasMisjudged(table, found)) return describeTable(name, spec, context, { ifEmpty });
   if (!found.isExample) return { table, snapshot: found.snapshot };
   return { table: { ...table, bytes: 0, textBytes: 0, estimatedRows: 0 }, snapshot: { ...found.snapshot, files: [] } };
 }

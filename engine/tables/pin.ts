@@ -6,7 +6,7 @@ import type { TableSpec } from '../model/job.ts';
 import { EVERY_ROW } from '../model/wanted.ts';
 import { foldersAbove, joinPath } from '../store/paths.ts';
 import { withoutLinks } from './links.ts';
-import type { ListRequest } from './listing/lister.ts';
+import type { LazyRequest } from './listing/lister.ts';
 import { notLooseFiles } from './providers/logged-tables.ts';
 import { checkCount, listPath, wholeTable } from './providers/loose-files.ts';
 import type { DataFile, Snapshot } from './providers/provider.ts';
@@ -30,14 +30,15 @@ export async function pinTable(
   name: string,
   spec: TableSpec,
   context: ReadContext,
-  wanted = EVERY_ROW,
+  findWanted = async () => EVERY_ROW,
 ): Promise<Found> {
   if (spec.catalog !== undefined) {
-    const found = await (await import('./providers/catalog.ts')).pinFromCatalog({ name, spec, wanted }, context);
+    const request = { name, spec, wanted: await findWanted() };
+    const found = await (await import('./providers/catalog.ts')).pinFromCatalog(request, context);
     checkCount(name, found.snapshot.files.length);
     return found;
   }
-  const found = await pMap(spec.path, (pattern) => pinPath({ name, spec, wanted }, pattern, context), {
+  const found = await pMap(spec.path, (pattern) => pinPath({ name, spec, findWanted }, pattern, context), {
     concurrency: 16,
   });
   const hasWanted = found.some((each) => !each.isExample && each.snapshot.files.length > 0);
@@ -58,7 +59,7 @@ export async function pinTable(
 }
 
 /** Each marked folder is its provider's to read. The rest are loose files, in the order of their names. */
-async function pinPath(request: ListRequest, pattern: string, context: ReadContext): Promise<Found> {
+async function pinPath(request: LazyRequest, pattern: string, context: ReadContext): Promise<Found> {
   const { name, spec } = request;
   const named = TABLE_KINDS.find(
     ({ format, opensFrom }) => format && format === spec.format && !opensFrom?.test(pattern),
@@ -76,7 +77,8 @@ async function pinPath(request: ListRequest, pattern: string, context: ReadConte
     [...listing.marked].sort(([a], [b]) => (a < b ? -1 : 1)),
     async ([folder, kind]) => {
       if (!kind.load || (kind.log && spec.path.length > 1)) throw notLooseFiles(name, folder, kind);
-      return [folder, await (await kind.load()).pin({ ...request, folder, listing }, context)] as const;
+      const wanted = kind.log ? await request.findWanted() : EVERY_ROW;
+      return [folder, await (await kind.load()).pin({ name, spec, wanted, folder, listing }, context)] as const;
     },
     { concurrency: 16 },
   );
@@ -86,8 +88,8 @@ async function pinPath(request: ListRequest, pattern: string, context: ReadConte
   const loose = [...listing.files.values()].filter(isLoose);
   loose.sort((a, b) => (a.path < b.path ? -1 : 1));
   const snapshot = union([...claimed.values(), ...(loose.length > 0 ? [{ files: loose }] : [])]);
-  const read = new Set(snapshot.files.map(({ path }) => path));
-  const strays = [...listing.files.keys()].filter((path) => !read.has(path));
+  const read = claimed.size > 0 && new Set(snapshot.files.map(({ path }) => path));
+  const strays = read ? [...listing.files.keys()].filter((path) => !read.has(path)) : [];
   const skipped = [...listing.skipped].map(([path, reason]: [string, string]) => ({ path, reason }));
   for (const path of strays) skipped.push({ path, reason: 'not in the manifest' });
   const { pathColumns, narrowedBy, isExample } = listing;

@@ -41,6 +41,12 @@ describe.runIf(hasProgram(PYTHON, 'see deltalake in .ci/run'))('a table that del
     }
   });
 
+  test('is pruned by the statistics that its checkpoint has only as a struct', async () => {
+    const { rows, receipt } = await query('SELECT id FROM t WHERE id > 15 OR id > 16', { path, version: 2 });
+    const pruned = await query("SELECT id FROM t WHERE local > '2025-01-01'", { path, version: 2 });
+    expect([rows, receipt.tables.t.objects > 0, pruned.receipt.tables.t.objects]).toEqual([[], true, 0]);
+  });
+
   test.runIf(hasMinio)('is read from MinIO in splits', async () => {
     const names = readdirSync(path, { recursive: true }).filter((name) => statSync(`${path}/${name}`).isFile());
     const copy = await minio.folderWith(

@@ -69,7 +69,7 @@ test('the limit on objects is on those that are listed', async () => {
     't',
     { path: ['s3://endless/{day:%Y/%m/%d}/'] },
     { store, session },
-    { wanted },
+    { findWanted: async () => wanted },
   );
   expect(snapshot.files.map(({ path }) => path)).toEqual(['s3://endless/2024/01/01/0.csv']);
 });

@@ -43,7 +43,8 @@ def record():
     return table
 
 
-write_deltalake(path, rows(0), partition_by=list(KEYS))
+STRUCTS = {"delta.checkpoint.writeStatsAsJson": "false", "delta.checkpoint.writeStatsAsStruct": "true"}
+write_deltalake(path, rows(0), partition_by=list(KEYS), configuration=STRUCTS)
 record()
 write_deltalake(path, rows(8), mode="append")
 record().delete("id % 3 = 0")

@@ -19,12 +19,25 @@ export async function parse(sql: string, session: Session): Promise<Parsed> {
 }
 
 export function printQuery(node: QueryNode, session: Session): Promise<string> {
-  const json = JSON.stringify({ error: false, statements: [{ node }] }).replace(HELD_NUMBER, '$1');
-  return scalar('json_deserialize_sql($1::JSON)', json, session);
+  return scalar('json_deserialize_sql($1::JSON)', statementOf(node), session);
 }
 
 export async function printExpression(expression: Expr, session: Session): Promise<string> {
   return (await printQuery(select([{ ...expression, alias: '' }]), session)).slice('SELECT '.length);
+}
+
+/** In one query, however many they are. */
+export async function printExpressions(expressions: readonly Expr[], session: Session): Promise<string[]> {
+  const statements = expressions.map((expression) => statementOf(select([{ ...expression, alias: '' }])));
+  const rows = await session.all<{ text: string }>(
+    'SELECT json_deserialize_sql(unnest($1::JSON::VARCHAR[])::JSON) AS text',
+    [JSON.stringify(statements)],
+  );
+  return rows.map(({ text }) => text.slice('SELECT '.length));
+}
+
+function statementOf(node: QueryNode): string {
+  return JSON.stringify({ error: false, statements: [{ node }] }).replace(HELD_NUMBER, '$1');
 }
 
 async function scalar(expression: string, argument: string, session: Session): Promise<string> {

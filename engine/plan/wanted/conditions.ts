@@ -1,7 +1,17 @@
 import type { Predicate } from '../../model/table.ts';
 import { AGGREGATES, CHANCE, calls, EXPANDING } from '../syntax/functions.ts';
 import type { Expr, SelectNode } from '../syntax/nodes.ts';
-import { columnRef, comparison, foldCase, isClass, type Node, nodesOf, rewrite, sameName } from '../syntax/tree.ts';
+import {
+  cast,
+  columnRef,
+  comparison,
+  foldCase,
+  isClass,
+  type Node,
+  nodesOf,
+  rewrite,
+  sameName,
+} from '../syntax/tree.ts';
 
 type Operator = NonNullable<Predicate['comparison']>['operator'];
 
@@ -46,6 +56,16 @@ export function comparisonOf(condition: Expr): { operator: Operator; values: rea
   if (condition.class !== 'COMPARISON') return undefined;
   const [operator, swapped] = OPERATORS[condition.type] ?? [];
   return of(condition.left, operator, [condition.right]) ?? of(condition.right, swapped, [condition.left]);
+}
+
+/** If it holds a column to one of some dates, those as DATEs, so that they mean the same to a column of any type. */
+export function daysOf(condition: Expr): Expr[] | undefined {
+  const { operator, values = [] } = comparisonOf(condition) ?? {};
+  const isDay = (value: Expr): boolean => {
+    if (value.class === 'CAST') return /^date$/i.test((value.type_expr as { type_name?: string }).type_name ?? '');
+    return value.class === 'CONSTANT' && /^\d{4}-\d\d-\d\d$/.test(value.literal.text);
+  };
+  return operator === '=' && values.every(isDay) ? values.map((value) => cast(value, 'DATE')) : undefined;
 }
 
 /** Whether its value follows from the columns of one row, and is the same whenever it is computed. */

@@ -1,7 +1,7 @@
 import type { Cte, Expr, QueryNode, TableRef } from '../syntax/nodes.ts';
 import { aliasOf, tablesRead } from '../syntax/tables.ts';
-import { columnRef, foldCase, isQueryNode, isType, type Node, nodesOf, sameName } from '../syntax/tree.ts';
-import { belowSelect, columnsIn, comparisonOf, conjunctsOf, translate } from './conditions.ts';
+import { columnRef, foldCase, isQueryNode, isType, type Node, nodesOf, operator, sameName } from '../syntax/tree.ts';
+import { belowSelect, columnsIn, comparisonOf, conjunctsOf, daysOf, translate } from './conditions.ts';
 
 /**
  * One place where a query reads a table. No table's columns are known yet, so a condition may name another table's. If
@@ -75,7 +75,8 @@ function ownOf(conditions: readonly Expr[], ref: TableRef): Expr[] {
 /** The conditions by which each side's rows may be dropped before the join. */
 function belowJoin(conditions: readonly Expr[], join: Join): [Expr[], Expr[]] {
   if (!['REGULAR', 'CROSS'].includes(join.ref_type)) return [[], []];
-  const on = conjunctsOf(join.condition);
+  const written = conjunctsOf(join.condition);
+  const on = [...written, ...sameDays(conditions, written, join)];
   // A side that is padded with NULLs loses nothing by a condition that the padding fails too.
   const strict = conditions.filter(comparisonOf);
   const unshared = (some: readonly Expr[]): Expr[] =>
@@ -98,4 +99,30 @@ function belowJoin(conditions: readonly Expr[], join: Join): [Expr[], Expr[]] {
     default:
       return [[], []];
   }
+}
+
+/** What `a.day = '2026-06-14'` says of `b.day` in the rows that `a.day = b.day`, or USING, matches. */
+function sameDays(conditions: readonly Expr[], on: readonly Expr[], { using_columns, left, join_type }: Join): Expr[] {
+  // The rows that a RIGHT or FULL join keeps without a match are not held to the left side's day.
+  if (join_type === 'RIGHT' || join_type === 'FULL') return [];
+  const equal = on.flatMap((each) =>
+    each.class === 'COMPARISON' && each.type === 'COMPARE_EQUAL'
+      ? [
+          [each.left, each.right],
+          [each.right, each.left],
+        ]
+      : [],
+  );
+  const shared = using_columns.flatMap((name) => [
+    [columnRef(name), columnRef(name)],
+    [columnRef(aliasOf(left), name), columnRef(name)],
+  ]);
+  return [...equal, ...shared].flatMap(([known, other]) => {
+    if (known?.class !== 'COLUMN_REF' || other?.class !== 'COLUMN_REF') return [];
+    const about = conditions.filter((each) => columnsIn(each).join() === columnsIn(known).join());
+    return about.flatMap((each) => {
+      const days = daysOf(each);
+      return days ? operator('COMPARE_IN', other, ...days) : [];
+    });
+  });
 }

@@ -92,15 +92,24 @@ export async function openCheckpointPart(object: Pinned, context: ReadContext): 
   }
   const file = await ParquetFile.open(object, context);
   await file.fetch([{ start: 0, end: object.bytes }]);
-  const columns = await file.query<{ column_name: string }>(
+  const columns = await file.query<{ column_name: string; column_type: string }>(
     (path) => `DESCRIBE FROM read_parquet(${path}, hive_partitioning = false)`,
   );
   const present = new Set(columns.map(({ column_name }) => column_name));
+  // A writer may keep statistics in a checkpoint only as a struct.
+  const isParsed = columns.some(
+    ({ column_name, column_type }) => column_name === 'add' && / stats_parsed STRUCT\(/.test(column_type),
+  );
+  const cellOf = (kind: keyof typeof CHECKPOINT_TYPES): string => {
+    const cell = `CAST("${kind}" AS ${CHECKPOINT_TYPES[kind]})`;
+    if (kind !== 'add' || !isParsed) return cell;
+    return `CASE WHEN "add" IS NOT NULL THEN struct_update(${cell}, stats := coalesce((${cell}).stats, to_json("add".stats_parsed)::VARCHAR)) END`;
+  };
   return {
     async *actions(kinds) {
       const held = kinds.filter((kind) => present.has(kind));
       if (held.length === 0) return;
-      const members = held.map((kind) => `${kind}: CAST("${kind}" AS ${CHECKPOINT_TYPES[kind]})`);
+      const members = held.map((kind) => `${kind}: ${cellOf(kind)}`);
       const rows = await context.session.stream(
         `SELECT to_json({${members.join(', ')}})::VARCHAR FROM read_parquet(${literal(file.file)}, hive_partitioning = false)
          WHERE ${held.map((kind) => `"${kind}" IS NOT NULL`).join(' OR ')}`,

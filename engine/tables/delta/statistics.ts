@@ -43,6 +43,7 @@ function parseStats(stats: string): { minValues?: Values; maxValues?: Values } {
 function uncut(max: string, type: string): string | undefined {
   if (type === 'VARCHAR') return max + LAST_CHARACTER;
   if (!type.startsWith('TIMESTAMP')) return max;
-  const instant = Date.parse(/(Z|[+-]\d\d:?\d\d)$/.test(max) ? max : `${max.replace(' ', 'T')}Z`);
+  const [, time = '', offset = 'Z', minutes = ''] = /^(.{19}[.\d]*)(?:Z|([+-]\d\d):?(\d\d)?)?$/.exec(max) ?? [];
+  const instant = Date.parse(time.replace(' ', 'T') + (offset === 'Z' ? offset : `${offset}:${minutes || '00'}`));
   return /^\d{4}-/.exec(new Date(instant + 1).toJSON() ?? '')?.input;
 }

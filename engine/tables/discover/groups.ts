@@ -29,7 +29,9 @@ const MAX_SAMPLES = 300;
 const DATA_EXTENSIONS = ['', 'txt', 'log', 'dat', 'psv', 'tab', 'orc'];
 
 export function mayHoldRows(path: string): boolean {
-  const extension = ownExtension(extensionOf(path.slice(folderOf(path).length)));
+  const name = path.slice(folderOf(path).length);
+  if (/^(licen[cs]e|readme|notice)\b/i.test(name)) return false;
+  const extension = ownExtension(extensionOf(name));
   return DATA_EXTENSIONS.includes(extension) || formatNamedBy(extension) !== undefined;
 }
 

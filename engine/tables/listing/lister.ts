@@ -4,7 +4,7 @@ import type { ReadContext } from '../../formats/format.ts';
 import type { Column } from '../../model/column.ts';
 import type { TableSpec } from '../../model/job.ts';
 import type { ObjectInfo } from '../../model/object.ts';
-import type { Wanted } from '../../model/wanted.ts';
+import { EVERY_ROW, type Wanted } from '../../model/wanted.ts';
 import { folderOf } from '../../store/paths.ts';
 import type { Store } from '../../store/store.ts';
 import { prune } from '../prune.ts';
@@ -16,25 +16,34 @@ export interface ListRequest {
   readonly wanted: Wanted;
 }
 
+/** Most listings have no use for the conditions, so these are worked out only when asked for. */
+export interface LazyRequest extends Omit<ListRequest, 'wanted'> {
+  findWanted(): Promise<Wanted>;
+}
+
 /** What one request lists. */
 export const PAGE_OBJECTS = 1000;
 export const LISTS_AT_ONCE = 16;
 
 /** What the ways of narrowing a listing share. */
 export class Lister {
-  readonly wanted: Wanted;
+  /** Every row, until `findConditions` is called. */
+  wanted = EVERY_ROW;
   readonly session: Session;
   /** Is given each object that may be wanted, and every marker that is met on the way. */
   readonly take: (object: ObjectInfo) => void;
   readonly #store: Store;
-  readonly #request: ListRequest;
+  readonly #request: LazyRequest;
 
-  constructor(request: ListRequest, { store, session }: ReadContext, take: Lister['take']) {
-    this.wanted = request.wanted;
+  constructor(request: LazyRequest, { store, session }: ReadContext, take: Lister['take']) {
     this.session = session;
     this.take = take;
     this.#store = store;
     this.#request = request;
+  }
+
+  async findConditions(): Promise<void> {
+    this.wanted = await this.#request.findWanted();
   }
 
   /** The objects whose paths start with `prefix`. If `shallow`, sub-folders stand for what is in them. */

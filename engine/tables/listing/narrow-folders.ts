@@ -51,6 +51,7 @@ export class FolderWalk {
 
   /** The sub-folders to list in place of the prefix. `paths` are the folders of the first page's objects, by name. */
   async #divide(prefix: string, paths: readonly string[][]): Promise<string[] | undefined> {
+    await this.#lister.findConditions();
     const isConstrained = (name: string): boolean => constrains(this.#lister.wanted, pairOf(name)?.[0] ?? '');
     const depths = paths.map((names) => names.findIndex(isConstrained)).filter((depth) => depth >= 0);
     const foldersAt = (depth: number): number => new Set(paths.map((names) => names.slice(0, depth).join('/'))).size;

@@ -17,6 +17,7 @@ interface Position {
  * conditions, so `{region}/{day:%Y/%m/%d}/` costs one request for the regions, and none for years, months and days.
  */
 export async function wantedPrefixes(root: string, template: Template, lister: Lister): Promise<string[]> {
+  if (template.columns.length > 0) await lister.findConditions();
   const walk = new TemplateWalk(template, lister);
   const prefixes: string[] = [];
   for (let positions: Position[] = [{ prefix: root, at: 0, bound: UNBOUND }]; positions.length > 0; ) {

@@ -28,13 +28,14 @@ export class Template {
   readonly tokens: readonly Token[];
   readonly columns: readonly Column[];
   readonly #match: Matcher;
-  readonly #endings: readonly string[];
+  readonly #matchLoosely: Matcher;
 
   constructor(pattern: string) {
     this.tokens = tokensOf(pattern);
     this.columns = columnsOf(this.tokens, pattern);
-    this.#endings = pattern.endsWith('/') ? ['*/**', '*'] : ['', '/**'];
-    this.#match = matcherOf(this.tokens, this.#endings);
+    const endings = pattern.endsWith('/') ? ['*/**', '*'] : ['', '/**'];
+    this.#match = matcherOf(this.tokens, endings);
+    this.#matchLoosely = matcherOf(loosened(this.tokens), endings);
   }
 
   /** The columns' values, or undefined if the path does not match. */
@@ -50,16 +51,20 @@ export class Template {
 
   /** Whether it would match, were the values in the path's `key=value` folders others. */
   mayMatch(path: string): boolean {
-    let isValue = false;
-    const loosened = this.tokens.flatMap((token, index): Token[] => {
-      const text = 'text' in token ? token.text : '';
-      if (text === '/') isValue = false;
-      if (isValue) return [];
-      isValue = text === '=' && 'column' in (this.tokens[index + 1] ?? {});
-      return isValue ? [token, { kind: 'glob', text: '*' }] : [token];
-    });
-    return matcherOf(loosened, this.#endings)(path, UNBOUND) !== undefined;
+    return this.#matchLoosely(path, UNBOUND) !== undefined;
   }
+}
+
+/** With a `*` for the value of each `key=value` folder that starts with a column. */
+function loosened(tokens: readonly Token[]): Token[] {
+  let isValue = false;
+  return tokens.flatMap((token, index): Token[] => {
+    const text = 'text' in token ? token.text : '';
+    if (text === '/') isValue = false;
+    if (isValue) return [];
+    isValue = text === '=' && 'column' in (tokens[index + 1] ?? {});
+    return isValue ? [token, { kind: 'glob', text: '*' }] : [token];
+  });
 }
 
 /** Adds what a text shows to what was known. Undefined if it does not match, or contradicts that. */

@@ -7,13 +7,13 @@ import { folderOf, foldersAbove } from '../../store/paths.ts';
 import { formatCount } from '../../units.ts';
 import { folderValues } from '../folders.ts';
 import { latestObjects } from '../listing/latest.ts';
-import { Lister, type ListRequest } from '../listing/lister.ts';
+import { type LazyRequest, Lister } from '../listing/lister.ts';
 import { FolderWalk } from '../listing/narrow-folders.ts';
 import { wantedPrefixes } from '../listing/narrow-template.ts';
 import { isHidden, OWN_PART, type Selection, selections } from '../paths.ts';
 import { constrains } from '../prune.ts';
 import { isColumnar, loggedKindAt, refusePartsOfTables } from './logged-tables.ts';
-import type { DataFile, Listing } from './provider.ts';
+import type { DataFile, Listing, Partition } from './provider.ts';
 import { markerAt, TABLE_KINDS, type TableKind } from './registry.ts';
 
 const MAX_OBJECTS = 2_000_000;
@@ -31,7 +31,7 @@ export interface MarkedListing extends Listing {
 
 /** Undefined if the path matches nothing at all. It stops as soon as the path proves to be a table with a log. */
 export async function listPath(
-  request: ListRequest,
+  request: LazyRequest,
   pattern: string,
   context: ReadContext,
 ): Promise<MarkedListing | undefined> {
@@ -69,8 +69,9 @@ class PathListing {
   readonly #selection: Selection;
   readonly #context: ReadContext;
   readonly #lister: Lister;
+  #last: { folder: string; partition?: Partition } | undefined;
 
-  constructor(request: ListRequest, selection: Selection, context: ReadContext) {
+  constructor(request: LazyRequest, selection: Selection, context: ReadContext) {
     this.#name = request.name;
     this.#selection = selection;
     this.#context = context;
@@ -118,14 +119,20 @@ class PathListing {
     this.#mark(path);
     const values = this.#valuesOf(path);
     if (!values) return;
-    const partition = { ...folderValues(path, root), ...values };
     if (isHidden(path.slice(root.length))) this.#skipped.set(path, 'hidden');
     else if (bytes === 0) this.#skipped.set(path, 'empty');
-    else this.#files.set(path, { path, bytes, version, ...(Object.keys(partition).length > 0 && { partition }) });
+    else this.#files.set(path, { path, bytes, version, partition: this.#partitionOf(path, values) });
     checkCount(this.#name, this.#files.size);
   }
 
-  #valuesOf(path: string): DataFile['partition'] {
+  /** The files of one folder share theirs, since there may be millions. */
+  #partitionOf(path: string, values: Partition): Partition | undefined {
+    const folder = folderOf(path);
+    if (this.#last?.folder !== folder) this.#last = { folder, partition: folderValues(path, this.#selection.root) };
+    return Object.keys(values).length > 0 ? { ...this.#last.partition, ...values } : this.#last.partition;
+  }
+
+  #valuesOf(path: string): Partition | undefined {
     const { root, template } = this.#selection;
     return template ? template.match(path.slice(root.length)) : {};
   }
