@@ -42,6 +42,8 @@ export interface Stage {
   readonly estimatedBytes: number;
   /** The best guess at its output, with bytes before compression. */
   readonly likely?: StageSize;
+  /** Columns whose values are to come with its size, since they let later stages skip files. */
+  readonly keyColumns?: readonly string[];
   /** What could be planned otherwise if its tasks run out of memory. */
   readonly choices?: readonly Choice[];
 }
@@ -102,4 +104,9 @@ export interface StageSize {
   readonly bytes: number;
   /** Rows in the fullest bucket, if the stage has buckets. */
   readonly largestBucketRows?: number;
+  /** Of its `keyColumns`, if it is small. */
+  readonly values?: Readonly<Record<string, KeyValues>>;
 }
+
+/** As text, and without NULL. */
+export type KeyValues = { readonly all: readonly string[] } | { readonly least: string; readonly greatest: string };

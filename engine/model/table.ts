@@ -21,6 +21,8 @@ export interface Estimates {
   readonly distinct?: number;
   /** The least and greatest value, roughly. Dates and timestamps are in seconds. */
   readonly range?: readonly [number, number];
+  /** Each file or row group has only a narrow range of its values. */
+  readonly clustered?: boolean;
 }
 
 export interface TableColumn extends Column, Estimates, Inference {
@@ -60,6 +62,8 @@ export interface TableRead {
   readonly asWritten?: boolean;
   /** Just these columns do. One that the query also uses as a number is still checked as one. */
   readonly writtenKeys?: readonly { readonly name: string; readonly isAlsoNumber: boolean }[];
+  /** Only the first split is read, or the splits that hold about this many bytes from the start, in the order of the files. */
+  readonly prefix?: 'split' | number;
   /** Large local files are left whole, for several threads to read in place. A task declines any that needs normalizing. */
   readonly uncut?: boolean;
 }

@@ -3,6 +3,7 @@ import { bytesOf } from './algebra/estimate.ts';
 import { unique } from './algebra/expression.ts';
 import { nodesBelow, type Rel } from './algebra/relation.ts';
 import type { Built, Verdict } from './build.ts';
+import { isRowByRow } from './distribute/first-rows.ts';
 import type { PlanSettings } from './query.ts';
 
 /** Starting tasks for less than this takes longer than doing the work. */
@@ -25,6 +26,7 @@ export function judgeFanOut(rel: Rel, { fanOut, machineBytes }: PlanSettings, sp
   const mentions = [...nodesBelow(rel)].filter((node) => node.kind === 'table');
   const inputBytes = sum(unique(mentions.map(({ source }) => source)), ({ bytes }) => bytes);
   if (inputBytes <= TINY_BYTES) return staysWhole(` because the input is tiny (${formatBytes(inputBytes)})`);
+  if (wantsOnlyFirstRows(rel)) return fansOut('its LIMIT needs only the first splits');
   if (machineBytes === undefined) return fansOut('its work area is in S3, where tasks are made to fit Lambda');
   const needed = sum(mentions, ({ source, fields }) => bytesOf(source.rows, fields)) * MEMORY_PER_BYTE;
   if (needed > machineBytes) return fansOut(`one task would need about ${formatBytes(needed)} of memory`);
@@ -32,6 +34,11 @@ export function judgeFanOut(rel: Rel, { fanOut, machineBytes }: PlanSettings, sp
     return fansOut('its mappers leave little, so the next run can redo only the files that have changed');
   }
   return staysWhole(', on all cores, because it fits this machine and a shuffle would only cost time');
+}
+
+function wantsOnlyFirstRows(rel: Rel): boolean {
+  if (rel.kind === 'sort' && rel.keys.length === 0 && rel.limit !== undefined && isRowByRow(rel.input)) return true;
+  return 'input' in rel && wantsOnlyFirstRows(rel.input);
 }
 
 function leavesLittle({ outputs, broadcasts, bytesAtRisk }: Built, inputBytes: number): boolean {

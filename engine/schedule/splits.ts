@@ -28,6 +28,7 @@ export async function splitScans(stage: Stage, read: TableRead, context: SplitCo
   const weight = Math.max(bytes, BROADCAST_FACTOR * broadcastBytes(stage, head));
   const usual = defaultSplitSize(weight, asksToFanOut(job));
   const size = job.splitSize ?? Math.max(usual, hugeSplitSize(bytes, mostMappers(stage, head)));
+  if (read.prefix !== undefined && read.prefix !== Number.MAX_SAFE_INTEGER) return scansOf(read, size, context);
   if (bytes / size > MAX_STAGE_TASKS) {
     throw new FanjoinError(
       'job',
@@ -36,7 +37,8 @@ export async function splitScans(stage: Stage, read: TableRead, context: SplitCo
     );
   }
   // What a mapper writes is held on its disk and shuffled as one object, so it must not be much.
-  const uncut = prefersInPlace(stage, head) && stage.estimatedBytes <= Math.max(LARGEST_SPLIT, bytes * SMALL_SHARE);
+  const uncut =
+    !read.prefix && prefersInPlace(stage, head) && stage.estimatedBytes <= Math.max(LARGEST_SPLIT, bytes * SMALL_SHARE);
   const scans = await scansOf({ ...read, uncut }, size, context);
   return size > LARGEST_SPLIT ? joinFiles(scans, size) : scans;
 }

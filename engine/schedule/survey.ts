@@ -8,6 +8,7 @@ import { decide, type Repair } from './decide.ts';
 import { type Division, divide, type StageContext } from './divide.ts';
 import { BATCH_SHARES, type BatchEntry, type StageRecord } from './head.ts';
 import { type JobPlan, kindOf, layoutOf } from './job-plan.ts';
+import { keyValuesOf } from './key-values.ts';
 import type { Ledger } from './ledger.ts';
 import { doneIn, logsBefore, logTasks } from './stage-log.ts';
 import { indexOf, outputOf, type StageOutput, sizeOf } from './stage-output.ts';
@@ -131,7 +132,8 @@ class Survey implements Visitor {
       index: batches.length > 1 ? await this.#ledger.put(pieces) : undefined,
       records: [...head.stages.filter(leadsToInput), record],
     };
-    head.sizes[stage.id] = sizeOf({ pieces, buckets: stage.buckets, bucketsPerFile });
+    const values = await keyValuesOf(stage, pieces, { ...this.#context, work: head.run.work });
+    head.sizes[stage.id] = { ...sizeOf({ pieces, buckets: stage.buckets, bucketsPerFile }), values };
   }
 
   #repair(stage: Stage, repair: Repair): void {

@@ -161,7 +161,7 @@ export function typeOf({ rule, declared, partlyInPath, folderType = rule.type }:
 
 export function columnsOf(profiles: readonly ColumnProfile[], settings: Settings): TableColumn[] {
   return profiles.map((profile) => {
-    const { name, width, distinct, evidence, rule } = profile;
+    const { name, width, distinct, range, clustered, evidence, rule } = profile;
     const lookalikes = isInferred(profile) ? lookalikesIn(profile, settings) : [];
     return {
       name,
@@ -169,6 +169,8 @@ export function columnsOf(profiles: readonly ColumnProfile[], settings: Settings
       inferred: isInferred(profile),
       width,
       distinct,
+      range,
+      clustered,
       spoiler: evidence.spoiler,
       digits: rule.notation && evidence.fits?.[rule.notation]?.digits,
       ...(hasDecimalComma({ rule, spelling: settings }) && { point: ',' }),

@@ -96,7 +96,7 @@ export async function describeSnapshot(
     return {
       ...profile,
       ...stated.get(profile.name),
-      ...(profile.inPath ? { distinct: folder?.values.size } : estimates.get(profile.key)),
+      ...(profile.inPath ? { distinct: folder?.values.size, clustered: true } : estimates.get(profile.key)),
     };
   });
   if (settled.length === 0) throw noColumns(name, spec, files.length === 0 ? skipped : []);

@@ -4,7 +4,7 @@ import type { ReadContext } from '../formats/format.ts';
 import { isInReach } from '../formats/in-place.ts';
 import { formatOf } from '../formats/registry.ts';
 import { parseType } from '../formats/values/rule.ts';
-import { COMPRESSED, COMPRESSION_RATIO, type Extent, evenRanges, type Scan } from '../model/scan.ts';
+import { COMPRESSED, COMPRESSION_RATIO, type Extent, evenRanges, isWhole, type Scan } from '../model/scan.ts';
 import type { TableRead } from '../model/table.ts';
 import { GB, sum } from '../units.ts';
 import { isInferred, typeOf } from './columns.ts';
@@ -84,7 +84,8 @@ export async function planScans(
     };
   });
   const isUncut = (file: Extent): boolean => read.uncut === true && isInReach(file) && file.bytes <= MAX_UNCUT_BYTES;
-  const shares = splitSize === Infinity ? [files] : share(files, splitSize, isUncut);
+  const all = (): Extent[][] => (splitSize === Infinity ? [files] : share(files, splitSize, isUncut));
+  const shares = read.prefix === undefined ? all() : firstShares(files, splitSize, read.prefix);
   return shares.map((extents) => ({ ...scan, extents, ...(extents.some(isUncut) && { uncut: true }) }));
 }
 
@@ -121,6 +122,25 @@ function share(files: readonly Extent[], splitSize: number, isUncut: (file: Exte
     const count = file.indivisible || isUncut(file) ? 1 : Math.ceil(file.bytes / splitSize);
     return evenRanges(file, count).map((range) => [range]);
   });
+}
+
+/** Splits from the start of the table, in its order, until they hold most of the prefix. */
+function firstShares(files: readonly Extent[], splitSize: number, prefix: 'split' | number): Extent[][] {
+  const size = prefix === 'split' ? splitSize : Math.min(splitSize, prefix);
+  const shares: Extent[][] = [];
+  let [taken, room] = [0, 0];
+  for (const file of files) {
+    for (const range of evenRanges(file, file.indivisible ? 1 : Math.ceil(file.bytes / size) || 1)) {
+      const last = shares.at(-1);
+      const fits = last && isWhole(range) && weightOf(range) <= room && last.length < MAX_PACKED_FILES;
+      if (!fits && last && (prefix === 'split' || taken >= prefix / 2)) return shares;
+      if (fits) last.push(range);
+      else shares.push([range]);
+      room = isWhole(range) ? (fits ? room : size) - weightOf(range) : 0;
+      taken += range.end - range.start;
+    }
+  }
+  return shares;
 }
 
 function weightOf({ bytes, indivisible }: Extent): number {

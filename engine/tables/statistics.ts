@@ -1,6 +1,9 @@
 import type { ColumnStatistics, Sample } from '../formats/format.ts';
 import type { Estimates } from '../model/table.ts';
 
+/** A column is clustered if the widest row group's range fits this many times into the table's. */
+const CLUSTERED_SPANS = 3;
+
 /** What the sampled files' own statistics suggest of the whole table's columns, by key. */
 export function recordedEstimates(samples: readonly Sample[], tableRows: number): Map<string, Estimates> {
   const keys = new Set(samples.flatMap(({ statistics }) => [...(statistics?.keys() ?? [])]));
@@ -22,5 +25,5 @@ function combine(files: readonly ColumnStatistics[], tableRows: number): Estimat
   const groupSpan = Math.max(step ?? 0, ...ranges.map((range) => range.groupSpan));
   const counted = inGroup && inGroup * Math.max(1, (greatest - least) / (groupSpan || Infinity));
   const distinct = (possible ?? counted) && Math.ceil(Math.min(possible ?? Infinity, counted ?? Infinity, tableRows));
-  return { distinct, range: [least, greatest] };
+  return { distinct, range: [least, greatest], clustered: groupSpan * CLUSTERED_SPANS < greatest - least };
 }

@@ -25,8 +25,8 @@ for (const name of await reference.tableNames()) {
   await reference.connection.run(`COPY ${name} TO '${join(tables[name], '1.parquet')}' (ROW_GROUP_SIZE 4096)`);
 }
 
-async function checkedRun(sql) {
-  const job = { sql, tables, splitSize: '100KB' };
+async function checkedRun(sql, settings = {}) {
+  const job = { sql, tables, splitSize: '100KB', ...settings };
   const result = await run(job, { cache: false });
   expectSameAnswer(await answerOf(result), await reference.answer(sql));
   const reasons = (await explain(job)).stages.flatMap(({ stage }) => stage.reasons).join('\n');
@@ -44,6 +44,46 @@ test.each([
   const { stages, reasons } = await checkedRun(sql);
   expect(reasons).toMatch(/sales is filtered on (part|buyer) by the keys of/);
   for (const { rowsOut, title } of stages) expect(rowsOut, title).toBeLessThan(SALES / 20);
+});
+
+test.each([
+  ['SELECT buyer, age, sum(amount) FROM sales JOIN buyers USING (buyer) GROUP BY ALL', 3],
+  ['SELECT id, rank() OVER (PARTITION BY buyer ORDER BY id) FROM sales JOIN buyers USING (buyer)', 3],
+  ['SELECT id, a.age, b.name FROM sales LEFT JOIN buyers a USING (buyer) LEFT JOIN buyers b USING (buyer)', 4],
+  ['SELECT name, n FROM (SELECT buyer, count(*) AS n FROM sales GROUP BY 1) JOIN buyers USING (buyer)', 3],
+])('rows that are spread by the key are not shuffled again: %s', async (sql, count) => {
+  const { stages, reasons } = await checkedRun(sql, { strategy: 'shuffle', partitions: 3 });
+  expect(reasons).toContain('Rows are already spread by buyer');
+  expect(stages.filter(({ title }) => !title.includes('count the groups'))).toHaveLength(count);
+});
+
+test.each([
+  ['hash(id) % 100000', false],
+  ['id // 4', true],
+])('a combiner is kept only if it removes much: %s', async (key, isKept) => {
+  const { stages } = await checkedRun(`SELECT ${key} AS key, sum(amount) FROM sales GROUP BY 1`);
+  expect(stages[0].title).toContain('count the groups');
+  expect(stages[0].tasks).toBe(1);
+  expect(stages.some(({ title }) => title.includes('combine'))).toBe(isKept);
+});
+
+test.each([
+  ['partition folders', 'amount', 'age = 7', '(PARTITION_BY (amount), FORMAT parquet)'],
+  [
+    'row groups, by a few keys',
+    'id',
+    "name IN ('name of 9', 'name of 60')",
+    '(PER_THREAD_OUTPUT, FORMAT parquet, ROW_GROUP_SIZE 2048)',
+  ],
+  ['row groups, by a range of keys', 'id', 'age < 40', '(PER_THREAD_OUTPUT, FORMAT parquet, ROW_GROUP_SIZE 2048)'],
+])("a small side's keys skip %s", async (_, column, condition, options) => {
+  const sales = join(folderWith(), 'sales');
+  await reference.connection.run(`COPY sales TO '${sales}' ${options}`);
+  const keys = `SELECT DISTINCT age * ${column === 'id' ? '4 + length(name) % 4 + hash(name)::HUGEINT % 9' : 1} AS key FROM buyers WHERE ${condition}`;
+  const sql = `SELECT count(*), sum(part) FROM sales JOIN (SELECT key::BIGINT AS key FROM (${keys})) ON ${column} = key`;
+  const { stages, reasons } = await checkedRun(sql, { tables: { ...tables, sales } });
+  expect(reasons).toContain(`The parts of sales that have no wanted ${column} are skipped`);
+  expect(stages.find(({ reads }) => reads.includes('sales')).rowsIn).toBeLessThan(SALES / 10);
 });
 
 test('what follows a tiny result is done by one task', async () => {

@@ -12,7 +12,12 @@ export async function runInAnyDivision(reference, session, sql, settings, random
   const relations = {};
   for (const name of await reference.tableNames()) {
     const distinct = random.pick([undefined, 6, 300]);
-    const columns = (await reference.describe(name)).map((column) => ({ ...column, distinct, inferred: false }));
+    const columns = (await reference.describe(name)).map((column) => ({
+      ...column,
+      distinct,
+      clustered: true,
+      inferred: false,
+    }));
     const rows = scale * (1 + random.below(40));
     relations[name] = { kind: 'table', table: { name, columns, estimatedRows: rows, textBytes: rows * 50 } };
   }
@@ -31,6 +36,7 @@ export async function runInAnyDivision(reference, session, sql, settings, random
       await runStage(stage, connection, random);
       const [[rows]] = await all(`SELECT count(*)::INTEGER FROM "${stage.id}"`);
       sizes[stage.id] = { rows, bytes: rows * random.pick([1, scale * 50]), largestBucketRows: random.pick([0, 1e6]) };
+      sizes[stage.id].values = await valuesOf(stage, all, random);
       if (plan.awaits.includes(stage.id)) plan = await planQuery(query, session);
     }
     const wasted = Object.keys(sizes).filter((id) => !plan.stages.some((stage) => stage.id === id));
@@ -42,6 +48,16 @@ export async function runInAnyDivision(reference, session, sql, settings, random
     );
     await connection.run([...new Set(drops), 'RESET disabled_optimizers'].join(';'));
   }
+}
+
+async function valuesOf({ id, keyColumns = [] }, all, random) {
+  const values = {};
+  for (const name of keyColumns) {
+    const keys = `SELECT DISTINCT ${identifier(name)} AS k FROM "${id}" WHERE k IS NOT NULL`;
+    const texts = (await all(`SELECT k::VARCHAR FROM (${keys}) ORDER BY k`)).flat();
+    values[name] = texts.length > 0 && random.chance(50) ? { least: texts[0], greatest: texts.at(-1) } : { all: texts };
+  }
+  return values;
 }
 
 async function runStage(stage, connection, random) {
@@ -58,19 +74,25 @@ async function runStage(stage, connection, random) {
   const statements = [`CREATE TEMP TABLE "${stage.id}" (${definitions.join(', ')})`];
   for (const shareOf of tasksOf(stage, random)) {
     const views = stage.inputs.map((input) => {
-      const { table, columns, predicates = [], stage } = input.from;
+      const { table, columns, predicates = [], prefix, stage } = input.from;
       // A filter may be used to skip any of the rows that fail it.
       const skipping = predicates.map(({ sql }) => ` AND (rowid % 2 = 0 OR ${sql})`).join('');
       const rows = table
         ? `${columns.map(identifier).join(', ')} FROM ${table}`
         : `COLUMNS(lambda c: c <> '${BUCKET}') FROM "${stage}"`;
-      return `${identifier(input.name)} AS (SELECT ${rows} WHERE ${shareOf(input)}${skipping})`;
+      return `${identifier(input.name)} AS (SELECT ${rows} WHERE ${shareOf(input)}${skipping}${prefix ? ` AND rowid < ${rowsIn(prefix)}` : ''})`;
     });
     statements.push(
       `INSERT INTO "${stage.id}" ${views.length > 0 ? `WITH ${views.join(', ')}` : ''} FROM (${stage.work.sql})`,
     );
   }
   await connection.run(statements.join(';\n'));
+}
+
+/** A longer prefix of a table has more of its rows, and the longest has all. */
+function rowsIn(prefix) {
+  if (prefix === 'split') return 3;
+  return prefix === Number.MAX_SAFE_INTEGER ? prefix : Math.ceil(Math.log10(prefix));
 }
 
 /** Each task, as a function from an input to the condition that picks its share. */
@@ -80,7 +102,9 @@ function tasksOf({ inputs }, random) {
   if (spread('split').length > 0) {
     if (spread('partition', 'divisible').length > 0) throw new Error('A stage has both splits and partitions.');
     return spread('split').flatMap((own) =>
-      shares(2).map((share) => (input) => (input === own ? share : String(input.spread === 'whole'))),
+      (own.from.prefix ? ['rowid < 3', 'rowid >= 3'] : shares(2)).map(
+        (share) => (input) => (input === own ? share : String(input.spread === 'whole')),
+      ),
     );
   }
   if (spread('partition', 'divisible').length === 0) return [() => 'true'];

@@ -17,6 +17,8 @@ import { IGNORES_REPEATS, type Measure, partialFormOf } from './combiner.ts';
 import { distribute } from './distribute.ts';
 import { type Fragment, isSpread, namesOf, noting, project } from './fragment.ts';
 import { ifSorted, inOrder, type OrderNeed } from './order.ts';
+import { alreadyTogether } from './placement.ts';
+import { combinesLittle } from './probe.ts';
 import type { Stages } from './stages.ts';
 
 const FIRST_WINS_A_TIE = /^(any_value|mode|arg.*|.*_by)$/;
@@ -33,15 +35,31 @@ interface Combiner {
 }
 
 export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
+  const start = stages.mark();
   const given = distribute(rel.input, inputNeed(rel), stages);
-  if (!isSpread(given)) return finished(rel, grouped(given, rel, rel.calls));
+  const together = isSpread(given) ? alreadyTogether(given, commonKeys(rel), stages) : given;
+  if (together) return finished(rel, grouped(together, rel, rel.calls));
   const obstacle = whyNoCombiner(rel);
   if (obstacle) return withoutCombiner(rel, given, obstacle, stages);
   const { input, calls } = withBitmaps(rel, given, stages);
   const combiner = combinerOf(calls.filter(isPlain));
   const distinct = calls.filter(needsOnlyValues);
   if (distinct.length > 0) return withDistinct(rel, input, distinct, combiner, stages);
-  return withCombiner(rel, input, combiner, stages);
+  if (input === given && combinesLittle(rel, input, [...rel.keys, ...fieldsIn(combiner.measures)], stages)) {
+    return withRawShuffle(rel, input, combiner, stages);
+  }
+  return stages.waiting(stages.awaitedSince(start), () => withCombiner(rel, input, combiner, stages));
+}
+
+/** Rows are shuffled as they are. They are combined after all if that shows a hot group, which no one task should get. */
+function withRawShuffle(rel: Aggregate, input: Fragment, combiner: Combiner, stages: Stages): Fragment {
+  const reasons = [
+    'There is no combiner, because it removes little: nearly every row of a split is a group of its own.',
+  ];
+  const keys = rel.keys.map(ref);
+  const output = stages.bucket(noting(input, { reasons }), stages.rows.of(rel.input), keys);
+  if (stages.hotRows(output)) return withCombiner(rel, stages.read(output, 'split'), combiner, stages);
+  return finished(rel, grouped(stages.readBuckets(output, keys), rel, rel.calls));
 }
 
 function whyNoCombiner(rel: Aggregate): string | undefined {
@@ -93,7 +111,7 @@ function withDistinct(
 
   const hasManyGroups = common.length > 0 && (most < FEW_ROWS || countGroups(common, most) >= MANY_GROUPS);
   const byGroup = hasManyGroups ? stages.bucket(pairs.fragment, count, common.map(ref)) : undefined;
-  if (byGroup && !stages.hotRows(byGroup)) return inGroups(stages.readStored(byGroup, 'partition'));
+  if (byGroup && !stages.hotRows(byGroup)) return inGroups(stages.readBuckets(byGroup, common.map(ref)));
 
   const why = byGroup ? 'one group is hot' : 'there are too few groups to share out';
   const unplaced = byGroup ? stages.read(byGroup, 'split') : pairs.fragment;
@@ -192,5 +210,7 @@ function grouped(
   calls: readonly Definition[],
 ): Fragment {
   const by = sets ? sql`GROUPING SETS (${sets.map((set) => sql`(${set})`)})` : sql`${keys.length > 0 ? keys : '()'}`;
-  return project(input, [...keys, ...fieldsIn(calls)], calls, sql` GROUP BY ${by}`, {});
+  const groups = project(input, [...keys, ...fieldsIn(calls)], calls, sql` GROUP BY ${by}`, {});
+  // A set that leaves a key out makes it NULL.
+  return sets ? { ...groups, placement: undefined } : groups;
 }

@@ -1,7 +1,7 @@
 import { identifier } from '../../duckdb/sql-text.ts';
 import { sum } from '../../units.ts';
 import type { Estimate } from '../algebra/estimate.ts';
-import { allOf, fieldsOf, sql } from '../algebra/expression.ts';
+import { allOf, asField, fieldsOf, sql } from '../algebra/expression.ts';
 import type { Common, Opaque, Rel, Shared, Union, Window } from '../algebra/relation.ts';
 import { oneTaskBecause, Unsupported } from '../unsupported.ts';
 import { distributeAggregate } from './aggregate.ts';
@@ -9,14 +9,15 @@ import { type Fragment, fenced, from, isSpread, namesOf, over, project, renaming
 import { distributeJoin } from './join.ts';
 import { withKeyFilter } from './key-filter.ts';
 import { ifSorted, inOrder, type OrderNeed, orderOf } from './order.ts';
+import { alreadyTogether } from './placement.ts';
 import { distributeSort } from './sort.ts';
 import type { Stages } from './stages.ts';
 import { readTable } from './table.ts';
 
 /**
  * The fragment that gives a relation's rows. Each operator asks how its input must be spread for it to be right on each
- * share, and adds to `stages` where rows have to move. None relies on how an earlier one left them, which is what lets
- * the scheduler merge and divide buckets freely.
+ * share, and adds to `stages` where rows have to move. Rows that an earlier shuffle has left in
+ * the right buckets stay there.
  */
 export function distribute(rel: Rel, need: OrderNeed, stages: Stages): Fragment {
   const rows = distributeOperator(rel, need, stages);
@@ -68,7 +69,8 @@ function distributeWindow(rel: Window, need: OrderNeed, stages: Stages): Fragmen
   const rows = distribute(input, windowNeed(rel, need), stages);
   const steps = [isGlobal ? 'compute windows' : `compute windows by ${namesOf(fieldsOf(...partition))}`];
   const reasons = isGlobal && !stages.oneTask ? [oneTaskBecause('a window with no PARTITION BY')] : [];
-  const placed = stages.shuffle(rows, stages.rows.of(input), partition);
+  const fields = partition.flatMap((key) => asField(key) ?? []);
+  const placed = alreadyTogether(rows, fields, stages) ?? stages.shuffle(rows, stages.rows.of(input), partition);
   return project(placed, rel.fields, rel.definitions, sql``, { steps, reasons, ordered: needsOrder });
 }
 

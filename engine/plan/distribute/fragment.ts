@@ -11,6 +11,7 @@ import {
   unique,
 } from '../algebra/expression.ts';
 import type { Join } from '../algebra/relation.ts';
+import type { Placement } from './placement.ts';
 
 /** A stage in the making: SQL that grows an operator at a time, until rows have to move. */
 export interface Fragment {
@@ -30,6 +31,8 @@ export interface Fragment {
   readonly mayMultiply: boolean;
   /** It only reads and filters, so any number of tasks may repeat it and get the same rows. */
   readonly repeatable: boolean;
+  /** Set if its first part has been shuffled. It holds for as long as no key is padded with NULL. */
+  readonly placement?: Placement;
   /** Set while the last thing that it does is this join, so that work can still be moved ahead of it. */
   readonly join?: { readonly rel: Join; readonly left: Fragment; readonly right: Fragment };
 }
@@ -65,6 +68,7 @@ export function over(
     choices: unique([...all((part) => part.choices), ...(notes.choices ?? [])]),
     ordered: !!notes.ordered || parts.some((part) => part.ordered),
     volatile,
+    placement: parts[0]?.placement,
     mayMultiply: !!notes.mayMultiply || parts.some((part) => part.mayMultiply),
     repeatable: !!notes.repeatable && !volatile && parts.every((part) => part.repeatable),
   };

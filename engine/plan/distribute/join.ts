@@ -2,16 +2,18 @@ import { digest } from '../../digest.ts';
 import type { Choice } from '../../model/stage.ts';
 import { formatBytes, sum } from '../../units.ts';
 import { bytesOf, cautiously } from '../algebra/estimate.ts';
-import { allOf, type Equality, textOf } from '../algebra/expression.ts';
+import { allOf, type Equality, fieldsOf, textOf } from '../algebra/expression.ts';
 import { type Join, keysBetween, onlyTests } from '../algebra/relation.ts';
-import { bucketsFor } from '../buckets.ts';
+import { type Bucketing, bucketsFor } from '../buckets.ts';
 import { oneTaskBecause } from '../unsupported.ts';
 import { distribute } from './distribute.ts';
 import { distinctRows, type Fragment, fenced, isSpread, noting } from './fragment.ts';
 import { joinFragments, labelOf } from './join-sql.ts';
-import { couldTakeKeys, mayPassKeys, passKeys } from './key-filter.ts';
+import { type KeyBound, withKeyBounds } from './key-bounds.ts';
+import { boundsThrough, couldTakeKeys, mayPassKeys, passKeys } from './key-filter.ts';
 import { ifSorted, type OrderNeed } from './order.ts';
-import { bucketSide, joinBuckets } from './shuffle-join.ts';
+import { placedKeys, undivided } from './placement.ts';
+import { bucketSide, joinBuckets, placementAfter } from './shuffle-join.ts';
 import { isLeftLighter, isWorthCopying, measured, type Operand, operandOf, type Side, smallAndBig } from './side.ts';
 import type { Output, Stages } from './stages.ts';
 
@@ -63,7 +65,9 @@ class JoinPlanner {
     const awaited = source || couldTakeKeys(this.#rel, other, stages) ? stages.awaitedSince(this.#start) : [];
 
     // Stored without waiting for the other side, so that all of a table's dimensions are read in one turn.
-    const needsStage = isSpread(given.fragment) && !stages.isCheapToRepeat(given.fragment);
+    const boundsMuch =
+      isUncertain(given) && this.#bounds(given).some(({ table }) => table.source.bytes > stages.limits.broadcastBytes);
+    const needsStage = boundsMuch || (isSpread(given.fragment) && !stages.isCheapToRepeat(given.fragment));
     const first = source ?? (needsStage && isWorthCopying(given, other, stages) ? this.#stored(given) : given);
     const second = stages.waiting(awaited, () => this.#side(other.which));
     return lighter === left ? [first, second] : [second, first];
@@ -92,7 +96,15 @@ class JoinPlanner {
     const stages = this.#stages;
     const output = stages.add(side.fragment, side.rows);
     stages.noteSides(output, this.#rel);
+    const keys = this.#bounds(side).map(({ key }) => key);
+    stages.askForValues(output, keys);
     return measured(side, output, stages);
+  }
+
+  /** What the side's keys could skip of the other's tables. */
+  #bounds({ which }: Side): KeyBound[] {
+    const other = operandOf(this.#rel, which === 'left' ? 'right' : 'left', this.#stages);
+    return boundsThrough(this.#rel, other, this.#stages);
   }
 
   #place(left: Side, right: Side): Fragment {
@@ -130,7 +142,9 @@ class JoinPlanner {
 
   #shuffled(given: Side, big: Side): Fragment {
     const stages = this.#stages;
-    const first = this.#bucketed(given, big);
+    const inPlace = this.#whereOneIs(big, given) ?? this.#whereOneIs(given, big);
+    if (inPlace) return inPlace;
+    const first = this.#waiting(() => this.#bucketed(given, big));
     const maySurprise = this.#isFree && given.copyable && isUncertain(given);
     const small = maySurprise ? measured(given, first, stages) : given;
     return this.#waiting(() => {
@@ -139,16 +153,42 @@ class JoinPlanner {
       const second = this.#bucketed(big, { ...small, output: first });
       const outputs = small.which === 'left' ? { left: first, right: second } : { left: second, right: first };
       const reason = `Both sides are shuffled by the key, because ${this.#whyShuffled(small)}.`;
-      return joinBuckets(this.#rel, outputs, reason, stages);
+      return joinBuckets(this.#rel, outputs, this.#keys, reason, stages);
     });
   }
 
   /** A side's stage of the shuffle. The first of the two decides the number of buckets. */
   #bucketed(side: Side, other: Operand & Pick<Side, 'output'>): Output {
     if (side.output?.bucketing) return side.output;
-    const bytes = sum([side, other], ({ rows, rel }) => bytesOf(cautiously(rows), rel.fields));
-    const bucketing = other.output?.bucketing ?? bucketsFor(bytes, this.#choice.id, this.#stages.settings);
+    const bucketing = other.output?.bucketing ?? this.#bucketsFor(side, other);
     return bucketSide(this.#rel, side, this.#keys, bucketing, this.#stages);
+  }
+
+  #bucketsFor(...sides: Operand[]): Bucketing {
+    const bytes = sum(sides, ({ rows, rel }) => bytesOf(cautiously(rows), rel.fields));
+    return bucketsFor(bytes, this.#choice.id, this.#stages.settings);
+  }
+
+  /** If an earlier shuffle has spread one side by the key, only the other moves. */
+  #whereOneIs(placed: Side, other: Side): Fragment | undefined {
+    const [rel, stages] = [this.#rel, this.#stages];
+    const { placement } = placed.fragment;
+    const keys = placedKeys(placed.fragment, placed.which, this.#keys);
+    if (!placement || !keys || rel.type === 'full' || other.output?.bucketing) return undefined;
+    const { bucketing } = placement;
+    if (bucketing.buckets < this.#bucketsFor(placed, other).buckets) return undefined;
+    const kept = undivided(placed.fragment, placement, fieldsOf(...keys.map((key) => key[placed.which])), stages);
+    if (!kept) return undefined;
+
+    const moved = this.#waiting(() => bucketSide(rel, other, keys, bucketing, stages));
+    const inOrder = <T>(own: T, others: T): [T, T] => (placed.which === 'left' ? [own, others] : [others, own]);
+    if (stages.hotRows(moved)) {
+      const [left, right] = inOrder(bucketSide(rel, placed, keys, bucketing, stages), moved);
+      const reason = `Both sides are shuffled by the key, because ${labelOf(other.rel)} has a hot one.`;
+      return joinBuckets(rel, { left, right }, keys, reason, stages);
+    }
+    const after = placementAfter(rel, keys, bucketing, []);
+    return { ...joinFragments(rel, ...inOrder(kept, stages.read(moved, 'partition'))), placement: after };
   }
 
   #whyShuffled({ copyable, rel, bytes }: Side): string {
@@ -159,7 +199,9 @@ class JoinPlanner {
 
   #chosen(small: Side, copy: Fragment, big: Side): Fragment {
     const why = `it is small (about ${formatBytes(small.bytes)})`;
-    return this.#copying(small, noting(copy, { choices: [this.#choice], repeatable: true }), big, why);
+    const { output } = small;
+    const fragment = output ? withKeyBounds(big.fragment, this.#bounds(small), output, this.#stages) : big.fragment;
+    return this.#copying(small, noting(copy, { choices: [this.#choice], repeatable: true }), { ...big, fragment }, why);
   }
 
   #copying(small: Side, copy: Fragment, big: Side, why: string): Fragment {

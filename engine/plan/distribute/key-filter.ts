@@ -17,6 +17,7 @@ import { equalTo } from '../algebra/join-order.ts';
 import { type Aggregate, type Join, keysBetween, type Rel } from '../algebra/relation.ts';
 import { type Fragment, from, namesOf, over, selectList } from './fragment.ts';
 import { labelOf } from './join-sql.ts';
+import { type KeyBound, keyBoundsOf, withKeyBounds } from './key-bounds.ts';
 import { isWorthCopying, type Operand, operandOf, SHUFFLE_COST, type Side, smallAndBig, tasksFor } from './side.ts';
 import type { Output, Stages } from './stages.ts';
 
@@ -32,6 +33,7 @@ export interface KeyFilter {
   /** Each left is a field of the rows that are filtered, and each right is computed from the source. */
   readonly keys: readonly Equality[];
   readonly source: Output;
+  readonly bounds: readonly KeyBound[];
   readonly choice: Choice;
   readonly reason: string;
 }
@@ -60,7 +62,7 @@ export function passKeys(join: Join, small: Side, other: Operand, choice: Choice
     const names = namesOf(fieldsOf(...keys.map((key) => key.left)));
     const source = `about ${formatCount(Math.ceil(small.rows.likely))} rows of ${labelOf(small.rel)}`;
     const reason = `${labelOf(rel)} is filtered on ${names} by the keys of ${source}, because few of its rows can match.`;
-    const filter = { keys, source: known(small.output), choice, reason };
+    const filter = { keys, source: known(small.output), bounds: keyBoundsOf({ rel, keys }), choice, reason };
     stages.keyFilters.set(rel, [...(stages.keyFilters.get(rel) ?? []), filter]);
     stages.rows.scale(rel, share);
   }
@@ -69,7 +71,9 @@ export function passKeys(join: Join, small: Side, other: Operand, choice: Choice
   if (kept > 0 && (join.type === 'inner' || join.type === 'semi')) stages.rows.scale(join, 1 / kept);
 }
 
-export function withKeyFilter(rows: Fragment, { keys, source, choice, reason }: KeyFilter, stages: Stages): Fragment {
+export function withKeyFilter(given: Fragment, filter: KeyFilter, stages: Stages): Fragment {
+  const { keys, source, bounds, choice, reason } = filter;
+  const rows = withKeyBounds(given, bounds, source, stages);
   const wanted = stages.read(source, 'whole');
   const query = sql`SELECT ${selectList(rows.fields)} FROM ${from(rows)} SEMI JOIN ${from(wanted)} ON ${allOf(keys.map(equal))}`;
   return over([rows, wanted], query, rows.fields, { reasons: [reason], choices: [choice] });
@@ -92,14 +96,23 @@ function gainfulTargets(join: Join, small: Operand, other: Operand, stages: Stag
   });
 }
 
+/** The tables of the other side that the small side's keys could bound. */
+export function boundsThrough(join: Join, other: Operand, stages: Stages): KeyBound[] {
+  return targetsOf(join, other, 0, stages).flatMap(keyBoundsOf);
+}
+
 function largeTargets(join: Join, other: Operand, moved: number, stages: Stages): Target[] {
+  return targetsOf(join, other, moved, stages).filter((target) => target.moved > stages.limits.tinyBytes);
+}
+
+function targetsOf(join: Join, other: Operand, moved: number, stages: Stages): Target[] {
   const mayDrop = other.copyable || join.type === 'semi';
   if (!mayDrop || join.conditions.some(({ fallible, volatile }) => fallible || volatile)) return [];
   const small = other.which === 'left' ? join.right : join.left;
   const keys = keysBetween(other.rel.fields, small.fields, join.conditions).filter(
     (key) => !key.nullsMatch && asField(key.left),
   );
-  return targetsIn({ rel: other.rel, keys, moved }, stages).filter((target) => target.moved > stages.limits.tinyBytes);
+  return targetsIn({ rel: other.rel, keys, moved }, stages);
 }
 
 function matchedShare({ rel, keys }: Target, small: Operand, stages: Stages): number {

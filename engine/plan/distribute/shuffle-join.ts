@@ -1,11 +1,12 @@
 import { known } from '../../errors.ts';
 import { estimate } from '../algebra/estimate.ts';
-import { allOf, castTo, type Equality, fieldsOf, sql } from '../algebra/expression.ts';
+import { allOf, asField, castTo, type Equality, fieldsOf, sql } from '../algebra/expression.ts';
 import { type Join, keysBetween } from '../algebra/relation.ts';
 import type { Bucketing } from '../buckets.ts';
 import { concatenate } from './distribute.ts';
 import { distinctRows, type Fragment, project } from './fragment.ts';
 import { joinFragments, labelOf } from './join-sql.ts';
+import type { Placement } from './placement.ts';
 import type { Side } from './side.ts';
 import { hashBucket, type Output, type Stages } from './stages.ts';
 
@@ -39,13 +40,16 @@ export function bucketSide(
 export function joinBuckets(
   rel: Join,
   outputs: Record<Side['which'], Output>,
+  keys: readonly Equality[],
   reason: string,
   stages: Stages,
 ): Fragment {
   const { left, right } = outputs;
   if (rel.type !== 'full') {
     const rightSpread = rel.type === 'inner' && !rel.asof ? 'divisible' : 'partition';
-    return joinFragments(rel, stages.read(left, 'divisible'), stages.read(right, rightSpread), reason);
+    const joined = joinFragments(rel, stages.read(left, 'divisible'), stages.read(right, rightSpread), reason);
+    const divisible = rightSpread === 'divisible' ? [left, right] : [left];
+    return { ...joined, placement: placementAfter(rel, keys, known(left.bucketing), divisible) };
   }
   const [hotLeft, hotRight] = [stages.hotRows(left), stages.hotRows(right)];
   if (hotLeft === undefined || hotRight === undefined || hotLeft + hotRight === 0 || allOf(rel.conditions).volatile) {
@@ -54,6 +58,20 @@ export function joinBuckets(
   return hotLeft >= hotRight
     ? inTwoHalves(rel, left, right, stages)
     : inTwoHalves({ ...rel, left: rel.right, right: rel.left }, right, left, stages);
+}
+
+/** Where the rows of a join are, if its sides were bucketed by these keys. */
+export function placementAfter(
+  { type }: Join,
+  keys: readonly Equality[],
+  bucketing: Bucketing,
+  divisible: readonly Output[],
+): Placement {
+  const hashed = keys.map((key) => {
+    const sides = type === 'inner' ? [key.left, key.right] : [key.left];
+    return { type: key.type, fields: sides.flatMap((side) => asField(side) ?? []) };
+  });
+  return { keys: hashed, bucketing, divisible, scattersNulls: type !== 'inner' && type !== 'semi' };
 }
 
 /** A full join cannot divide a bucket, but it is a left join plus an anti join, and each of those can. */

@@ -6,6 +6,7 @@ import { nodesBelow, type Sort } from '../algebra/relation.ts';
 import { type Bucketing, bucketsFor } from '../buckets.ts';
 import { oneTaskBecause } from '../unsupported.ts';
 import { distribute } from './distribute.ts';
+import { firstRows, isRowByRow, onlySplitTable } from './first-rows.ts';
 import { type Fragment, from, isSpread, namesOf, noting, over, project } from './fragment.ts';
 import { ifSorted, inOrder, type OrderNeed } from './order.ts';
 import type { Output, Stages } from './stages.ts';
@@ -13,7 +14,7 @@ import type { Output, Stages } from './stages.ts';
 /** More than this is sorted by range. */
 const ONE_SORT_BYTES = 64 * MB;
 const SAMPLES_PER_BUCKET = 100;
-/** LIMIT with no ORDER BY gives the first rows of a table up to this size, and any rows of a larger one. */
+/** LIMIT with no ORDER BY gives the first rows of a UNION ALL of tables up to this size, and any rows of larger ones. */
 const FIRST_ROWS_BYTES = 1 * GB;
 /** ORDER BY puts values of these types through a function, so that 30 hours is more than a day. `create_sort_key` does not. */
 const COMPARED_AS: Record<string, string> = {
@@ -40,8 +41,11 @@ export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Frag
   if (!isSpread(rows)) return sorted(rows);
   const given = stages.rows.of(input);
   if (limit !== undefined) {
+    const table = keys.length === 0 ? onlySplitTable(rows) : undefined;
+    const own = take(rows, rows.fields, limit + offset, 0);
+    if (table) return sorted(firstRows(own, table, limit + offset, stages));
     const tops = through(given, (count) => Math.min(count, (limit + offset) * countTasks(count)));
-    return sorted(stages.gather(take(rows, rows.fields, limit + offset, 0), tops));
+    return sorted(stages.gather(own, tops));
   }
   if (need === 'exact' || offset > 0 || !keys[0]) return sorted(stages.gather(rows, given));
 
@@ -63,8 +67,9 @@ export function distributeSort(rel: Sort, need: OrderNeed, stages: Stages): Frag
   return sorted(noting(stages.read(ranges, 'partition'), { reasons }));
 }
 
-function inputNeed({ input, keys, offset }: Sort, stages: Stages): OrderNeed {
+function inputNeed({ input, keys, limit, offset }: Sort, stages: Stages): OrderNeed {
   if (keys.length > 0) return 'any';
+  if (limit !== undefined && isRowByRow(input)) return 'parts';
   const isHuge = [...nodesBelow(input)].some((node) => node.kind === 'table' && node.source.bytes > FIRST_ROWS_BYTES);
   return isHuge && offset === 0 && !stages.oneTask ? ifSorted(input) : inOrder(input);
 }

@@ -1,9 +1,10 @@
 import { digest } from '../../digest.ts';
+import { known } from '../../errors.ts';
 import type { Column } from '../../model/column.ts';
 import { BUCKET, type Spread, type Stage, type StageSize } from '../../model/stage.ts';
 import { sum } from '../../units.ts';
 import { bytesOf, cautiously, type Estimate, estimate } from '../algebra/estimate.ts';
-import { columnsOf, type Expression, type Field, sql, textOf, unique } from '../algebra/expression.ts';
+import { asField, columnsOf, type Expression, type Field, sql, textOf, unique } from '../algebra/expression.ts';
 import type { Common, Join, Rel } from '../algebra/relation.ts';
 import { type Bucketing, bucketsFor } from '../buckets.ts';
 import { type Limits, limitsOf } from '../limits.ts';
@@ -156,6 +157,12 @@ export class Stages {
     return this.read(output, 'whole');
   }
 
+  /** Has a stage's size come with the values of these fields. */
+  askForValues(output: Output, fields: readonly Field[]): void {
+    const keyColumns = unique(fields.map(({ id }) => id));
+    if (keyColumns.length > 0) this.outputs.set(output.stage.id, { ...output, stage: { ...output.stage, keyColumns } });
+  }
+
   /** Notes that one side of a join has been stored in the hope of broadcasting it. */
   noteSides({ stage }: Output, { left, right }: Join): void {
     const bytes = [left, right].map((side) => bytesOf(estimate(side).most, side.fields));
@@ -167,7 +174,19 @@ export class Stages {
   shuffle(fragment: Fragment, rows: Estimate, keys: readonly Expression[]): Fragment {
     const isTiny = this.adapts && bytesOf(rows.most, fragment.fields) <= this.limits.tinyBytes;
     if (!isSpread(fragment) || keys.length === 0 || isTiny) return this.gather(fragment, rows);
-    return this.readStored(this.bucket(fragment, rows, keys), 'partition');
+    return this.readBuckets(this.bucket(fragment, rows, keys), keys);
+  }
+
+  /** A stage that `bucket` has made with these keys. */
+  readBuckets(output: Output, keys: readonly Expression[]): Fragment {
+    const rows = this.readStored(output, 'partition');
+    const fields = keys.flatMap((key) => asField(key) ?? []);
+    if (!isSpread(rows) || fields.length < keys.length) return rows;
+    const hashed = fields.map((field) => ({ type: field.type, fields: [field] }));
+    return {
+      ...rows,
+      placement: { keys: hashed, bucketing: known(output.bucketing), divisible: [], scattersNulls: false },
+    };
   }
 
   bucket(fragment: Fragment, rows: Estimate, keys: readonly Expression[]): Output {
