@@ -35,6 +35,9 @@ interface Database {
 /** All that may change once the configuration is locked. A job is one SELECT, so it can change none of them. */
 const ADJUSTABLE = ['threads', 'memory_limit', 'preserve_insertion_order', 'disabled_optimizers', ...PROFILE_SETTINGS];
 
+/** It ends in an internal error on the top rows of a Parquet split, which has a filter by row number. */
+const FAULTY_OPTIMIZER = 'late_materialization';
+
 /** Starting DuckDB takes longer than a small task, and a worker's tasks go back and forth among a few sets of files. */
 const KEPT_OPEN = 4;
 
@@ -101,7 +104,7 @@ function tuningSql({ threads, memoryBytes, ordered = true, joinsAsWritten }: Dat
     SET GLOBAL threads = ${threads};
     SET GLOBAL memory_limit = '${Math.floor(memoryBytes)}B';
     SET GLOBAL preserve_insertion_order = ${ordered};
-    SET GLOBAL disabled_optimizers = '${joinsAsWritten ? 'join_order' : ''}'`;
+    SET GLOBAL disabled_optimizers = '${[FAULTY_OPTIMIZER, ...(joinsAsWritten ? ['join_order'] : [])].join()}'`;
 }
 
 /** By real paths, since a link may have been moved by the time that an instance is used again. */
