@@ -2,15 +2,12 @@ import { known } from '../engine/errors.ts';
 import type { JobInput } from '../index.ts';
 import * as inputs from './inputs.ts';
 import { LOG_CASES } from './logs.ts';
-import { tpchCases } from './tpch.ts';
 
 export interface Case {
   readonly name: string;
   readonly sql: string;
   readonly tables: Readonly<Record<string, inputs.Input>>;
-  /** The most that fanjoin should take, in multiples of DuckDB's time. */
-  readonly target?: number;
-  readonly settings?: Pick<JobInput, 'strategy'>;
+  readonly settings?: Pick<JobInput, 'strategy' | 'splitSize'>;
   /** Write a folder of Parquet, not one CSV file. */
   readonly parquet?: boolean;
   /** Time a second run, with the cache, after this has been added to `transactions`. */
@@ -26,6 +23,7 @@ export interface Case {
 const { users, transactions, products, newTransactions } = inputs;
 const tables = { users, transactions };
 const shuffle = { strategy: 'shuffle' } as const;
+const fannedOut = { splitSize: '128MB' };
 const perProduct = (value: string): string =>
   `SELECT product_id, ${value} AS locations FROM transactions LEFT JOIN users USING (user_id) GROUP BY product_id`;
 
@@ -40,57 +38,55 @@ const perUser = {
   sql: 'SELECT user_id, count(*) AS n, sum(amount) AS spent FROM transactions GROUP BY user_id',
   tables: { transactions },
 };
+const PER_CATEGORY =
+  'SELECT category, sum(amount) AS revenue FROM transactions JOIN products USING (product_id) GROUP BY category';
+const smallFiles = { sql: PER_CATEGORY, tables: { transactions: inputs.smallParquetFiles, products } };
+const revenueOf = (input: inputs.Input): Pick<Case, 'sql' | 'tables'> => ({
+  sql: 'SELECT product_id, count(*) AS n, sum(amount) AS revenue FROM transactions GROUP BY product_id',
+  tables: { transactions: input },
+});
 
 export const CASES: readonly Case[] = [
-  { name: 'join-shuffle', ...distinct, settings: shuffle, target: 1.8, peers: true },
-  { name: 'join', ...distinct, target: 1.3, peers: true },
+  { name: 'join-shuffle', ...distinct, settings: shuffle, peers: true },
+  { name: 'join', ...distinct, peers: true },
   { name: 'join-typescript', ...distinct, module: 'examples/left-join-mapreduce/job.ts', peers: true },
   { name: 'join-shuffle-twice', ...withoutBitmaps, settings: shuffle },
-  { name: 'tiny', ...distinct, scale: 1e-6, target: 4 },
-  { name: 'counts', ...counts, target: 2 },
-  { name: 'counts-1%-more', ...counts, rerun: { adding: newTransactions }, target: 0.5 },
+  { name: 'tiny', ...distinct, scale: 1e-6 },
+  { name: 'counts', ...counts },
+  { name: 'counts-1%-more', ...counts, rerun: { adding: newTransactions } },
   { name: 'counts-unchanged', ...counts, rerun: {} },
   { name: 'join-shuffle-1%-more', ...distinct, settings: shuffle, rerun: { adding: newTransactions } },
   { name: 'join-shuffle-unchanged', ...distinct, settings: shuffle, rerun: {} },
-  {
-    name: 'map-side-join',
-    sql: 'SELECT category, sum(amount) AS revenue FROM transactions JOIN products USING (product_id) GROUP BY category',
-    tables: { transactions, products },
-    target: 2,
-  },
-  { name: 'wide-join', ...wide, target: 2 },
+  { name: 'map-side-join', sql: PER_CATEGORY, tables: { transactions, products } },
+  { name: 'wide-join', ...wide },
   { name: 'wide-join-shuffle', ...wide, settings: shuffle },
-  { name: 'many-groups', ...perUser, target: 2 },
+  { name: 'many-groups', ...perUser },
   { name: 'many-groups-shuffle', ...perUser, settings: shuffle },
-  { name: 'skew', ...skewed, target: 2 },
+  { name: 'skew', ...skewed },
   { name: 'skew-shuffle', ...skewed, settings: shuffle },
-  { name: 'integer-keys', ...integers, target: 2 },
+  { name: 'integer-keys', ...integers },
   { name: 'integer-keys-shuffle', ...integers, settings: shuffle },
-  { name: 'join-jsonl', ...distinct, tables: { users, transactions: known(inputs.formats.jsonl) }, target: 2 },
+  { name: 'join-jsonl', ...distinct, tables: { users, transactions: known(inputs.formats.jsonl) } },
   ...Object.entries({ ...inputs.formats, ...inputs.packedFormats }).map(([name, input]) => ({
     name,
-    sql: 'SELECT product_id, count(*) AS n, sum(amount) AS revenue FROM transactions GROUP BY product_id',
-    tables: { transactions: input },
-    target: input.pack ? undefined : 2,
+    ...revenueOf(input),
   })),
-  {
-    name: 'small-parquet-files',
-    sql: 'SELECT category, sum(amount) AS revenue FROM transactions JOIN products USING (product_id) GROUP BY category',
-    tables: { transactions: inputs.smallParquetFiles, products },
-    target: 1.6,
-  },
+  { name: 'small-parquet-files', ...smallFiles },
+  { name: 'small-parquet-files-fanned-out', ...smallFiles, settings: fannedOut },
   ...LOG_CASES,
+  ...Object.entries(inputs.formats).map(([name, input]) => ({
+    name: `${name}-fanned-out`,
+    ...revenueOf(input),
+    settings: fannedOut,
+  })),
   {
     name: 'many-types',
     sql: 'SELECT sensor, max(taken), max(level), sum(price), count_if(valid) FROM readings GROUP BY sensor',
     tables: { readings: inputs.readings },
-    target: 2,
   },
   {
     name: 'american-dates',
     sql: 'SELECT day, sum(amount) AS revenue FROM transactions GROUP BY day',
     tables: { transactions: inputs.americanDates },
-    target: 2,
   },
-  ...tpchCases(),
 ];

@@ -4,12 +4,13 @@ import { buildSync } from 'esbuild';
 import { literal } from '../engine/duckdb/sql-text.ts';
 import { createStore } from '../engine/store/index.ts';
 import type { Receipt } from '../index.ts';
+import { answerAt } from './answers.ts';
 import type { Case } from './cases.ts';
 import { FORMATS, type Input, readerOf } from './inputs.ts';
 import { type Measurement, measure } from './measure.ts';
 
 /** Compiled ahead, so that neither side pays for compiling TypeScript. */
-const PROCESSES = 'dist/bench';
+export const PROCESSES = 'dist/bench';
 
 export interface Setting {
   /** Where the inputs were generated. */
@@ -27,7 +28,7 @@ export interface Contender extends Measurement {
 }
 
 export function compileProcesses(): void {
-  const entryPoints = ['bench/processes/duckdb.ts', 'bench/processes/library.ts'];
+  const entryPoints = ['bench/processes/*.ts'];
   buildSync({ entryPoints, outdir: PROCESSES, format: 'esm', platform: 'node' });
 }
 
@@ -87,31 +88,24 @@ async function runJob(
 }
 
 async function tableOf(inputs: readonly Input[], { data, s3 }: Setting): Promise<object> {
-  const [{ columns, format, declared }] = inputs as [Input];
+  const [{ columns, format }] = inputs as [Input];
   const paths = inputs.map(({ path }) => join(data, path));
   if (s3) for (const path of paths) await upload(path, `${s3}${path}`);
   return {
     path: paths.map((path) => `${s3 ?? ''}${path}`),
     ...(!FORMATS[format].header && { columns: Object.keys(columns) }),
-    ...(declared && { types: columns }),
   };
 }
 
-async function upload(local: string, remote: string): Promise<void> {
+export async function upload(local: string, remote: string): Promise<void> {
   const store = createStore();
   if (statSync(local).isDirectory())
     for (const name of readdirSync(local)) await upload(join(local, name), `${remote}/${name}`);
   else if (!(await store.head(remote))) await store.write(remote, { concat: [local] });
 }
 
-async function download(remote: string, local: string): Promise<void> {
+export async function download(remote: string, local: string): Promise<void> {
   const store = createStore();
   if (!remote.endsWith('/')) await store.write(local, { concat: [remote] });
   else for await (const { path } of store.list(remote)) await download(path, join(local, path.slice(remote.length)));
-}
-
-function answerAt(path: string): string {
-  return path.endsWith('.csv')
-    ? `read_csv(${literal(path)}, header = true, all_varchar = true)`
-    : `read_parquet(${literal(path)})`;
 }

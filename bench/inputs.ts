@@ -1,4 +1,4 @@
-import { createReadStream, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { createReadStream, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { finished } from 'node:stream/promises';
 import type { DuckDBConnection } from '@duckdb/node-api';
@@ -21,8 +21,6 @@ export interface Input {
   readonly extension?: string;
   /** Makes fanjoin's file from one in `format`. DuckDB has no reader for it, and so reads that one. */
   readonly pack?: packers.Packer;
-  /** Give fanjoin the types too, where a specification fixes them. */
-  readonly declared?: boolean;
 }
 
 const text = (options: string, header: boolean) => ({
@@ -35,7 +33,6 @@ const text = (options: string, header: boolean) => ({
 export const FORMATS = {
   tsv: text("delim '\t'", false),
   csv: text("delim ','", true),
-  pipes: text("delim '|'", false),
   gzip: text("delim ',', compression 'gzip'", true),
   american: text("delim ',', dateformat '%m/%d/%Y'", true),
   zstd: text("delim ',', compression 'zstd'", true),
@@ -202,11 +199,10 @@ export async function generate(input: Input, folder: string, scale: number, duck
   renameSync(partial, path);
 }
 
-/** Brings the input into the file cache, or whoever went first would pay for the disk. */
-export async function warm({ path, files }: Input, folder: string): Promise<void> {
-  const root = join(folder, path);
-  for (const name of files ? readdirSync(root) : ['']) {
-    await finished(createReadStream(join(root, name), { highWaterMark: MB }).resume());
+/** Brings a file or folder into the file cache, or whoever went first would pay for the disk. */
+export async function warmPath(path: string): Promise<void> {
+  for (const name of statSync(path).isDirectory() ? readdirSync(path) : ['']) {
+    await finished(createReadStream(join(path, name), { highWaterMark: MB }).resume());
   }
 }
 

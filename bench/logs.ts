@@ -77,7 +77,7 @@ function logCase(format: keyof typeof LOG_FORMATS, line: string, rows: number, s
     files: 500,
     extension: { 's3-access': 'log', cloudtrail: 'json.gz' }[format as string] ?? 'log.gz',
   };
-  return { name: format, sql, tables: { log: input }, target: 2 };
+  return { name: format, sql, tables: { log: input } };
 }
 
 export const LOG_CASES: readonly Case[] = [

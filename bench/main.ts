@@ -1,19 +1,23 @@
-// npm run bench -- [PATTERN] [--scale 1] [--repeat 1] [--minio] [--library] [--no-peers] [--stages] [--data FOLDER]
-import { mkdtempSync, rmSync } from 'node:fs';
+// npm run bench -- [PATTERN] [--scale 1] [--repeat 1] [--data FOLDER] [--prepare] [--no-peers]
+//   for cases: [--minio] [--library] [--stages]; for suites: [--queries PATTERN]
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { DuckDBInstance } from '@duckdb/node-api';
-import { createStore } from '../engine/store/index.ts';
 import { formatBytes, sum } from '../engine/units.ts';
 import type { Receipt } from '../index.ts';
 import { LOOPBACK_ONLY } from '../scripts/loopback.ts';
 import { startMinio } from '../scripts/minio.ts';
+import { checksumOf } from './answers.ts';
 import { CASES, type Case } from './cases.ts';
 import { compileProcesses, inputsOf, runDuckdb, runFanjoin, type Setting } from './contenders.ts';
-import { generate, warm } from './inputs.ts';
+import { generate, warmPath } from './inputs.ts';
 import type { Measurement } from './measure.ts';
 import { runPeers } from './peers.ts';
+import { inScratch } from './scratch.ts';
+import { compareSuite } from './suites/compare.ts';
+import { make } from './suites/data.ts';
+import { SUITES } from './suites/suites.ts';
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
@@ -24,54 +28,77 @@ const { values: flags, positionals } = parseArgs({
     minio: { type: 'boolean', default: false },
     library: { type: 'boolean', default: false },
     'no-peers': { type: 'boolean', default: false },
+    prepare: { type: 'boolean', default: false },
+    queries: { type: 'string' },
     stages: { type: 'boolean', default: false },
   },
 });
 const pattern = new RegExp(`^(${positionals.join('|') || '.*'})$`);
+const cases = CASES.filter(({ name }) => pattern.test(name));
+const suites = SUITES.filter(({ name }) => pattern.test(name));
+if (cases.length + suites.length === 0) {
+  throw new Error(`Nothing matches. There are ${[...SUITES, ...CASES].map(({ name }) => name).join(', ')}.`);
+}
 const duckdb = await (await DuckDBInstance.create()).connect();
+const dataAt = (scale = Number(flags.scale)): string => join(flags.data, `scale-${scale}`);
+const making = { data: dataAt(), scale: Number(flags.scale), duckdb };
+
+for (const suite of suites) await make(suite.data, making);
+for (const benchmark of cases) {
+  const { scale = making.scale } = benchmark;
+  for (const [, inputs] of inputsOf(benchmark))
+    for (const input of inputs) await generate(input, dataAt(scale), scale, duckdb);
+}
+if (flags.prepare) process.exit();
 
 Object.assign(process.env, LOOPBACK_ONLY);
-await using minio = flags.minio ? await startMinio() : undefined;
+await using minio = flags.minio || suites.some((suite) => suite.minio) ? await startMinio() : undefined;
 Object.assign(process.env, minio?.env);
 await minio?.createBucket('bench');
+const s3 = minio && 's3://bench';
 compileProcesses();
 
 console.log(
   `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}, scale ${flags.scale}, median of ${flags.repeat}`,
 );
-console.log(
-  `fanjoin through the ${flags.library ? 'library' : 'command'} on ${minio ? 'MinIO' : 'a folder'}; the others on a folder\n`,
-);
-console.log('| Case | Time | CPU | Largest process | DuckDB time | CPU | Memory | Ratio | Target |');
-console.log('|---|--:|--:|--:|--:|--:|--:|--:|---|');
-
 const notes: string[] = [];
 const withPeers: { benchmark: Case; seconds: number; baseline: number; checksum: string; data: string }[] = [];
-for (const benchmark of CASES.filter(({ name }) => pattern.test(name))) await compare(benchmark);
-if (!flags['no-peers']) await comparePeers();
-console.log(`\n${notes.join('\n')}`);
+
+for (const suite of suites) {
+  const queries = flags.queries === undefined ? undefined : new RegExp(flags.queries);
+  const options = { ...making, repeat: Number(flags.repeat), queries, peers: !flags['no-peers'], s3 };
+  for (const answer of await compareSuite(suite, options)) {
+    console.log(`The answer to ${answer} is not DuckDB's.`);
+    process.exitCode = 1;
+  }
+}
+if (cases.length > 0) await compareCases();
+
+async function compareCases(): Promise<void> {
+  const how = `through the ${flags.library ? 'library' : 'command'} on ${flags.minio ? 'MinIO' : 'a folder'}`;
+  console.log(`\nfanjoin ${how}; the others on a folder\n`);
+  console.log('| Case | Time | CPU | Largest process | DuckDB time | CPU | Memory | Ratio |');
+  console.log('|---|--:|--:|--:|--:|--:|--:|--:|');
+  for (const benchmark of cases) await compare(benchmark);
+  if (!flags['no-peers']) await comparePeers();
+  console.log(`\n${notes.join('\n')}`);
+}
 
 async function compare(benchmark: Case): Promise<void> {
-  const scale = benchmark.scale ?? Number(flags.scale);
-  const data = join(flags.data, `scale-${scale}`);
-  for (const input of inputsOf(benchmark).flatMap(([, inputs]) => inputs)) {
-    await generate(input, data, scale, duckdb);
-    await warm(input, data);
-  }
+  const data = dataAt(benchmark.scale);
+  for (const [, inputs] of inputsOf(benchmark)) for (const { path } of inputs) await warmPath(join(data, path));
 
   const rounds: Round[] = [];
   for (let round = 0; round < Number(flags.repeat); round++)
     rounds.push(
-      await inScratch((scratch) =>
-        runBoth(benchmark, { data, scratch, library: flags.library, s3: minio && 's3://bench' }),
+      await inScratch(data, s3, (scratch) =>
+        runBoth(benchmark, { data, scratch, library: flags.library, s3: flags.minio ? s3 : undefined }),
       ),
     );
   const ours = median(rounds.map((round) => round.ours));
   const theirs = median(rounds.map((round) => round.theirs));
   const ratio = ours.seconds / theirs.seconds;
-  const verdict =
-    benchmark.target === undefined ? '' : `${benchmark.target}, ${ratio <= benchmark.target ? 'met' : 'missed'}`;
-  console.log(`| ${benchmark.name} | ${cells(ours)} | ${cells(theirs)} | ${ratio.toFixed(2)} | ${verdict} |`);
+  console.log(`| ${benchmark.name} | ${cells(ours)} | ${cells(theirs)} | ${ratio.toFixed(2)} |`);
   if (flags.stages)
     for (const stage of ours.receipt.stages)
       console.log(
@@ -98,7 +125,7 @@ interface Round {
 async function runBoth(benchmark: Case, setting: Setting): Promise<Round> {
   const theirs = await runDuckdb(benchmark, setting);
   const ours = await runFanjoin(benchmark, setting);
-  const checksum = await checksumOf(theirs.answer);
+  const checksum = await checksumOf(theirs.answer, duckdb);
   await checkAnswer(ours.answer, checksum, `fanjoin's answer to ${benchmark.name}`);
   return { ours, theirs, checksum };
 }
@@ -106,13 +133,13 @@ async function runBoth(benchmark: Case, setting: Setting): Promise<Round> {
 async function comparePeers(): Promise<void> {
   const [first] = withPeers;
   if (!first) return;
-  await inScratch(async (scratch) => {
+  await inScratch(first.data, undefined, async (scratch) => {
     const peers = await runPeers(join(first.data, 'users.tsv'), join(first.data, 'transactions.tsv'), scratch);
     if (peers.length === 0)
       notes.push('For Spark and Hadoop too: micromamba install -c conda-forge pyspark=4.1 openjdk=17');
     for (const peer of peers) {
       await checkAnswer(peer.answer, first.checksum, `${peer.name}'s answer`);
-      console.log(`| join on ${peer.name} | ${cells(peer)} | | | | ${(peer.seconds / first.baseline).toFixed(2)} | |`);
+      console.log(`| join on ${peer.name} | ${cells(peer)} | | | | ${(peer.seconds / first.baseline).toFixed(2)} |`);
       const speeds = withPeers.map(
         ({ benchmark, seconds }) => `${benchmark.name} ${(peer.seconds / seconds).toFixed(1)}`,
       );
@@ -121,31 +148,10 @@ async function comparePeers(): Promise<void> {
   });
 }
 
-/** The same for the same rows in any order. Fractions count to 9 digits, since a floating-point sum depends on order. */
-async function checksumOf(rows: string): Promise<string> {
-  const value = `CASE WHEN regexp_full_match(COLUMNS(*)::VARCHAR, '-?\\d+\\.\\d{5,}') THEN printf('%.8e', COLUMNS(*)::VARCHAR::DOUBLE) ELSE COLUMNS(*)::VARCHAR END`;
-  return String(
-    (
-      await duckdb.runAndReadAll(`SELECT count(*), sum(hash(*COLUMNS(*))) FROM (SELECT ${value} FROM ${rows})`)
-    ).getRowsJS(),
-  );
-}
-
 async function checkAnswer(rows: string, expected: string, whose: string): Promise<void> {
-  const actual = await checksumOf(rows);
+  const actual = await checksumOf(rows, duckdb);
   if (actual !== expected)
     throw new Error(`${whose} is not DuckDB's: rows and checksum are ${actual}, not ${expected}.`);
-}
-
-async function inScratch<T>(work: (scratch: string) => Promise<T>): Promise<T> {
-  const scratch = mkdtempSync(join(flags.data, 'run-'));
-  try {
-    return await work(scratch);
-  } finally {
-    rmSync(scratch, { recursive: true });
-    const store = createStore();
-    if (minio) for await (const { path } of store.list(`s3://bench${scratch}`)) await store.delete([path]);
-  }
 }
 
 function median<T extends Measurement>(measurements: readonly T[]): T {
