@@ -144,7 +144,7 @@ const CASES = [
     /"1,200" may have a thousands.*since k has decimal commas/,
   ],
   ['a sum of what a late word makes text', late('9.50', 'abc'), 'SELECT sum(v) FROM t', /v is text because of "abc"/],
-  ['a late JSON key', `${lateJson('5')}{"k":2,"err":"x"}\n`, 'SELECT count(err) FROM t', /JSON key.*tables\.t\.types/],
+  ['a late JSON key', `${lateJson('5')}{"k":2,"err":"x"}\n`, 'SELECT count(err) FROM t', ['1']],
   ['day or month first', 'k,v\n1,01/02/2024\n', ALL, /"01\/02\/2024" may have its day or its month first.*dateFormat/s],
   [
     'month first, shown late',

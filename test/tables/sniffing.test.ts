@@ -61,6 +61,9 @@ test.each([
   ['a header with a blank name, and a blank line', ',a,b\n\nx,y,z\n', ['column0 a b', 'x y z']],
   ['a comment as wide as the table', `# gauge 4, "north\n#\n${BODY}`, ROWS, 2],
   ['comments with no space', `#Version: 1\n#Made by a, b, c\n${BODY}`, ROWS, 2],
+  ["Excel's line that gives the delimiter", 'sep=;\nk;v\na,b;c\n', ['k v', 'a,b c'], 1],
+  ['a title of one word', `Sales\n${BODY.replaceAll(',', ';')}`, ROWS, 1],
+  ['a preamble of pairs', 'Account;7\nFrom;May\nid;v;w\n1;a;b\n', ['id v w', '1 a b'], 2],
   ['a title', `Sales report\n${BODY}`, ROWS, 1],
   ['a title above semicolons', `Sales, by shop\n${BODY.replaceAll(',', ';')}`, ROWS, 1],
   ['a title with commas', `Sales, by shop, 2024\n\n${BODY}`, ROWS, 2],
@@ -88,6 +91,7 @@ test.each([
   ['Our staff\nname;city\nAnn;Rome\n', /"Our staff" may be a title/, { skipRows: 1 }, 1],
   ['Who,,How much\nid,name,v\n1,Ann,2\n', /may be a title.*skipRows: 1/s, { skipRows: 1 }, 1],
   ['k,v\n,kg\na,1\nb,2\n', /line 2.* looks like units.*skipRows: 2/s, { skipRows: 2, columns: ['k', 'v'] }, 2],
+  ['{"a":1,"b":2}\n', /looks like JSON.*format: jsonl/s, { format: 'jsonl' }, 1],
   ['a;b,c\nd;e,f\n', /delimiter may be ";" or ","/, { delimiter: ',' }, 1],
 ])('%j is asked about', async (content, question, answer, count) => {
   await expect(read(content)).rejects.toThrow(question);

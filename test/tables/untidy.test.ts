@@ -131,6 +131,8 @@ describe('JSON', () => {
   test.each([
     ['objects that run on', '{"v":1,"s":"}{"}{"v":2} {"v":3}', 'sum(v)', '6'],
     ['some lines that run on', '{"v":1}\n{"v":2}{"v":3}\n{"v":4}\n', 'sum(v)', '10'],
+    ['a later object over two lines', '{"v":1}\n{"v":2,\n"w":0}\n{"v":3}\n', 'sum(v)', '6'],
+    ['a comma after each', '{"v":1},\n{"v":2},\n{"v":3}\n', 'sum(v)', '6'],
     ['a document of long lines', `{"all":[${long},\n${long}\n]}\n`, 'sum(len("all"))', '6000'],
     ['a key in another case in another file', { a: '{"qty":2}\n', b: '{"Qty":5}\n' }, 'sum(qty)', '7'],
     ['a key in another case, late', `${many('{"qty":1}')}{"QTY" : 5}\n`, 'sum(qty)', '9005'],
@@ -145,6 +147,11 @@ describe('JSON', () => {
       const { result } = await runInProcess({ sql: `SELECT ${select} FROM t`, tables: { t }, splitSize });
       expect(await sortedLines(result)).toEqual([expected]);
     }
+  });
+
+  test('an object that is cut short takes no other of its line with it', async () => {
+    const { rows } = await read('{"v":1}\n{"v":2}{"v":3}{"v":', { name: 'a.jsonl', maxBadRows: 1 });
+    expect(rows.flat()).toEqual(['1', '2', '3']);
   });
 
   test('a first line that is cut short is one bad row', async () => {

@@ -1,8 +1,6 @@
 import { FanjoinError } from '../../errors.ts';
 import type { Scan, Settings } from '../../model/scan.ts';
 import type { ColumnName, Fault } from '../../model/scan-report.ts';
-import { plural } from '../../units.ts';
-import { show } from '../../wording.ts';
 import { columnNames } from '../column-names.ts';
 import { isUndecodable } from '../text/decode.ts';
 import { undecodable } from '../text/faults.ts';
@@ -10,17 +8,8 @@ import { textFormat } from '../text/load.ts';
 import { escapesAnywhere } from '../text/quotes.ts';
 import type { DirectReader, Layout, TextFormat, TextRecord } from '../text/text-format.ts';
 import { directReader } from './direct.ts';
-import {
-  dialectOf,
-  type HeadRow,
-  hasNames,
-  hasUnitsRow,
-  hasWidth,
-  headerNames,
-  headRows,
-  leadingComments,
-  looksLikeData,
-} from './head.ts';
+import * as faults from './faults.ts';
+import { dialectOf, type HeadRow, hasNames, hasWidth, headerNames, headRows, leadingComments } from './head.ts';
 import { isPadded } from './padding.ts';
 import { findTop } from './preamble.ts';
 import { sniff } from './sniff.ts';
@@ -32,12 +21,6 @@ export const delimitedText: TextFormat = {
 };
 
 export const csv = textFormat(delimitedText);
-
-const BROKEN = {
-  unclosed: 'a quote is never closed',
-  overrun: 'a field goes on after its closing quote',
-  dangling: 'the file ends with an escape',
-};
 
 class CsvLayout implements Layout {
   readonly skipLines: number;
@@ -107,49 +90,15 @@ class CsvLayout implements Layout {
   }
 
   ambiguity(): Fault | undefined {
-    const key = `tables.${this.#settings.table}`;
-    if (hasUnitsRow(this.#rows)) {
-      const { cells, lastLine } = this.#rows[1] as HeadRow;
-      return {
-        reason: `line ${lastLine}, ${show(cells.join(', '))}, looks like units and not like a row`,
-        hint: `If it is units, name the columns with ${key}.columns: [...] and set ${key}.skipRows: ${lastLine}. If it is a row, set ${key}.header: true.`,
-      };
-    }
-    if (!looksLikeData(this.#rows)) return undefined;
-    return {
-      reason: `the first row, ${show(this.#rows[0]?.cells.join(', ') ?? '')}, looks like data and not like a header`,
-      hint: `If it is data, name the columns with ${key}.columns: [...]. If it is the header, set ${key}.header: true.`,
-    };
+    return faults.headerAmbiguity(this.#rows, this.#settings);
   }
 
   *records(text: string, isLast: boolean): Generator<TextRecord> {
-    const width = this.columns.length;
-    for (const tokens of tokenize(text, this.#dialect, isLast)) {
-      const { start, end, lines, cells } = tokens;
-      if (tokens.broken) yield { start, end, lines, cells, fault: this.#faultOf(tokens, text) };
-      else if (cells.length === 0)
-        yield { start, end, lines, skipped: 'lines', fault: this.#commentFault(tokens, text) };
-      else if (width !== 1 && !hasWidth(cells, width) && text.slice(start, end).trim() === '')
-        yield { start, end, lines };
-      else if (this.#isEmptyRow(tokens, text)) yield { start, end, lines, skipped: 'emptyRows' };
-      else if (width > 1 && this.#isHeader(tokens)) yield { start, end, lines, skipped: 'lines' };
-      else yield { start, end, lines, cells, fault: this.#faultOf(tokens, text) };
-    }
+    for (const tokens of tokenize(text, this.#dialect, isLast)) yield this.#recordOf(tokens, text);
   }
 
   footer({ cells = [] }: TextRecord): Fault | undefined {
-    const { table, declared = [], verbatim } = this.#settings;
-    const at = cells.findIndex((cell) => cell);
-    const [label, ...amounts] = cells.filter((cell) => cell).map((cell) => String(cell).trim());
-    const column = this.columns[at];
-    if (!column || verbatim || !/^((grand |sub)?totals?|sum):?$/i.test(label ?? '') || declared.includes(column.key))
-      return undefined;
-    if (amounts.length === 0 || amounts.some((cell) => /\p{L}/u.test(cell))) return undefined;
-    return {
-      reason: `the last row, ${show(label ?? '')}, looks like a sum of the others`,
-      hint: `To leave it out, set tables.${table}.skipFooter to the number of lines from it to the end. If it is data, set tables.${table}.types: { ${column.name}: VARCHAR }.`,
-      systematic: true,
-    };
+    return faults.totalRow(cells, this.columns, this.#settings);
   }
 
   direct(scan: Scan, skipLines: number): DirectReader | undefined {
@@ -164,6 +113,21 @@ class CsvLayout implements Layout {
     });
   }
 
+  #recordOf(tokens: Tokens, text: string): TextRecord {
+    const { start, end, lines, cells, broken } = tokens;
+    const width = this.columns.length;
+    if (broken) return { start, end, lines, cells, fault: faults.brokenRecord(broken, lines, this.#settings) };
+    if (cells.length === 0) {
+      const fault = text[end - 2] === this.lineEscape ? faults.ESCAPED_COMMENT : undefined;
+      return { start, end, lines, skipped: 'lines', fault };
+    }
+    const isBlank = width !== 1 && !hasWidth(cells, width) && text.slice(start, end).trim() === '';
+    if (isBlank) return { start, end, lines };
+    if (this.#isEmptyRow(tokens, text)) return { start, end, lines, skipped: 'emptyRows' };
+    if (width > 1 && this.#isHeader(tokens)) return { start, end, lines, skipped: 'lines' };
+    return { start, end, lines, cells, fault: this.#faultOf(tokens, text) };
+  }
+
   /** Below a header with no quotes, one quoted field marks a row as data, as in fanjoin's own files. */
   #isHeader({ cells, quotedCells }: Tokens): boolean {
     if (quotedCells === 1 && this.#headerQuotes === 0) return false;
@@ -174,11 +138,6 @@ class CsvLayout implements Layout {
   #isEmptyRow({ start, end, cells, quotedCells }: Tokens, text: string): boolean {
     if (!this.#skipsEmptyRows || cells[0] || quotedCells > 0 || cells.some(Boolean)) return false;
     return text.slice(start, end).replaceAll(this.#dialect.delimiter, '').trim() === '';
-  }
-
-  #commentFault({ end }: Tokens, text: string): Fault | undefined {
-    if (text[end - 2] !== this.lineEscape) return undefined;
-    return { reason: 'the comment ends with an escape, so it may go on in the next line', fatal: true };
   }
 
   /** Whether a record's lines would each be a whole row if its quotes were ordinary characters. */
@@ -194,46 +153,13 @@ class CsvLayout implements Layout {
   }
 
   #faultOf(tokens: Tokens, text: string): TextRecord['fault'] {
-    const { start, end, lines, cells, broken } = tokens;
+    const { start, end, lines, cells } = tokens;
+    const settings = this.#settings;
     const width = this.columns.length;
-    const key = `tables.${this.#settings.table}`;
-    if (broken) {
-      return {
-        reason: BROKEN[broken],
-        hint: `If quotes are ordinary characters, set ${key}.quote: "". If a backslash escapes them, set ${key}.escape: "\\\\".`,
-        fatal: lines > 1,
-      };
-    }
-    if (this.#hasAmbiguousComments && text.startsWith('# ', start)) {
-      return {
-        reason: 'it may be a comment, like those at the top, or a row',
-        hint: `Set ${key}.comment to "#" if it is a comment, or to "" with skipRows if it is a row.`,
-        systematic: true,
-      };
-    }
-    if (this.#hasAmbiguousQuotes && this.#mayBeRows(text, tokens)) {
-      return {
-        reason: `a quote may join ${lines} lines into one row, or be an ordinary character`,
-        hint: `Set ${key}.quote to "" if it is ordinary, or to '"' if fields are quoted.`,
-        fatal: true,
-      };
-    }
-    if (width === 1 && this.#settings.header === undefined && this.#isHeader(tokens)) {
-      return {
-        reason: 'it may be the header again, or a value',
-        hint: `If it is a value, set ${key}.header: true.`,
-        systematic: true,
-      };
-    }
-    const isShort = cells.length < width;
-    if (hasWidth(cells, width) || (isShort && this.#settings.padShortRows)) return undefined;
-    const reason = `it has ${plural(cells.length, 'field')} where the table has ${plural(width, 'column')}`;
-    const line = text.slice(start, end);
-    if (!this.lineEscape && (line.includes(`\\${this.#dialect.delimiter}`) || line.endsWith('\\\n'))) {
-      return { reason, hint: `If a backslash escapes what follows it, set ${key}.escape: "\\\\".`, systematic: true };
-    }
-    const check = `Check ${key}.delimiter (${show(this.#dialect.delimiter)}), columns and skipRows.`;
-    if (!isShort) return { reason, hint: check };
-    return { reason, hint: `If the missing fields are NULL, set ${key}.padShortRows: true. ${check}`, isShort };
+    if (this.#hasAmbiguousComments && text.startsWith('# ', start)) return faults.commentOrRow(settings);
+    if (this.#hasAmbiguousQuotes && this.#mayBeRows(text, tokens)) return faults.quoteOrCharacter(lines, settings);
+    if (width === 1 && settings.header === undefined && this.#isHeader(tokens)) return faults.headerOrValue(settings);
+    if (hasWidth(cells, width) || (cells.length < width && settings.padShortRows)) return undefined;
+    return faults.wrongWidth(text.slice(start, end), cells.length, width, settings);
   }
 }

@@ -14,8 +14,10 @@ export interface HeadRow extends Tokens {
 }
 
 const HEAD_ROWS = 100;
-/** Lines that start `# ` or are just `#`, and blank lines among them. */
-const LEADING_COMMENTS = /^(?:(?:\r?\n)*#(?: [^\n]*|\r?)\n)*/;
+/** A line such as `sep=;` tells Excel the delimiter. */
+export const DELIMITER_LINE = /^sep=([^\w"\r\n])\r?\n/;
+/** That line, those that start `# ` or are just `#`, and blank lines among them. */
+const LEADING_COMMENTS = /^(?:sep=[^\w"\r\n]\r?\n)?(?:(?:\r?\n)*#(?: [^\n]*|\r?)\n)*/;
 
 export function dialectOf(settings: Settings): Dialect {
   const { delimiter = ',', quote = '"', escape: escaper = quote, comment, verbatim } = settings;

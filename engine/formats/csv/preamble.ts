@@ -95,7 +95,7 @@ function judgePreamble(above: readonly HeadRow[], table: readonly HeadRow[], set
     }
     if (!namesValues) return 'row';
     if (isApart) return row.filled < header.filled ? 'title' : 'unproven';
-    if (!isAllWords) return 'row';
+    if (!isAllWords || row.filled >= header.filled) return 'row';
     // A fuller row may group the columns below it, or be the header above a row of words.
     return !fits || row.filled <= header.filled / 2 || lines[0]?.filled === 1 ? 'title' : 'unproven';
   };

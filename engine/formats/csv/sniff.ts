@@ -3,7 +3,16 @@ import type { Settings } from '../../model/scan.ts';
 import { KB } from '../../units.ts';
 import { show } from '../../wording.ts';
 import { WHITESPACE } from '../text/quotes.ts';
-import { areTyped, type HeadRow, headerNames, headRows, isSpaces, namesTypedColumn, shareWithWidth } from './head.ts';
+import {
+  areTyped,
+  DELIMITER_LINE,
+  type HeadRow,
+  headerNames,
+  headRows,
+  isSpaces,
+  namesTypedColumn,
+  shareWithWidth,
+} from './head.ts';
 import { findTop } from './preamble.ts';
 
 /** In order of preference: the later a mark is, the more often it also stands inside values. */
@@ -25,10 +34,13 @@ interface Candidate {
 
 /** Settles the delimiter from a table's first file, or asks if it can be read in two ways. */
 export function sniff(head: string, settings: Settings, path: string): Settings {
+  const given = settings.delimiter ?? DELIMITER_LINE.exec(head)?.[1];
+  if (given === undefined && !settings.columns && /^\{\s*"[^"\n]*"\s*:/.test(head)) {
+    const advice = `If it is, set tables.${settings.table}.format: jsonl. If not, set tables.${settings.table}.delimiter.`;
+    throw new FanjoinError('data', `${path} looks like JSON, and not like delimited text.\n${advice}`);
+  }
   const { delimiter, above, isUnproven } =
-    settings.delimiter === undefined
-      ? chooseDelimiter(head, settings, path)
-      : candidateOf(head, settings, settings.delimiter);
+    given === undefined ? chooseDelimiter(head, settings, path) : candidateOf(head, settings, given);
   if (isUnproven) throw titleOrRow(head, above, settings, path);
   return { ...settings, delimiter, ...(above.length > 0 && { titled: true }) };
 }
@@ -50,7 +62,8 @@ function chooseDelimiter(head: string, settings: Settings, path: string): Candid
     .map((delimiter) => (delimiter === usual.delimiter ? usual : candidateOf(head, settings, delimiter)));
 
   const consistent = candidates.filter(
-    ({ delimiter, above, width, share }) => share === 1 && width > 1 && above.length === 0 && !isSpaces(delimiter),
+    ({ delimiter, above, rows, width }) =>
+      width > 1 && !isSpaces(delimiter) && shareWithWidth([...above, ...rows], width) === 1,
   );
   if (named === 'tsv' && consistent.includes(usual)) return usual;
   const [first, second] = likeliest(consistent, head, named === 'csv', settings);
@@ -64,15 +77,19 @@ function chooseDelimiter(head: string, settings: Settings, path: string): Candid
 
   // The file is also one well-formed column, whose values have that mark in them.
   const namesValues = namesTypedColumn(best.rows);
+  // A single value that splits into a word above a number could be chance.
+  const isEvident = namesValues && best.rows.length > 2;
   if (best.above.length > 0) {
-    const startsWithName = /^\S+$/.test(usual.rows[0]?.cells[0] ?? '');
-    if (namesValues && !startsWithName && !best.isUnproven) return best;
+    const startsWithName = /^[#\w]+$/.test(usual.rows[0]?.cells[0] ?? '');
+    if ((isEvident || (namesValues && !startsWithName)) && !best.isUnproven) return best;
     const isUnlikely = best.share < 1 || isSpaces(best.delimiter) || (best.isUnproven && startsWithName);
     if (isUnlikely && !namesValues) return usual;
     throw titleOrRow(head, best.above, settings, path);
   }
   if (isSpaces(best.delimiter) && (settings.columns || (named && !namesValues))) return usual;
-  const isUnexpected = isSpaces(best.delimiter) ? named : named === 'tsv' && !namesValues;
+  const isUnexpected = isSpaces(best.delimiter)
+    ? named && !(isEvident && best.width > 2)
+    : named === 'tsv' && !namesValues;
   if (isUnexpected) throw eitherDelimiter(usual, best, settings, path);
   return best;
 }

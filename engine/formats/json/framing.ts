@@ -12,14 +12,22 @@ const MARKS = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"|["{}[\],:\n]/g;
 export async function needsFraming(stream: ByteStream): Promise<boolean> {
   for (let length = HEAD_BYTES; ; length *= 4) {
     const bytes = await stream.peek(length);
-    const verdict = judge(bytes.toString('latin1').trimStart(), bytes.length < length);
-    if (verdict !== undefined || length >= MAX_RECORD_BYTES) return verdict ?? true;
+    const text = bytes.toString('latin1').trimStart();
+    const verdict = judge(text, bytes.length < length);
+    if (verdict !== undefined || length >= MAX_RECORD_BYTES) return (verdict ?? true) || wrapsLater(text);
   }
+}
+
+/** Whether the first line that does not end with an object starts one that goes on over several. */
+function wrapsLater(text: string): boolean {
+  const end = text.search(/[^}\s] *\r?\n/);
+  const rest = text.slice(text.lastIndexOf('\n', end) + 1);
+  return end > 0 && text[0] === '{' && rest[0] === '{' && judge(rest, true) === true;
 }
 
 /** Undefined if the start of the file does not tell. */
 function judge(text: string, isAll: boolean): boolean | undefined {
-  if (/^(\[|\{\s*\n)/.test(text)) return true;
+  if (/^(\[|\{\s*\n\s*["}])/.test(text)) return true;
   if (text[0] !== '{') return false;
   const open: string[] = [];
   let previous = '';
@@ -48,16 +56,17 @@ function runsOn(afterFirst: string): boolean {
   return /^[ \t]*\{/.test(afterFirst) && !afterFirst.trimEnd().includes('\n');
 }
 
-/** The objects of a line that has several, one after another. */
+/** The objects of a line, one after another with at most a comma after each. The last may be cut short. */
 export function objectsIn(line: string): string[] {
   const objects: string[] = [];
   let start = 0;
   let depth = 0;
+  const from = (at: number, end?: number): string => line.slice(at, end).replace(at > 0 ? /^\s*,?\s*/ : '', '');
   for (const { 0: mark, index } of line.matchAll(MARKS)) {
     if (mark === '{') depth++;
     if (mark !== '}' || --depth > 0) continue;
-    objects.push(line.slice(start, index + 1));
+    objects.push(from(start, index + 1));
     start = index + 1;
   }
-  return start < line.length ? [...objects, line.slice(start)] : objects;
+  return from(start) === '' ? objects : [...objects, from(start)];
 }

@@ -54,11 +54,10 @@ class JsonLayout implements Layout {
     if (line === '') return [{}];
     const whole = this.#parse(line);
     if (!whole.fault) return [whole];
-    const several = objectsIn(line).map((object) => this.#parse(object));
-    if (several.length < 2) return [whole];
-    if (several.every(({ fault }) => !fault)) return several;
-    // To set the line aside as one row would hide the good objects in it.
-    return [{ fault: { ...whole.fault, fatal: several.filter(({ fault }) => !fault).length > 1 } }];
+    const objects = objectsIn(line);
+    return objects.length > 0 && objects.every((text) => text[0] === '{')
+      ? objects.map((text) => this.#parse(text))
+      : [whole];
   }
 
   #parse(text: string): Parsed {

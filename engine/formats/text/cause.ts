@@ -45,7 +45,9 @@ export async function withCause(
   if (bad.length > 2 && bad.length > head.length / 2) {
     return because(`Most rows at the start of this file do not fit. ${foreign}\n${fault.hint ?? ''}`.trim());
   }
+  const near = rowsOf(text, false).slice(0, 20);
   const alike = (records: readonly TextRecord[]): number => records.filter((record) => record.fault?.isShort).length;
-  const isCommon = isShort && Math.max(alike(head), alike(rowsOf(text, false).slice(0, 20))) > 1;
+  const isCommon = isShort && Math.max(alike(head), alike(near)) > 1;
+  if (!isCommon && near[1]?.fault && !fault.hint) return because(`The next line does not fit either. ${foreign}`);
   return isCommon ? { ...plain, systematic: true } : plain;
 }
