@@ -12,6 +12,7 @@ import { sum } from '../units.ts';
 import { show } from '../wording.ts';
 import { ColumnSet, columnsOf } from './columns.ts';
 import { checkFolders, folderColumns } from './folders.ts';
+import { withFooterEstimates } from './footer-estimates.ts';
 import { columnsInPaths, type PathColumn, wasMisjudged } from './path-columns.ts';
 import { nothingAt } from './paths.ts';
 import { type Found, pinTable } from './pin.ts';
@@ -35,7 +36,8 @@ export async function describeTable(
   context: ReadContext,
   { ifEmpty, findWanted }: DescribeOptions = {},
 ): Promise<{ table: Table; snapshot: Snapshot }> {
-  const found = await pinTable(name, spec, context, findWanted);
+  const pinned = await pinTable(name, spec, context, findWanted);
+  const found = { ...pinned, snapshot: await withFooterEstimates(name, pinned.snapshot, context) };
   const table = await describeSnapshot(name, spec, found, context, ifEmpty);
   if (findWanted && wasMisjudged(table, found)) return describeTable(name, spec, context, { ifEmpty });
   if (!found.isExample) return { table, snapshot: found.snapshot };
@@ -87,7 +89,10 @@ export async function describeSnapshot(
   const estimates = observeSamples(set, samples, estimatedRows);
   const stated = new Map(
     settings.closed
-      ? schema?.columns.map(({ width, distinct, ...field }) => [field.name, { width, distinct, field }])
+      ? schema?.columns.map(({ width, distinct, range, clustered, ...field }) => [
+          field.name,
+          { width, distinct, range, clustered, field },
+        ])
       : [],
   );
   const settled = set.settle().map((profile) => {

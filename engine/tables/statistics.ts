@@ -8,10 +8,10 @@ const CLUSTERED_SPANS = 3;
 export function recordedEstimates(samples: readonly Sample[], tableRows: number): Map<string, Estimates> {
   const keys = new Set(samples.flatMap(({ statistics }) => [...(statistics?.keys() ?? [])]));
   const recorded = (key: string): ColumnStatistics[] => samples.flatMap(({ statistics }) => statistics?.get(key) ?? []);
-  return new Map([...keys].map((key) => [key, combine(recorded(key), tableRows)]));
+  return new Map([...keys].map((key) => [key, estimatesOf(recorded(key), tableRows)]));
 }
 
-function combine(files: readonly ColumnStatistics[], tableRows: number): Estimates {
+export function estimatesOf(files: readonly ColumnStatistics[], tableRows: number): Estimates {
   const counts = files.flatMap(({ groupDistinct }) => groupDistinct ?? []);
   const inGroup = counts.length > 0 ? Math.max(...counts) : undefined;
   const ranges = files.flatMap(({ range }) => range ?? []);

@@ -24,7 +24,6 @@ export function recall(object: Pinned): KnownFile | undefined {
 }
 
 export function remember(object: Pinned, file: KnownFile): void {
-  if (!object.version) return;
   forget(keyOf(object));
   known.set(keyOf(object), file);
   bytes += sizeOf(file);
@@ -40,8 +39,8 @@ function forget(key: string): void {
   known.delete(key);
 }
 
-function keyOf({ path, version }: Pinned): string {
-  return `${version} ${path}`;
+function keyOf({ path, version, bytes: size }: Pinned): string {
+  return `${version} ${size} ${path}`;
 }
 
 function sizeOf({ footer: { elements, groups }, tail }: KnownFile): number {

@@ -24,7 +24,7 @@ export function sizeOf(source: Source): number {
 }
 
 /** Divides sources that are to be joined end to end, so that few of the bytes already in S3 have to leave it. */
-export function planParts(sources: readonly Source[]): PlannedPart[] {
+export function planParts(sources: readonly Source[], mayCopy = true): PlannedPart[] {
   const least = Math.max(SMALLEST_PART, Math.ceil(sum(sources, sizeOf) / MOST_PARTS));
   const parts: PlannedPart[] = [];
   let gather: Slice[] = [];
@@ -36,7 +36,7 @@ export function planParts(sources: readonly Source[]): PlannedPart[] {
   };
   for (const source of sources) {
     const size = sizeOf(source);
-    const inS3 = !(source instanceof Uint8Array) && isS3(source.path);
+    const inS3 = mayCopy && !(source instanceof Uint8Array) && isS3(source.path);
     for (let start = 0, end = 0; start < size; start = end) {
       if (inS3 && gathered === 0 && size - start >= least) {
         const step = Math.max(COPY_PART, least);

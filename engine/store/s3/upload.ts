@@ -12,7 +12,7 @@ import {
 import pMap from 'p-map';
 import type { ObjectInfo } from '../../model/object.ts';
 import { KB, MB, sum } from '../../units.ts';
-import { isS3 } from '../paths.ts';
+import { isS3, isTableBucket } from '../paths.ts';
 import { type Body, MissingObject, type Segment, type Store, type WriteOptions } from '../store.ts';
 import { isDirectoryBucket } from './buckets.ts';
 import { type Location, locate } from './client.ts';
@@ -63,14 +63,15 @@ export class Upload {
     });
     const bytes = sum(sources, sizeOf);
     if (this.#stamp !== undefined) return this.#multipart(bytes > 0 ? planParts(sources) : [{ gather: [] }], bytes);
+    const mayCopy = !isTableBucket(this.#path);
     const only = sources.length === 1 ? sources[0] : undefined;
     if (only instanceof Uint8Array) {
       if (bytes <= SINGLE_PUT_BYTES) return this.#put(only);
-    } else if (only && isS3(only.path) && bytes <= SINGLE_COPY_BYTES && !this.#condition) {
+    } else if (mayCopy && only && isS3(only.path) && bytes <= SINGLE_COPY_BYTES && !this.#condition) {
       // Not every S3-compatible server honours a condition on a copy.
       return this.#copy(only);
     }
-    if (bytes > SINGLE_PUT_BYTES) return this.#multipart(planParts(sources), bytes);
+    if (bytes > SINGLE_PUT_BYTES) return this.#multipart(planParts(sources, mayCopy), bytes);
     const slices = sources.map((source) => ({ source, start: 0, end: sizeOf(source) }));
     return withGathered(slices, this.#sources, (gathered) => this.#put(gathered));
   }

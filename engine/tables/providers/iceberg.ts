@@ -14,6 +14,7 @@ import { type IcebergTable, tableAround } from '../../iceberg/table.ts';
 import { toText, type Value } from '../../iceberg/values.ts';
 import type { Store } from '../../store/store.ts';
 import type { ListRequest } from '../listing/lister.ts';
+import { estimatesOf } from '../statistics.ts';
 import type { DataFile, Snapshot, TableProvider } from './provider.ts';
 
 /** The types whose values a partition gives as plainly as a folder's name does. */
@@ -89,7 +90,10 @@ export async function snapshotOf(table: IcebergTable, read: IcebergRead, store: 
     files,
     schema: {
       settings: { format: 'parquet', closed: true },
-      columns: mappedFields(metadata, fields).map((field) => ({ ...field, ...statistics.of(field.id) })),
+      columns: mappedFields(metadata, fields).map((field) => ({
+        ...field,
+        ...estimatesOf([statistics.of(field.id)], statistics.rows),
+      })),
       partitionBy: constants.map(({ name }) => name),
       rows: statistics.rows,
     },
