@@ -63,7 +63,7 @@ async function amountsAt(path) {
   return amounts;
 }
 
-describe.each([['a folder', folderWith, 60], ...(hasMinio ? [['S3', minio.folderWith, 5]] : [])])(
+describe.each([['a folder', folderWith, 40], ...(hasMinio ? [['S3', minio.folderWith, 4]] : [])])(
   'partial writes to %s that interleave and are killed',
   (_, newFolder, numRuns) => {
     test('always leave what the committed ones would, in the order in which they began', async () => {

@@ -164,8 +164,36 @@ test('adding a day lists nothing of the other days', async () => {
 
   await finish(intercepted((call, method, [path]) => (method === 'list' ? listed.add(path) && call() : call())));
 
-  expect([...listed]).toEqual([`${output.path}/day=3/`]);
+  expect([...listed]).toEqual([`${output.path}/_publishing/`, `${output.path}/day=3/`]);
   expect(await partsAt(output.path)).toHaveLength(4);
+});
+
+test('a part that was deleted by hand is named when the columns change, and its partition can be removed', async () => {
+  const output = { path: `${folderWith()}/out`, partitionBy: ['day'], ...PARTITIONS };
+  await write(output, 'SELECT 1 AS day, 1 AS n');
+  rmSync(`${output.path}/day=1`, { recursive: true });
+  const widen = () => write(output, 'SELECT 2 AS day, 0.5 AS n');
+
+  await expect(widen()).rejects.toMatchObject({ exitStatus: 2, message: expect.stringContaining('/day=1/part-') });
+  await write({ ...output, mode: 'overwrite', where: 'day < 2' }, 'SELECT 0 AS day, 0 AS n WHERE false');
+  await widen();
+
+  expect(await linesAt(output.path)).toEqual(['2,0.5']);
+});
+
+test('no output of a job is published if another is refused', async () => {
+  const folder = folderWith();
+  const step = (name, keys) => ({
+    sql: 'SELECT $day AS day, 1 AS n',
+    output: { path: `${folder}/${name}`, partitionBy: ['day'], ...keys },
+  });
+  const runDay = (day) => run({ steps: { first: step('first', PARTITIONS), second: step('second') }, params: { day } });
+  await runDay(14);
+
+  await expect(runDay(15)).rejects.toMatchObject(STOPS);
+
+  expect(await linesAt(`${folder}/first`)).toEqual(['14,1']);
+  await expectClean(`${folder}/first`);
 });
 
 test('a partition is published again when only the order of its rows changes', async () => {

@@ -13,6 +13,8 @@ const tasks = (name) => [1, 2].map((n) => `SELECT '${name}${n}' AS v, '${name}' 
 const text = (name, path) =>
   path.endsWith('.csv') ? `v,k\n${name}1,${name}\n${name}2,${name}\n` : `v\n${name}1\nv\n${name}2\n`;
 const outputAt = (path) => (path.endsWith('.csv') ? { path } : { path, format: 'csv', partitionBy: ['k'] });
+/** A read leaves the output as it was, so a crash or a look there would show nothing new. */
+const CHANGES = ['write', 'delete'];
 afterEach(() => vi.restoreAllMocks());
 
 async function expectSettled(path, name) {
@@ -29,14 +31,15 @@ describe.each(places)('publishing to %s', (_, newFolder) => {
   const stage = async (path, name) => staged(outputAt(path), tasks(name), await newFolder());
 
   describe.each(['out', 'out.csv'])('%s', (output) => {
-    test.each(['a repeat', 'the next run'])('is finished by %s after a crash around any store call', async (heir) => {
+    test.each(['a repeat', 'the next run'])('is finished by %s after a crash around any change', async (heir) => {
       for (let crashAt = 0, crashed = true; crashed; crashAt++) {
         const path = `${await newFolder()}/${output}`;
         await (await stage(path, 'old'))();
         const finish = await stage(path, 'new');
         let steps = 0;
         const step = () => (steps++ >= crashAt ? Promise.reject(new Error('crash')) : undefined);
-        const crashing = intercepted(async (call) => {
+        const crashing = intercepted(async (call, method) => {
+          if (!CHANGES.includes(method)) return call();
           await step();
           return call().finally(step);
         });
@@ -68,10 +71,11 @@ describe.each(places)('publishing to %s', (_, newFolder) => {
           queue = result.catch(() => {});
           return result;
         };
-        const racing = intercepted(async (call) => {
+        const racing = intercepted(async (call, method) => {
           for (let turn = delays.next().value; turn > 12; turn--) await inTurn(() => {});
           return inTurn(async () => {
             const result = await call();
+            if (!CHANGES.includes(method)) return result;
             const seen = await resultOf(path);
             const name = ['a', 'b', 'c', 'd'].find((each) => text(each, path) === seen);
             expect(name >= latest, seen).toBe(true);

@@ -1,11 +1,21 @@
-import { describe, expect, test } from 'vitest';
-import { pass, refuse } from '../faults/proxy.ts';
-import { useFaultyMinio } from '../faults/use-proxy.ts';
-import { hasMinio } from '../support/minio.ts';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { createStore } from '../../engine/store/index.ts';
+import { pass, refuse, startProxy } from '../faults/proxy.ts';
+import { hasMinio, useMinio } from '../support/minio.ts';
 import { staged, textOf, write } from './support.ts';
 
 describe.runIf(hasMinio)('one file in S3', () => {
-  const s3 = useFaultyMinio();
+  const s3 = useMinio();
+  const behindProxy = createStore();
+  let proxy;
+  beforeAll(async () => {
+    proxy = await startProxy(s3.endpoint);
+    // A store keeps the endpoint that it first used.
+    vi.stubEnv('AWS_ENDPOINT_URL', proxy.endpoint);
+    await behindProxy.head('s3://test/nothing');
+    vi.stubEnv('AWS_ENDPOINT_URL', s3.endpoint);
+  });
+  afterAll(() => proxy?.stop());
 
   test.each([[['first']], [['other', 'first']]])(
     'is kept from an older run that stalls before any request, while newer runs write %j',
@@ -17,17 +27,21 @@ describe.runIf(hasMinio)('one file in S3', () => {
         const newer = [];
         for (const value of values) newer.push(await staged({ path }, [`SELECT '${value}' AS v`]));
         let requests = 0;
-        stalled = false;
-        const overtake = async (call) => {
-          stalled = true;
+        let overtaking;
+        const overtake = async () => {
           for (const finish of newer) await finish();
-          await pass(call);
         };
-        s3.inject(() => (requests++ === stallAt ? overtake : undefined));
+        // Its repeats of the stalled request wait too.
+        proxy.choose = () => {
+          if (requests++ === stallAt) overtaking = overtake();
+          return (call) => Promise.resolve(overtaking).then(() => pass(call));
+        };
 
-        expect(await older()).toBe(stalled ? 'superseded' : 'committed');
+        const commit = await older(behindProxy);
 
-        s3.inject(() => undefined);
+        await proxy.calm();
+        stalled = overtaking !== undefined;
+        expect(commit).toBe(stalled ? 'superseded' : 'committed');
         expect(await textOf(path)).toBe(stalled ? 'v\nfirst\n' : 'v\nolder\n');
       }
     },
@@ -35,11 +49,11 @@ describe.runIf(hasMinio)('one file in S3', () => {
 
   test('is replaced, even by nothing, with credentials that may not list uploads', async () => {
     const path = `${await s3.folderWith({ 'out.jsonl': '{"n":1}\n' })}/out.jsonl`;
-    s3.inject(({ method, url }) =>
-      method === 'GET' && /[?&]uploads/.test(url) ? refuse(403, 'AccessDenied') : undefined,
-    );
+    const finish = await staged({ path }, ['SELECT 1 AS n WHERE false']);
+    proxy.choose = ({ method, url }) =>
+      method === 'GET' && /[?&]uploads/.test(url) ? refuse(403, 'AccessDenied') : pass;
 
-    await write(path, 'SELECT 1 AS n WHERE false');
+    await finish(behindProxy);
 
     expect(await textOf(path)).toBe('');
   });

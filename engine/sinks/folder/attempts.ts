@@ -39,8 +39,11 @@ export function markerPath(folder: string, id: string): string {
 
 /** The attempts that have a marker. */
 export async function listAttempts(folder: string, store: Store): Promise<Attempt[]> {
-  const names = (await store.children(joinPath(folder, ATTEMPTS))).filter((name) => /^\d{13}-[0-9a-f]{8}$/.test(name));
-  const attempts = await pMap(names, (id) => getJson<Attempt>(store, markerPath(folder, id)), { concurrency: 16 });
+  const markers: string[] = [];
+  for await (const { path } of store.list(joinPath(folder, ATTEMPTS))) {
+    if (/\/\d{13}-[0-9a-f]{8}$/.test(path)) markers.push(path);
+  }
+  const attempts = await pMap(markers, (path) => getJson<Attempt>(store, path), { concurrency: 16 });
   return attempts.filter((attempt) => attempt !== undefined);
 }
 

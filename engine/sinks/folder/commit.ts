@@ -1,4 +1,5 @@
 import { basename } from 'node:path/posix';
+import { FanjoinError } from '../../errors.ts';
 import type { ObjectInfo } from '../../model/object.ts';
 import { joinPath, MissingObject } from '../../store/index.ts';
 import { FORMAT_VERSION, MANIFEST, type Manifest, ownManifest, partPath, SUCCESS } from '../../store/manifest.ts';
@@ -78,9 +79,13 @@ async function onLatest<T>(
   try {
     return await act(base);
   } catch (error) {
-    const isOlderPart = error instanceof MissingObject && !write.parts.some(({ path }) => path === error.path);
-    if (isOlderPart && (await ownManifest(store, write.output.path)).version !== base.version) return 'conflict';
-    throw error;
+    if (!(error instanceof MissingObject) || write.parts.some(({ path }) => path === error.path)) throw error;
+    if ((await ownManifest(store, write.output.path)).version !== base.version) return 'conflict';
+    const advice = 'Write that partition again, or remove it with output.where and a result that has no rows.';
+    throw new FanjoinError(
+      'data',
+      `The output's columns must change, but its part ${error.path} is missing.\n${advice}`,
+    );
   }
 }
 
