@@ -7,7 +7,7 @@ export interface Case {
   readonly name: string;
   readonly sql: string;
   readonly tables: Readonly<Record<string, inputs.Input>>;
-  readonly settings?: Pick<JobInput, 'strategy' | 'splitSize'>;
+  readonly settings?: Pick<JobInput, 'strategy' | 'checks' | 'expect' | 'splitSize'>;
   /** Write a folder of Parquet, not one CSV file. */
   readonly parquet?: boolean;
   /** Time a second run, with the cache, after this has been added to `transactions`. */
@@ -24,6 +24,10 @@ const { users, transactions, products, newTransactions } = inputs;
 const tables = { users, transactions };
 const shuffle = { strategy: 'shuffle' } as const;
 const fannedOut = { splitSize: '128MB' };
+const guards = {
+  checks: { minRows: 1, unique: ['product_id'], notNull: ['product_id'], always: 'locations <= 200' },
+  expect: { users: { relationship: 'many-to-one', maxUnmatched: '10%' } },
+} as const;
 const perProduct = (value: string): string =>
   `SELECT product_id, ${value} AS locations FROM transactions LEFT JOIN users USING (user_id) GROUP BY product_id`;
 
@@ -49,6 +53,8 @@ const revenueOf = (input: inputs.Input): Pick<Case, 'sql' | 'tables'> => ({
 export const CASES: readonly Case[] = [
   { name: 'join-shuffle', ...distinct, settings: shuffle, peers: true },
   { name: 'join', ...distinct, peers: true },
+  { name: 'join-checked', ...distinct, settings: guards },
+  { name: 'join-shuffle-checked', ...distinct, settings: { ...shuffle, ...guards } },
   { name: 'join-typescript', ...distinct, module: 'examples/left-join-mapreduce/job.ts', peers: true },
   { name: 'join-shuffle-twice', ...withoutBitmaps, settings: shuffle },
   { name: 'tiny', ...distinct, scale: 1e-6 },

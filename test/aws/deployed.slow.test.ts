@@ -186,8 +186,28 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
     expect(cloud.undelivered).toEqual([]);
   });
 
+  test('--each runs steps from .sql files for each value, and refuses values that would overwrite one another', async () => {
+    const steps = {
+      one: { sql: 'one.sql', checks: { minRows: 1 } },
+      city: { sql: 'SELECT city FROM one', output: at('results/each/$id.csv') },
+    };
+    const job = JSON.stringify({ tables: { users: at('open/users.csv') }, steps });
+    const folder = folderWith({ 'job.json': job, 'one.sql': 'FROM users WHERE id = $id' });
+
+    const { status, stderr } = await cloud.command('run', `${folder}/job.json`, '--each', 'id=1,9,2');
+
+    expect([status, stderr]).toEqual([3, expect.stringContaining('id=9: steps.one.checks.minRows is 1')]);
+    expect(await listed(at('results/each'))).toEqual(['1.csv', '2.csv']);
+    expect(await text('results/each/2.csv')).toBe('city\nLima\n');
+    expect(await cloud.command('run', '--job', 'report', '--each', 'note=a,b,c')).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/would overwrite one another.*2 did not run/s),
+    });
+  });
+
   test('an uploaded job file runs once, and its receipt or its mistake is written beside it', async () => {
-    const job = 'sql: SELECT count(*) AS n FROM users\ntables: { users: ../open/users.csv }\n';
+    await (await cloud.put(at('jobs/count.sql'), 'SELECT count(*) AS n FROM users'))();
+    const job = 'sql: count.sql\ntables: { users: ../open/users.csv }\n';
     const send = await cloud.put(at('jobs/né 5%+.yaml'), `${job}output: n.csv`);
     await send();
     await send();
