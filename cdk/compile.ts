@@ -11,10 +11,18 @@ import { fillPath, withOutputPaths } from '../engine/job/output-paths.ts';
 import { isMapping, withSqlFiles } from '../engine/job/sql-files.ts';
 import { type Job, outputsOf } from '../engine/model/job.ts';
 import { checkQueries } from '../engine/plan/index.ts';
+import { isSameTable } from '../engine/sinks/iceberg-sink.ts';
 import { createStore, resolvePath } from '../engine/store/index.ts';
 import { tableFolders, tableReads } from '../engine/tables/index.ts';
 import { refuseLoops } from '../engine/trigger/loops.ts';
-import { outputSamples, standingJob, watchedPaths } from '../engine/trigger/standing-job.ts';
+import {
+  checkRerunnable,
+  outputSamples,
+  type StandingJob,
+  standingJob,
+  watchedGlueTables,
+  watchedPaths,
+} from '../engine/trigger/standing-job.ts';
 import { CODE_FOLDER, type DeployedJob } from '../functions/deployment.ts';
 import { refuseLocalPaths } from '../functions/s3-only.ts';
 import { type Schedule, scheduledParams } from '../functions/schedule.ts';
@@ -27,8 +35,10 @@ async function compile(request: CompileRequest): Promise<Compiled> {
   for (const [name, source] of Object.entries(request.jobs)) {
     try {
       const job = await compileJob(source, request, session);
+      const standing = standingJob(job, source.waitFor);
+      if (source.windowSeconds !== undefined) checkTriggered(standing);
       jobs[name] = {
-        ...standingJob(job, source.waitFor),
+        ...standing,
         windowSeconds: source.windowSeconds,
         schedule: source.schedule,
       };
@@ -46,6 +56,7 @@ async function compile(request: CompileRequest): Promise<Compiled> {
     read: all.flatMap(({ tables }) => Object.values(tables).flatMap((table) => tableFolders(table))),
     written: all.flatMap(outputsOf).map(({ path }) => fillPath(path, () => ANY_TEXT)),
     watched: triggered.flatMap(([, deployed]) => watchedPaths(deployed)),
+    watchedInGlue: triggered.flatMap(([, deployed]) => watchedGlueTables(deployed)),
   };
 }
 
@@ -65,11 +76,20 @@ async function compileJob(source: JobSource, request: CompileRequest, session: S
     throw new FanjoinError('job', 'It needs an output to keep current. Set `output`, or `trigger: false`.');
   }
   for (const [name, table] of Object.entries(job.tables)) {
-    if (written.some((path) => tableReads(table, path))) {
+    const isOwnTable = outputsOf(job).some((output) => isSameTable(table, output));
+    if (!isOwnTable && written.some((path) => tableReads(table, path))) {
       throw new FanjoinError('job', `The table ${name} would read its output. Write outside the paths that it reads.`);
     }
   }
   return job;
+}
+
+function checkTriggered(standing: StandingJob): void {
+  checkRerunnable(standing);
+  const tables = Object.values(standing.job.tables);
+  if (tables.length === 0 || tables.some(({ catalog }) => catalog === undefined || catalog === 'glue')) return;
+  const advice = 'Give it a `schedule`, or set `trigger: false`.';
+  throw new FanjoinError('job', `A REST catalog sends no events, so no change would start it. ${advice}`);
 }
 
 /** The job as its schedule would start it. With a misspelt param, it would redo its default day every night. */

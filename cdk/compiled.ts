@@ -31,6 +31,7 @@ export interface Compiled extends Pick<Deployment, 'jobs'> {
   readonly read: readonly string[];
   readonly written: readonly string[];
   readonly watched: readonly string[];
+  readonly watchedInGlue: readonly string[];
 }
 
 export type CompileReply = Compiled | { readonly error: string };
@@ -56,7 +57,8 @@ export function jobSource(name: string, given: string | NamedJob): JobSource {
 
 /** Reads and checks the named jobs, SQL included. */
 export function compileJobs(request: CompileRequest): CompileReply {
-  if (Object.keys(request.jobs).length === 0) return { jobs: {}, files: {}, read: [], written: [], watched: [] };
+  if (Object.keys(request.jobs).length === 0)
+    return { jobs: {}, files: {}, read: [], written: [], watched: [], watchedInGlue: [] };
   const { output, error, status, signal } = spawnSync(
     process.execPath,
     [fileURLToPath(new URL('compile.js', import.meta.url))],

@@ -61,6 +61,21 @@ export function onChanges(scope: Construct, places: readonly Place[], inbox: IQu
   }
 }
 
+/** Sends the queue an event for each change to these tables, by their `database.name`. An Iceberg commit is one. */
+export function onGlueChanges(scope: Construct, tables: readonly string[], inbox: IQueue, undelivered: IQueue): void {
+  if (tables.length === 0) return;
+  const databaseName = [...new Set(tables.map((table) => table.slice(0, table.indexOf('.'))))];
+  const names = [...new Set(tables.map((table) => table.slice(table.indexOf('.') + 1)))];
+  const canFilter = JSON.stringify([databaseName, names]).length <= MOST_PREFIX_CHARACTERS;
+  const targets = [new SqsQueue(inbox, { deadLetterQueue: undelivered })];
+  // The commit that creates a table is told as a change to its database.
+  for (const [level, key] of Object.entries({ Table: 'tableName', Database: 'changedTables' })) {
+    const detail = { databaseName, ...(canFilter && { [key]: names }) };
+    const eventPattern = { source: ['aws.glue'], detailType: [`Glue Data Catalog ${level} State Change`], detail };
+    new Rule(scope, `Glue${level}Changes`, { eventPattern, targets });
+  }
+}
+
 /** Matches the end of a run, and not that of a Distributed Map's child. */
 export function runEnded(machine: StateMachine, narrower: EventPattern = {}): EventPattern {
   return {

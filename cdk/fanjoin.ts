@@ -19,7 +19,7 @@ import manifest from '../package.json' with { type: 'json' };
 import { SENT_JOBS, STACK_OUTPUT_DESCRIPTION, type StackOutput } from '../statemachine/stack-output.ts';
 import { alarms } from './alarms.ts';
 import { compileJobs, jobSource } from './compiled.ts';
-import { deadLetterQueue, inboxOf, onChanges, runEnded } from './events.ts';
+import { deadLetterQueue, inboxOf, onChanges, onGlueChanges, runEnded } from './events.ts';
 import { ExpressBucket } from './express-bucket.ts';
 import { functionCode } from './function-code.ts';
 import { lambdaFunction } from './lambda-function.ts';
@@ -120,7 +120,7 @@ export class Fanjoin extends Construct {
     const schedules = Object.entries(compiled.jobs).flatMap(([job, { schedule }]) =>
       schedule ? { job, schedule } : [],
     );
-    if (watched.length > 0 || schedules.length > 0) {
+    if (watched.length > 0 || compiled.watchedInGlue.length > 0 || schedules.length > 0) {
       const trigger = lambdaFunction(this, 'Trigger', {
         ...shared,
         description: 'fanjoin: starts a run when objects change or a job is due',
@@ -133,6 +133,7 @@ export class Fanjoin extends Construct {
       places.grant(trigger, 'read', jobsFolders);
       const inbox = inboxOf(this, trigger, undelivered);
       onChanges(this, watched, inbox, undelivered);
+      onGlueChanges(this, compiled.watchedInGlue, inbox, undelivered);
       for (const { job, schedule } of schedules) onSchedule(this, job, schedule, inbox, undelivered);
     }
 

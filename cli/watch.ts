@@ -2,7 +2,13 @@ import { openSession } from '../engine/duckdb/session.ts';
 import { FanjoinError, messageOf } from '../engine/errors.ts';
 import { checkQueries } from '../engine/plan/index.ts';
 import { receiptPath } from '../engine/store/work-area.ts';
-import { callsForRun, type StandingJob, standingJob, type WaitFor } from '../engine/trigger/standing-job.ts';
+import {
+  callsForRun,
+  checkRerunnable,
+  type StandingJob,
+  standingJob,
+  type WaitFor,
+} from '../engine/trigger/standing-job.ts';
 import { localEnvironment, runLocally } from '../statemachine/run-locally.ts';
 import { dueRuns } from '../statemachine/watch.ts';
 import type { RunFlags } from './commands.ts';
@@ -20,6 +26,7 @@ export interface WatchFlags extends RunFlags {
 export async function watch(file: string | undefined, flags: WatchFlags): Promise<void> {
   const job = await jobFromFlags(file, flags);
   const standing = standingJob(job, markersOf(flags.waitFor ?? [], Object.keys(job.tables)));
+  checkRerunnable(standing);
   await refuseHopeless(standing, flags);
   const signal = interruptSignal();
   const { markers } = standing;

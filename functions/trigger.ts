@@ -1,10 +1,11 @@
-// The Lambda function that turns the events of S3 and of schedules into executions. They reach it through a queue.
+// The Lambda function that turns the events of S3, Glue and schedules into executions. They reach it through a queue.
 import { ExecutionAlreadyExists, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
 import type { EventBridgeEvent, SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import { digest } from '../engine/digest.ts';
 import { messageOf } from '../engine/errors.ts';
+import { catalogPath } from '../engine/sinks/iceberg-sink.ts';
 import { createStore } from '../engine/store/index.ts';
-import { formDecode } from '../engine/trigger/change.ts';
+import { type Change, formDecode } from '../engine/trigger/change.ts';
 import { isJobFile } from '../engine/trigger/job-files.ts';
 import { callsForRun } from '../engine/trigger/standing-job.ts';
 import { windowEnd } from '../engine/trigger/window.ts';
@@ -19,6 +20,10 @@ type ObjectEvent = EventBridgeEvent<
   { bucket: { name: string }; object: { key: string; etag?: string; sequencer?: string } }
 >;
 
+type GlueEvent = EventBridgeEvent<string, { databaseName: string; tableName?: string; changedTables?: string[] }> & {
+  source: 'aws.glue';
+};
+
 /** Allows for this function's clock being behind that of Step Functions. */
 const CLOCK_MARGIN_MS = 1000;
 
@@ -32,8 +37,10 @@ export async function handler({ Records }: SQSEvent): Promise<SQSBatchResponse> 
   const batchItemFailures = [];
   for (const { messageId, body } of Records) {
     try {
-      const event = JSON.parse(body) as ObjectEvent | ScheduledEvent;
-      await ('scheduledTime' in event ? startScheduled(event) : onChange(event));
+      const event = JSON.parse(body) as ObjectEvent | GlueEvent | ScheduledEvent;
+      if ('scheduledTime' in event) await startScheduled(event);
+      else if (event.source === 'aws.glue') await onGlueChange(event as GlueEvent);
+      else await onChange(event as ObjectEvent);
     } catch (error) {
       log({ level: 'ERROR', handler: 'trigger', error: messageOf(error) });
       batchItemFailures.push({ itemIdentifier: messageId });
@@ -48,15 +55,27 @@ async function onChange({ 'detail-type': type, detail: { bucket, object } }: Obj
   const keys = new Set([object.key, formDecode(object.key)]);
   const paths = [...keys].map((key) => `s3://${bucket.name}/${key}`);
 
-  for (const [name, deployed] of Object.entries(jobs)) {
-    if (deployed.windowSeconds && paths.some((path) => callsForRun(deployed, { path, kind }))) {
-      await startAfterWindow(name, deployed.windowSeconds);
-    }
-  }
+  await startReaders(paths, kind);
   if (kind === 'removed') return;
   for (const jobFile of paths.filter((path) => isJobFile(jobsFolder, path))) {
     const started = await startOnce(jobFile, object);
     if (started) return;
+  }
+}
+
+async function onGlueChange({ detail: { databaseName, tableName, changedTables = [] } }: GlueEvent): Promise<void> {
+  const names = tableName === undefined ? changedTables : [tableName];
+  await startReaders(
+    names.flatMap((name) => catalogPath({ table: `${databaseName}.${name}` }) ?? []),
+    'created',
+  );
+}
+
+async function startReaders(paths: readonly string[], kind: Change['kind']): Promise<void> {
+  for (const [name, deployed] of Object.entries(jobs)) {
+    if (deployed.windowSeconds && paths.some((path) => callsForRun(deployed, { path, kind }))) {
+      await startAfterWindow(name, deployed.windowSeconds);
+    }
   }
 }
 

@@ -1,5 +1,5 @@
 import { FanjoinError } from '../errors.ts';
-import { describeAddress, type OutputSpec, type TableSpec } from '../model/job.ts';
+import { type CatalogName, describeAddress, type OutputSpec, type TableSpec } from '../model/job.ts';
 import { realPathOf } from '../store/local-files.ts';
 import { isS3, joinPath } from '../store/paths.ts';
 import type { Base } from './iceberg/base.ts';
@@ -20,8 +20,12 @@ export const icebergSink: Sink<Base> = {
     return { format: 'parquet', gzip: false, single: false, partitionBy: [], oneTask: false };
   },
 
-  samples: ({ path }) =>
-    path ? ['data/0.parquet', 'metadata/v0.metadata.json'].map((one) => joinPath(path, one)) : [],
+  samples(output) {
+    const files = output.path ? ['data/0.parquet', 'metadata/v0.metadata.json'] : [];
+    const inCatalog = catalogPath(output);
+    return [...files.map((file) => joinPath(output.path, file)), ...(inCatalog ? [inCatalog] : [])];
+  },
+
   begin: async (output, context) => (await import('./iceberg/begin.ts')).beginTable(output, context),
   fit: async (destination, columns) => (await import('./iceberg/fit.ts')).fit(destination, columns),
   place: async (write, context) =>
@@ -29,6 +33,11 @@ export const icebergSink: Sink<Base> = {
   commit: async (write, context) =>
     (await (await import('./iceberg/table-write.ts')).tableWrite(write, context)).commit(),
 };
+
+/** Stands for a table in a catalog wherever a change is told by a path. */
+export function catalogPath({ table }: CatalogName): string | undefined {
+  return table && `catalog://${table.toLowerCase()}`;
+}
 
 /** Whether an input is the Iceberg table that an output writes. Two catalogs may lead to one, so a name alone counts. */
 export function isSameTable({ path, table }: TableSpec, output: OutputSpec, folder = output.path): boolean {

@@ -2,7 +2,7 @@ import { basename } from 'node:path/posix';
 import { FanjoinError } from '../errors.ts';
 import { withSampleOutputPaths } from '../job/output-paths.ts';
 import { type Job, outputsOf, type TableSpec } from '../model/job.ts';
-import { isSameTable, startsItself } from '../sinks/iceberg-sink.ts';
+import { catalogPath, isSameTable, startsItself } from '../sinks/iceberg-sink.ts';
 import { sinkOf } from '../sinks/registry.ts';
 import { MANIFEST } from '../store/manifest.ts';
 import { folderOf, joinPath } from '../store/paths.ts';
@@ -31,6 +31,11 @@ export function standingJob(job: Job, waitFor: WaitFor = {}): StandingJob {
       throw new FanjoinError('job', `The marker to wait for is a file name such as _SUCCESS, not "${marker}".`);
     }
   }
+  return { job, markers };
+}
+
+/** Refuses what a job may do once, or on a schedule, but not after every change. */
+export function checkRerunnable({ job, markers }: StandingJob): void {
   for (const output of outputsOf(job)) {
     if (output.mode === 'append') {
       const advice = 'Use upsert or overwrite-partitions, or run it on a schedule.';
@@ -41,7 +46,6 @@ export function standingJob(job: Job, waitFor: WaitFor = {}): StandingJob {
     );
     if (own) throw startsItself(own[0]);
   }
-  return { job, markers };
 }
 
 /** Whether a change calls for a new run. What the job itself writes never does. */
@@ -50,7 +54,9 @@ export function callsForRun({ job, markers }: StandingJob, { path, kind }: Chang
   return Object.entries(job.tables).some(([name, table]) =>
     Object.hasOwn(markers, name)
       ? kind === 'created' && basename(path) === markers[name] && isBeside(table, path)
-      : changesTable(table, path) || (basename(path) === MANIFEST && readsPartsOf(table, path)),
+      : path === catalogPath(table) ||
+        changesTable(table, path) ||
+        (basename(path) === MANIFEST && readsPartsOf(table, path)),
   );
 }
 
@@ -62,6 +68,13 @@ export function watchedPaths({ job, markers }: StandingJob): string[] {
     ),
   );
   return [...new Set(paths)];
+}
+
+/** The names of the tables in Glue whose changes call for a run. */
+export function watchedGlueTables({ job, markers }: StandingJob): string[] {
+  return Object.entries(job.tables).flatMap(([name, { catalog, table = '' }]) =>
+    catalog === 'glue' && !Object.hasOwn(markers, name) ? table.toLowerCase() : [],
+  );
 }
 
 /** One file of each kind that publishing a job's outputs writes. */

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkJob } from '../../engine/job/check.ts';
-import { standingJob } from '../../engine/trigger/standing-job.ts';
+import { checkRerunnable, standingJob } from '../../engine/trigger/standing-job.ts';
 import { folderWith } from '../support/files.ts';
 import { runInProcess } from '../support/in-process.ts';
 import { filesIn, metadataOf, newTable, read, write } from './support.ts';
@@ -187,8 +187,10 @@ describe('refusals', () => {
     const job = (t, keys) =>
       checkJob({ sql: 'FROM t', tables: { t }, output: { path: '/t/', format: 'iceberg', ...keys } }, '/');
 
-    expect(() => standingJob(job('/in/', { mode: 'append' }))).toThrow('would add the same rows again');
-    expect(() => standingJob(job('/t'))).toThrow('each run would start another');
-    expect(standingJob(job('/t'), '_READY').markers).toEqual({ t: '_READY' });
+    expect(() => checkRerunnable(standingJob(job('/in/', { mode: 'append' })))).toThrow(
+      'would add the same rows again',
+    );
+    expect(() => checkRerunnable(standingJob(job('/t')))).toThrow('each run would start another');
+    expect(() => checkRerunnable(standingJob(job('/t'), '_READY'))).not.toThrow();
   });
 });
