@@ -7,6 +7,7 @@ import { withScans } from '../../engine/formats/views.ts';
 import { createStore } from '../../engine/store/index.ts';
 import { describeTable, planScans } from '../../engine/tables/index.ts';
 import { folderWith } from '../support/files.ts';
+import { runInProcess } from '../support/in-process.ts';
 import { dataPath, hasData } from '../support/needs.ts';
 import { readPath } from './read.ts';
 
@@ -25,6 +26,17 @@ test.each(['a = 7 AND b = 8', 'c IN (1, 3997) AND id > 500000', 'a = 4000'])(
     expect(rows).toEqual(await textRows(`FROM (${ROWS}) WHERE ${where}`));
   },
 );
+
+test.each([
+  'SELECT count(*), min(id), max(id), max(a) FROM t',
+  'SELECT count(*), min(id), max(id) FROM t WHERE id BETWEEN 29999 AND 450000',
+  'FROM t ORDER BY id DESC LIMIT 3 OFFSET 40000',
+  'FROM t ORDER BY a, id LIMIT 3',
+  'SELECT count(*), sum(id) FROM t WHERE a IN (SELECT b FROM t WHERE id IN (5, 599999))',
+])('what DuckDB does with statistics stays within each split: %s', async (sql) => {
+  const { result } = await runInProcess({ sql, tables: { t: path }, splitSize: 2e6 });
+  expect(await result.preview(10)).toEqual(await textRows(`WITH t AS (${ROWS}) ${sql}`));
+});
 
 test.runIf(hasData('parquet-testing'))('so does a file with page indexes', async () => {
   const file = dataPath('parquet-testing', 'alltypes_tiny_pages.parquet');
