@@ -7,14 +7,10 @@ export interface ExecutionInput {
   readonly request: RunRequest;
 }
 
-export interface PlanEvent {
+interface PlanEvent {
   /** The execution's name. */
   readonly id: string;
   readonly input: ExecutionInput;
-}
-
-export interface RunEvent {
-  readonly run: RunRef;
 }
 
 /** A task whose retries ran out, with what the state machine caught. */
@@ -33,7 +29,7 @@ export const TIMEOUT_ERROR = 'Sandbox.Timedout';
 /** What a Task state passes to its function. */
 export type Invocation =
   | { readonly handler: 'plan'; readonly event: PlanEvent }
-  | { readonly handler: 'advance' | 'publish'; readonly event: RunEvent }
+  | { readonly handler: 'advance' | 'publish'; readonly event: { readonly run: RunRef } }
   | { readonly handler: 'task'; readonly event: Call }
   | { readonly handler: 'crashed'; readonly event: CrashEvent };
 

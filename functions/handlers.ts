@@ -1,20 +1,9 @@
 import { FanjoinError } from '../engine/errors.ts';
 import type { Resource } from '../engine/model/outcome.ts';
-import type { Receipt } from '../engine/model/receipt.ts';
-import { advanceRun, finishRun, type Platform, startRun, type Turn } from '../engine/schedule/index.ts';
+import { advanceRun, finishRun, type Platform, startRun } from '../engine/schedule/index.ts';
 import { type RunRef, receiptPath } from '../engine/store/work-area.ts';
-import type { Call } from '../engine/task/turn.ts';
 import { recordCrash, runCall } from '../engine/task/worker.ts';
-import {
-  type CrashEvent,
-  FAULT_ERROR,
-  FINAL_ERROR,
-  type Invocation,
-  MEMORY_ERROR,
-  type PlanEvent,
-  type RunEvent,
-  TIMEOUT_ERROR,
-} from './events.ts';
+import { type CrashEvent, FAULT_ERROR, FINAL_ERROR, type Invocation, MEMORY_ERROR, TIMEOUT_ERROR } from './events.ts';
 
 const LACKING: Readonly<Record<string, Resource>> = {
   [MEMORY_ERROR]: 'memory',
@@ -30,46 +19,33 @@ export interface Environment {
   readonly deadline?: number;
 }
 
-export function handle({ handler, event }: Invocation, environment: Environment): Promise<unknown> {
+/** A task's handlers return 0, because a Map gathers its children's results into one payload. */
+export async function handle({ handler, event }: Invocation, environment: Environment): Promise<unknown> {
   switch (handler) {
-    case 'plan':
-      return plan(event, environment);
+    case 'plan': {
+      const run = { id: event.id, work: environment.work };
+      return withoutRowValues(run, startRun(run, event.input.request, environment.platform));
+    }
     case 'advance':
-      return advance(event);
-    case 'publish':
-      return publish(event);
+      return withoutRowValues(event.run, advanceRun(event.run));
+    case 'publish': {
+      const { status, rows } = await withoutRowValues(event.run, finishRun(event.run));
+      return { status, rows };
+    }
     case 'task':
-      return task(event, environment);
+      await runCall(event, environment.deadline);
+      return 0;
     case 'crashed':
-      return crashed(event);
+      await crashed(event);
+      return 0;
   }
 }
 
-function plan({ id, input }: PlanEvent, { work, platform }: Environment): Promise<Turn> {
-  return withoutRowValues({ id, work }, startRun({ id, work }, input.request, platform));
-}
-
-function advance({ run }: RunEvent): Promise<Turn> {
-  return withoutRowValues(run, advanceRun(run));
-}
-
-async function publish({ run }: RunEvent): Promise<Pick<Receipt, 'status' | 'rows'>> {
-  const { status, rows } = await withoutRowValues(run, finishRun(run));
-  return { status, rows };
-}
-
-/** A mapper or a reducer. It returns 0 because a Map gathers its children's results into one payload. */
-async function task(event: Call, { deadline }: Environment): Promise<0> {
-  await runCall(event, deadline);
-  return 0;
-}
-
-async function crashed({ error, ...ref }: CrashEvent): Promise<0> {
+function crashed({ error, ...call }: CrashEvent): Promise<void> {
   const message = `${error.Error}: ${error.Cause ?? ''}`;
   // Lambda reports some kills for memory as a plain exit.
   const lacking = LACKING[error.Error] ?? (message.includes('signal: killed') ? 'memory' : undefined);
-  await recordCrash(ref, { lacking, message });
-  return 0;
+  return recordCrash(call, { lacking, message });
 }
 
 /** Stands in for an error whose message may quote rows, which logs and execution history must not hold. */

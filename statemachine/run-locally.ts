@@ -50,20 +50,10 @@ export function newRunId(): string {
 
 /** Runs a checked job on this machine. Throws a `RunFailure` if it fails. */
 export async function runLocally(job: Job, options: LocalRunOptions): Promise<RunResult> {
-  const {
-    cache = true,
-    audit = false,
-    triggered,
-    markers,
-    startedByChange,
-    backfill,
-    receiptPath,
-    signal,
-    onProgress,
-  } = options;
+  const { signal, onProgress } = options;
   const environment = localEnvironment(options);
   const run = { id: newRunId(), work: environment.work };
-  const request: RunRequest = { job, cache, audit, triggered, markers, startedByChange, backfill, receiptPath };
+  const request = requestOf(job, options);
   if (!isS3(run.work)) makePrivateFolders(run);
 
   const stopFollowing = onProgress && followProgress(run, PROGRESS_INTERVAL_MS, onProgress);
@@ -81,6 +71,11 @@ export async function runLocally(job: Job, options: LocalRunOptions): Promise<Ru
   const result = await RunResult.open(run);
   if (!result) throw new FanjoinError('run', `The receipt of run ${run.id} is no longer in ${run.work}.`);
   return result;
+}
+
+function requestOf(job: Job, options: LocalRunOptions): RunRequest {
+  const { cache = true, audit = false, triggered, markers, startedByChange, backfill, receiptPath } = options;
+  return { job, cache, audit, triggered, markers, startedByChange, backfill, receiptPath };
 }
 
 /** Work data holds the user's rows. */

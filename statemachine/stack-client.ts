@@ -163,20 +163,11 @@ async function awaitReceipt(run: RunRef, ending: ExecutionEnd, deadline: number)
   }
 }
 
-/** A checked job differs from a job file in its steps and in the form of `maxUnmatched`. */
-export function asWritten({ steps, result, expect, ...keys }: Job): object {
+/** A checked job differs from a job file only in its steps. */
+export function asWritten({ steps, result, ...keys }: Job): object {
   const written = (steps as readonly SqlStep[]).map(
-    ({ name, sql, output, checks, expect }) =>
-      [name, { sql, output, checks, expect: expectAsWritten(expect) }] as const,
+    ({ name, sql, output, checks, expect }) => [name, { sql, output, checks, expect }] as const,
   );
   const [name, { sql }] = known(written[result]);
-  return { ...keys, expect: expectAsWritten(expect), ...(name ? { steps: Object.fromEntries(written) } : { sql }) };
-}
-
-function expectAsWritten(expect: Job['expect']): object | undefined {
-  const entries = Object.entries(expect ?? {}).map(([alias, { relationship, maxUnmatched: limit }]) => [
-    alias,
-    { relationship, maxUnmatched: limit && ('rows' in limit ? limit.rows : `${limit.percent}%`) },
-  ]);
-  return expect && Object.fromEntries(entries);
+  return name ? { ...keys, steps: Object.fromEntries(written) } : { ...keys, sql };
 }

@@ -76,14 +76,14 @@ export async function stopIdleWorkers(): Promise<void> {
 
 function takeWorker(): Worker {
   const variables = JSON.stringify(process.env);
-  const worker = [...idle].find((candidate) => candidate.variables === variables) ?? startWorker();
+  const worker = [...idle].find((candidate) => candidate.variables === variables) ?? startWorker(variables);
   idle.delete(worker);
   clearTimeout(worker.retirement);
   worker.child.ref();
   return worker;
 }
 
-function startWorker(): Worker {
+function startWorker(variables: string): Worker {
   // Standard output carries only the result, so whatever a job's own code prints goes to standard error.
   const child = fork(new URL('./worker.js', import.meta.url), {
     // Node 24 would let the young heap grow by 150 MB, which a task's memory does not allow for.
@@ -91,7 +91,7 @@ function startWorker(): Worker {
     env: { ...process.env, FANJOIN_CODE: bundleFolder() },
     stdio: ['ignore', 2, 2, 'ipc'],
   });
-  const worker = { child, variables: JSON.stringify(process.env) };
+  const worker = { child, variables };
   child.channel?.unref();
   child.once('exit', () => {
     idle.delete(worker);

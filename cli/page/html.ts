@@ -2,11 +2,7 @@ import { printableLines } from '../terminal.ts';
 
 /** Text that is markup already. Only `html` makes it, so a user's text cannot pass for it. */
 export class Markup {
-  readonly text: string;
-
-  constructor(text: string) {
-    this.text = text;
-  }
+  constructor(readonly text: string) {}
 }
 
 type Content = Markup | string | number | false | undefined | readonly Content[];

@@ -48,8 +48,8 @@ export function breachesOf(
   if (relationship?.startsWith('one-to-')) repeats(known(join.leftDuplicateKeys), 'on the left', 'leftDuplicated');
 
   const { unmatched, leftRows, nullKeys, examples } = join;
-  if (maxUnmatched && exceeds(join, maxUnmatched)) {
-    const limit = 'rows' in maxUnmatched ? formatCount(maxUnmatched.rows) : `${maxUnmatched.percent}%`;
+  if (maxUnmatched !== undefined && exceeds(join, maxUnmatched)) {
+    const limit = typeof maxUnmatched === 'number' ? formatCount(maxUnmatched) : maxUnmatched;
     const share = `${formatCount(unmatched)} of ${plural(leftRows, 'left row')} (${formatShare(unmatched, leftRows)})`;
     const causes = examples.unmatched.length > 0 ? [formatExamples(examples.unmatched)] : [];
     if (nullKeys > 0) causes.push(`NULL (${plural(nullKeys, 'row')})`);
@@ -60,8 +60,8 @@ export function breachesOf(
 }
 
 function exceeds({ unmatched, leftRows }: JoinReceipt, limit: NonNullable<Expectation['maxUnmatched']>): boolean {
+  if (typeof limit === 'number') return unmatched > limit;
   // In whole millionths of a percent, so that exactly 0.7% is not over a limit of 0.7%.
-  if ('percent' in limit)
-    return BigInt(unmatched) * 100_000_000n > BigInt(Math.round(limit.percent * 1e6)) * BigInt(leftRows);
-  return unmatched > limit.rows;
+  const millionths = BigInt(Math.round(Number.parseFloat(limit) * 1e6));
+  return BigInt(unmatched) * 100_000_000n > millionths * BigInt(leftRows);
 }

@@ -27,7 +27,7 @@ export interface JobInput {
   /** What must hold of the result's rows for anything to be published. */
   readonly checks?: ChecksInput;
   /** What must hold of each join, by the joined table's alias, for the result to be published. */
-  readonly expect?: Readonly<Record<string, ExpectationInput>>;
+  readonly expect?: Readonly<Record<string, Expectation>>;
 }
 
 export interface StepInput extends Pick<JobInput, 'output' | 'checks' | 'expect'> {
@@ -50,8 +50,3 @@ export type TableInput =
       readonly version?: string | number | bigint;
       readonly asOf?: string | Date;
     });
-
-export interface ExpectationInput extends Pick<Expectation, 'relationship'> {
-  /** Left rows with no match, as a count or a percentage. */
-  readonly maxUnmatched?: number | `${number}%`;
-}

@@ -16,27 +16,19 @@ const integer = (least: number, most?: number) => {
   const what = `a whole number, ${most === undefined ? `${least} or more` : `from ${least} to ${most}`}`;
   return z.int(what).check(z.minimum(least, what), z.maximum(most ?? Number.MAX_SAFE_INTEGER, what));
 };
+const converted = <In extends z.ZodMiniType, Out>(schema: In, convert: (value: z.output<In>) => Out) =>
+  z.pipe(schema, z.transform(convert));
+
 /** YAML reads `2026` and `-999` as numbers, even where they are names. */
-const word = z.pipe(z.union([z.string(), z.number(), z.boolean()], 'text'), z.transform(String));
-const words = (what: string) =>
-  z.union(
-    [
-      z.array(word),
-      z.pipe(
-        z.string(),
-        z.transform((only) => [only]),
-      ),
-    ],
-    what,
-  );
-const size = (least: number, what: string) =>
-  z.pipe(
-    z.pipe(
-      z.union([z.string(), z.number()], what),
-      z.transform((value) => parseBytes(String(value))),
-    ),
-    z.number(what).check(z.minimum(least, what)),
-  );
+const word = converted(z.union([z.string(), z.number(), z.boolean()], 'text'), String);
+
+const words = (what: string) => z.union([z.array(word), converted(z.string(), (only) => [only])], what);
+
+const size = (least: number, what: string) => {
+  const bytes = converted(z.union([z.string(), z.number()], what), (value) => parseBytes(String(value)));
+  return z.pipe(bytes, z.number(what).check(z.minimum(least, what)));
+};
+
 const character = z.string('one character, or "" for none').check(z.maxLength(1, 'one character, or "" for none'));
 /** Lets a mapping be written as just its path. */
 export const orPath = <Shape extends z.ZodMiniType>(shape: Shape) =>
@@ -47,6 +39,7 @@ export const orPath = <Shape extends z.ZodMiniType>(shape: Shape) =>
 
 const COMMENT = 'the text that starts a comment line, such as "#" in quotes';
 
+const DELIMITER = 'a string such as "," or "\\t", or the word whitespace';
 export const PATHS = 'a file, folder or glob, or a list of them';
 export const OUTPUT_PATH = 'a file or folder';
 const VERSION = "a snapshot's id or number, in quotes if it is long";
@@ -66,17 +59,12 @@ export const tableSchema = z.strictObject(
     path: z.optional(words(PATHS).check(z.refine((paths) => paths.length > 0 && !paths.includes(''), PATHS))),
     ...catalogName,
     format: z.optional(oneOf([...Object.keys(FORMATS), ...TABLE_KINDS.flatMap(({ format }) => format ?? [])])),
-    version: z.optional(z.pipe(z.union([z.string(), z.int(), z.bigint()], VERSION), z.transform(String))),
-    asOf: z.optional(z.pipe(z.pipe(z.union([z.string(), z.date()], TIME), z.transform(isoTime)), z.string(TIME))),
+    version: z.optional(converted(z.union([z.string(), z.int(), z.bigint()], VERSION), String)),
+    asOf: z.optional(z.pipe(converted(z.union([z.string(), z.date()], TIME), isoTime), z.string(TIME))),
     columns: z.optional(z.array(word, 'a list of names, such as [id, city]').check(z.minLength(1, 'a list of names'))),
     types: z.optional(z.record(z.string(), text('an SQL type'), 'a mapping from column names to SQL types')),
     header: z.optional(z.boolean('true or false')),
-    delimiter: z.optional(
-      z.pipe(
-        text('a string such as "," or "\\t", or the word whitespace'),
-        z.transform((delimiter) => (delimiter === '\\t' || delimiter === 'tab' ? '\t' : delimiter)),
-      ),
-    ),
+    delimiter: z.optional(converted(text(DELIMITER), (mark) => (mark === '\\t' || mark === 'tab' ? '\t' : mark))),
     quote: z.optional(character),
     escape: z.optional(character),
     nulls: z.optional(words('a list of strings, such as ["", "NA", "null"]')),
@@ -111,15 +99,15 @@ export const outputSchema = z.strictObject(
 
 const UNMATCHED = 'a number of rows, or a percentage such as 1%';
 
+const maxUnmatched = converted(
+  z.pipe(word, z.string().check(z.regex(/^(\d+|(100|\d?\d(\.\d+)?) ?%)$/, UNMATCHED))),
+  (limit) => (limit.endsWith('%') ? (`${Number.parseFloat(limit)}%` as const) : Number(limit)),
+);
+
 export const expectationSchema = z.strictObject(
   {
     relationship: z.optional(oneOf(['one-to-one', 'many-to-one', 'one-to-many'])),
-    maxUnmatched: z.optional(
-      z.pipe(
-        z.pipe(word, z.string().check(z.regex(/^(\d+|(100|\d?\d(\.\d+)?) ?%)$/, UNMATCHED))),
-        z.transform((limit) => (limit.endsWith('%') ? { percent: Number.parseFloat(limit) } : { rows: Number(limit) })),
-      ),
-    ),
+    maxUnmatched: z.optional(maxUnmatched),
   },
   'a mapping with relationship, maxUnmatched or both',
 );
@@ -154,10 +142,7 @@ export const stepsSchema = z.record(z.string(), stepSchema, STEPS).check(
 );
 
 const dollars = z.pipe(
-  z.pipe(
-    word,
-    z.transform((amount) => Number(amount.replace(/^\$/, '') || undefined)),
-  ),
+  converted(word, (amount) => Number(amount.replace(/^\$/, '') || undefined)),
   z.number('a number of dollars').check(z.minimum(0, 'a number of dollars')),
 );
 

@@ -109,5 +109,6 @@ export interface OutputSpec extends CatalogName {
 
 export interface Expectation {
   readonly relationship?: 'one-to-one' | 'many-to-one' | 'one-to-many';
-  readonly maxUnmatched?: { readonly rows: number } | { readonly percent: number };
+  /** Left rows with no match, as a count or a percentage. */
+  readonly maxUnmatched?: number | `${number}%`;
 }

@@ -63,9 +63,5 @@ export function originsOf(step: Step): Origin[] {
 
 /** Takes the place of a job's `steps` function once that has been called. No YAML can make one. */
 export class LoadedSteps {
-  readonly program: Program;
-
-  constructor(program: Program) {
-    this.program = program;
-  }
+  constructor(readonly program: Program) {}
 }

@@ -1,10 +1,8 @@
-/** The planner cannot prove that it is safe to spread some part of a query, which therefore runs in one task. */
-export class Unsupported extends Error {
-  /** `what` completes the sentence "It runs in one task because of …". */
-  constructor(what: string, options?: ErrorOptions) {
-    super(what, options);
-  }
-}
+/**
+ * The planner cannot prove that it is safe to spread some part of a query, which therefore runs in one task. The message
+ * completes the sentence "It runs in one task because of …".
+ */
+export class Unsupported extends Error {}
 
 export function oneTaskBecause(what: string): string {
   return `It runs in one task because of ${what}.`;

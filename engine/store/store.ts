@@ -47,11 +47,8 @@ export interface StampedObject extends ObjectInfo {
 /** Thrown by `read` with no version, and by `write` for a missing source. */
 export class MissingObject extends Error {
   override readonly name: string = 'MissingObject';
-  readonly path: string;
-
-  constructor(path: string) {
+  constructor(readonly path: string) {
     super(`${path} does not exist.`);
-    this.path = path;
   }
 }
 

@@ -1,12 +1,12 @@
 import { digest } from '../digest.ts';
 import { openSession } from '../duckdb/session.ts';
 import type { TableSpec } from '../model/job.ts';
+import { type Pace, poll } from '../polling.ts';
 import { createStore } from '../store/index.ts';
 import { pinTable } from '../tables/index.ts';
 import type { ChangeListener } from './change.ts';
-import { keepLooking } from './polling.ts';
 
-const INTERVAL_MS = 2000;
+const PACE: Pace = { intervalMs: 2000, restFactor: 3 };
 
 /** Listens to a table in a catalog, and resolves once it is listening. A catalog sends no events, so it is asked. */
 export async function listenToCatalog(name: string, spec: TableSpec, { signal, onGap }: ChangeListener): Promise<void> {
@@ -19,10 +19,10 @@ export async function listenToCatalog(name: string, spec: TableSpec, { signal, o
     );
   };
   let known = await stateOf();
-  const look = async (): Promise<void> => {
+  const check = async (): Promise<void> => {
     const found = await stateOf();
     if (found !== known) onGap();
     known = found;
   };
-  keepLooking(look, INTERVAL_MS, signal);
+  void poll(check, PACE, signal);
 }

@@ -1,8 +1,8 @@
+import { type Pace, poll } from '../polling.ts';
 import { createStore } from '../store/index.ts';
 import type { ChangeListener } from './change.ts';
-import { keepLooking } from './polling.ts';
 
-const INTERVAL_MS = 500;
+const PACE: Pace = { intervalMs: 500, restFactor: 3 };
 
 /**
  * Listens to a local file or folder, which need not exist, and resolves once it is listening. It compares listings,
@@ -10,14 +10,14 @@ const INTERVAL_MS = 500;
  */
 export async function listenToFolder(path: string, { signal, onChange }: ChangeListener): Promise<void> {
   let known = await versionsAt(path);
-  const look = async (): Promise<void> => {
+  const check = async (): Promise<void> => {
     // A folder that cannot be read counts as gone, which starts a run that says why.
     const found = await versionsAt(path).catch(() => new Map<string, string>());
     for (const [file, version] of found) if (known.get(file) !== version) onChange({ path: file, kind: 'created' });
     for (const file of known.keys()) if (!found.has(file)) onChange({ path: file, kind: 'removed' });
     known = found;
   };
-  keepLooking(look, INTERVAL_MS, signal);
+  void poll(check, PACE, signal);
 }
 
 async function versionsAt(path: string): Promise<Map<string, string>> {

@@ -7,7 +7,7 @@ import { LoadedSteps } from '../../model/step.ts';
 import { statOf } from '../../store/local-files.ts';
 import { isS3 } from '../../store/paths.ts';
 import type { JobDraft } from '../job-file.ts';
-import type { Bundle } from './bundle-folder.ts';
+import { type Bundle, saveBundle } from './bundle-folder.ts';
 import { outline } from './declare.ts';
 import { definingModule } from './defining-module.ts';
 import { describeThrown, evaluate, IMPORT_META, OWN_MODULE } from './evaluate.ts';
@@ -16,13 +16,8 @@ import type { JobDefinition } from './types.ts';
 /** How esbuild spells a use of these imports. */
 const STARTS_A_RUN = /\bimport_fanjoin\d*\.(run|explain)\b/;
 
-export interface JobModule extends JobDraft {
-  /** Set if the job has steps, whose workers need it. */
-  readonly bundle?: Bundle;
-}
-
-/** Bundles and loads a `.ts` or `.js` job file. It is synchronous, as a CDK construct must be. */
-export function loadJobModule(path: string): JobModule {
+/** Bundles and loads a `.ts` or `.js` job file, and leaves the bundle where workers find it. */
+export function loadJobModule(path: string): JobDraft {
   if (isS3(path)) throw new FanjoinError('job', `${path} is code, and code is never loaded from S3. Use a local file.`);
   if (!statOf(path)?.isFile()) throw new FanjoinError('job', `There is no job file at ${path}.`);
   const bundle = bundleOf(realpathSync(path));
@@ -34,14 +29,15 @@ export function loadJobModule(path: string): JobModule {
       throw new FanjoinError('job', 'Its default export must be defineJob({ ... }).');
     if (typeof job.steps !== 'function') return { input: { ...job }, folder };
     const { steps, result } = outline(job.steps.bind(job));
-    return { input: { ...job, steps: new LoadedSteps({ code: bundle.digest, steps, result }) }, folder, bundle };
+    saveBundle(bundle);
+    return { input: { ...job, steps: new LoadedSteps({ code: bundle.digest, steps, result }) }, folder };
   } catch (error) {
     throw new FanjoinError('job', `Cannot load ${path}. ${describeThrown(error, bundle)}`);
   }
 }
 
 /** For a job that a program holds: its own keys, with the steps from the module that defined it. */
-export function reloadSteps(job: JobDefinition, caller: string | undefined): JobModule {
+export function reloadSteps(job: JobDefinition, caller: string | undefined): JobDraft {
   const module = definingModule(job);
   if (!module?.isRepeatable || module.path === caller || module.path === resolve(process.argv[1] ?? '')) {
     throw new FanjoinError('job', `These steps cannot be sent to workers. ${OWN_MODULE} Pass values in as params.`);

@@ -82,13 +82,12 @@ export class Upload {
     return source;
   }
 
-  #request<T>(extraMs: number, send: (attempt: Attempt) => Promise<T>): Promise<T> {
-    return request(this.#s3, { action: 'write', path: this.#path, extraMs, send });
+  #request<T>(extraMs: number, send: (attempt: Attempt) => Promise<T>, hedgeBytes?: () => number): Promise<T> {
+    return request(this.#s3, { action: 'write', path: this.#path, extraMs, hedgeBytes, send });
   }
 
   #send<T>(bytes: number, mayHedge: boolean, send: (attempt: Attempt) => Promise<T>): Promise<T> {
-    const [extraMs, hedgeBytes] = [bytes / BYTES_PER_MS.send, mayHedge ? () => bytes : undefined];
-    return request(this.#s3, { action: 'write', path: this.#path, extraMs, hedgeBytes, send });
+    return this.#request(bytes / BYTES_PER_MS.send, send, mayHedge ? () => bytes : undefined);
   }
 
   async #put(Body: Uint8Array): Promise<boolean> {
