@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { LOOPBACK_ONLY } from '../scripts/loopback.ts';
 import { startMinio } from '../scripts/minio.ts';
-import { type Measurement, measure } from './measure.ts';
+import { type Measurement, measure, medianOf } from './measure.ts';
 
 const { values: flags } = parseArgs({
   options: {
@@ -44,10 +44,6 @@ function writeDays(output: string, first: number, count: number): Promise<Measur
   return measure(process.execPath, ['dist/cli.js', 'run', file, '--work', join(scratch, '.work')]);
 }
 
-function median(runs: readonly Measurement[], of: 'seconds' | 'cpuSeconds'): number {
-  return runs.map((run) => run[of]).sort((a, b) => a - b)[runs.length >> 1] ?? 0;
-}
-
 try {
   await writeDays('long', 0, days);
   const [first, later]: [Measurement[], Measurement[]] = [[], []];
@@ -61,7 +57,7 @@ try {
     ['Time', 'seconds'],
     ['CPU', 'cpuSeconds'],
   ] as const) {
-    const [before, after] = [median(first, of), median(later, of)];
+    const [before, after] = [medianOf(first)[of], medianOf(later)[of]];
     console.log(`| ${label} | ${before.toFixed(2)} s | ${after.toFixed(2)} s | ${(after / before).toFixed(2)} |`);
   }
 } finally {

@@ -12,7 +12,7 @@ import { checksumOf } from './answers.ts';
 import { CASES, type Case } from './cases.ts';
 import { compileProcesses, inputsOf, runDuckdb, runFanjoin, type Setting } from './contenders.ts';
 import { generate, warmPath } from './inputs.ts';
-import type { Measurement } from './measure.ts';
+import { type Measurement, medianOf } from './measure.ts';
 import { runPeers } from './peers.ts';
 import { inScratch } from './scratch.ts';
 import { compareSuite } from './suites/compare.ts';
@@ -95,8 +95,8 @@ async function compare(benchmark: Case): Promise<void> {
         runBoth(benchmark, { data, scratch, library: flags.library, s3: flags.minio ? s3 : undefined }),
       ),
     );
-  const ours = median(rounds.map((round) => round.ours));
-  const theirs = median(rounds.map((round) => round.theirs));
+  const ours = medianOf(rounds.map((round) => round.ours));
+  const theirs = medianOf(rounds.map((round) => round.theirs));
   const ratio = ours.seconds / theirs.seconds;
   console.log(`| ${benchmark.name} | ${cells(ours)} | ${cells(theirs)} | ${ratio.toFixed(2)} |`);
   if (flags.stages)
@@ -152,10 +152,6 @@ async function checkAnswer(rows: string, expected: string, whose: string): Promi
   const actual = await checksumOf(rows, duckdb);
   if (actual !== expected)
     throw new Error(`${whose} is not DuckDB's: rows and checksum are ${actual}, not ${expected}.`);
-}
-
-function median<T extends Measurement>(measurements: readonly T[]): T {
-  return measurements.toSorted((a, b) => a.seconds - b.seconds)[measurements.length >> 1] as T;
 }
 
 function cells({ seconds, cpuSeconds, peakBytes }: Measurement): string {

@@ -50,3 +50,8 @@ export async function measure(
     clearInterval(sampling);
   }
 }
+
+/** The run whose time is in the middle. */
+export function medianOf<T extends Measurement>(runs: readonly T[]): T {
+  return runs.toSorted((a, b) => a.seconds - b.seconds)[runs.length >> 1] as T;
+}
