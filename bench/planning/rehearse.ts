@@ -5,7 +5,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { openSession } from '../../engine/duckdb/session.ts';
 import { known } from '../../engine/errors.ts';
-import type { ReadContext } from '../../engine/formats/format.ts';
 import { checkJob } from '../../engine/job/check.ts';
 import { loadJobFile } from '../../engine/job/load.ts';
 import type { Job } from '../../engine/model/job.ts';
@@ -19,7 +18,7 @@ import { copySeconds } from '../../engine/schedule/copying.ts';
 import { forecast } from '../../engine/schedule/forecast.ts';
 import { type Head, newHead, type TurnItem } from '../../engine/schedule/head.ts';
 import { kindOf } from '../../engine/schedule/job-plan.ts';
-import { Ledger } from '../../engine/schedule/ledger.ts';
+import { Ledger, type RunContext } from '../../engine/schedule/ledger.ts';
 import { prepare } from '../../engine/schedule/prepare.ts';
 import { deliverResult } from '../../engine/schedule/result.ts';
 import { SMALL_READS_AT_ONCE } from '../../engine/schedule/stage-log.ts';
@@ -77,9 +76,9 @@ const handler: Handler = async (invocation) => {
   if (invocation.handler === 'task') return { result: 0, seconds: await runCall(invocation.event) };
   if (invocation.handler === 'publish') return step(await load(), publish);
   if (invocation.handler === 'advance') return step(await load(), advanceOnClock);
-  return step(new Ledger(newHead(run, request, LAMBDA), store), async (ledger, source, wait) => {
-    await prepare(ledger, source);
-    return advanceOnClock(ledger, source, wait);
+  return step(new Ledger(newHead(run, request, LAMBDA), store), async (context, wait) => {
+    await prepare(context);
+    return advanceOnClock(context, wait);
   });
 };
 const clock = new Clock(handler, storage);
@@ -115,14 +114,14 @@ function load(): Promise<Ledger> {
   return Ledger.load(run, store);
 }
 
-type Work = (ledger: Ledger, source: ReadContext, wait: (seconds: number) => void) => Promise<unknown>;
+type Work = (context: RunContext, wait: (seconds: number) => void) => Promise<unknown>;
 
 /** A step takes the CPU time that it takes here, and what its requests would take on AWS. */
 async function step(ledger: Ledger, work: Work): ReturnType<Handler> {
   const [cpu, usage, written] = [process.cpuUsage(), { ...store.usage }, store.written.bytes];
   let waited = 0;
   using session = await openSession();
-  const result = await work(ledger, { store, session }, (seconds) => {
+  const result = await work({ store, session, ledger }, (seconds) => {
     waited += seconds;
   });
   await ledger.save();
@@ -140,20 +139,24 @@ async function step(ledger: Ledger, work: Work): ReturnType<Handler> {
   return { result, seconds: AWS.stepOverheadSeconds + (user + system) / 1e6 + requests + waited };
 }
 
-function advanceOnClock(...[ledger, source, wait]: Parameters<Work>): Promise<unknown> {
-  return advance(ledger, source, async (task) => {
+function advanceOnClock(...[context, wait]: Parameters<Work>): Promise<unknown> {
+  return advance(context, async (task) => {
     const { stage, batch, id } = task as MissingTask;
-    const outcome = await pretend(task.spec, { stage: stage.id, batch, task: id, kind: kindOf(stage) }, ledger.head);
+    const outcome = await pretend(
+      task.spec,
+      { stage: stage.id, batch, task: id, kind: kindOf(stage) },
+      context.ledger.head,
+    );
     wait(outcome.milliseconds / 1000);
     return outcome;
   });
 }
 
-async function publish(...[ledger, source, wait]: Parameters<Work>): Promise<unknown> {
+async function publish(...[context, wait]: Parameters<Work>): Promise<unknown> {
   store.written.copies.length = 0;
-  await deliverResult(ledger, source);
+  await deliverResult(context);
   wait(copySeconds(store.written.copies.map((path) => ({ bytes: partBytes.get(path.replace(/.*\//, '')) ?? 0 }))));
-  return (await writeReceipt(ledger, undefined)).status;
+  return (await writeReceipt(context.ledger, undefined)).status;
 }
 
 async function runCall(call: Call): Promise<number> {
@@ -190,7 +193,7 @@ async function pretend(spec: TaskSpec, item: TurnItem, head: Head): ReturnType<P
 async function explained(): Promise<Figures['explained']> {
   using session = await openSession();
   const ledger = new Ledger(newHead(run, request, LAMBDA), store);
-  await prepare(ledger, { store, session });
-  const { seconds, dollars } = await forecast(ledger, { store, session });
+  await prepare({ store, session, ledger });
+  const { seconds, dollars } = await forecast({ store, session, ledger });
   return { seconds, dollars };
 }

@@ -1,5 +1,4 @@
 import { SMALL_SESSION } from '../duckdb/session.ts';
-import type { ReadContext } from '../formats/format.ts';
 import type { Reading } from '../model/scan-report.ts';
 import { TINY_BYTES } from '../plan/index.ts';
 import { placeOutputs } from '../sinks/index.ts';
@@ -13,7 +12,7 @@ import { claimPartitions } from './backfill.ts';
 import { isMuchToCopy } from './copying.ts';
 import type { Head } from './head.ts';
 import { kindOf } from './job-plan.ts';
-import type { Ledger } from './ledger.ts';
+import type { Ledger, RunContext } from './ledger.ts';
 import { lastTurn, turnOfCopies, turnOfTasks } from './next-turn.ts';
 import { writeProgress } from './progress.ts';
 import type { Turn } from './request.ts';
@@ -29,15 +28,16 @@ const MOST_MS_IN_ADVANCE = 2000;
 const MOST_TINY_COLUMNS = 2000;
 
 /** Collects the last turn and lays out the next. A task that is not worth a turn is run here, by `execute`. */
-export async function advance(ledger: Ledger, source: ReadContext, execute = executeTask): Promise<Turn> {
+export async function advance(context: RunContext, execute = executeTask): Promise<Turn> {
+  const { ledger } = context;
   const { head } = ledger;
   if (head.isPublishing) return lastTurn(head.run);
   await collectTurn(ledger);
   let deadline: number | undefined;
   for (;;) {
-    const missing = await survey(ledger, source);
-    if (missing.length === 0 && (await isSettled(ledger, source))) return conclude(ledger, source);
+    const missing = await survey(context);
     if (missing.length === 0) {
+      if (await isSettled(context)) return conclude(context);
       head.plan = undefined;
       continue;
     }
@@ -74,19 +74,21 @@ async function runHere(
 }
 
 /** With every task done, checks what only all of them together can show. False if that takes another plan. */
-async function isSettled(ledger: Ledger, source: ReadContext): Promise<boolean> {
+async function isSettled(context: RunContext): Promise<boolean> {
+  const { ledger } = context;
   if (ledger.head.plan?.inquiresInto) return false;
   await settleTables(ledger);
-  return judgeAudits(ledger, source);
+  return judgeAudits(context);
 }
 
 /** Starts on publishing if there is much. */
-async function conclude(ledger: Ledger, source: ReadContext): Promise<Turn> {
+async function conclude(context: RunContext): Promise<Turn> {
+  const { ledger } = context;
   const { head } = ledger;
   await claimPartitions(ledger);
   await writeProgress(head, [], ledger.store);
   const writes = head.platform.kind === 'lambda' ? await writesOf(ledger) : [];
-  const copies = isMuchToCopy(writes.flatMap(({ parts }) => parts)) ? await placeOutputs(writes, source) : [];
+  const copies = isMuchToCopy(writes.flatMap(({ parts }) => parts)) ? await placeOutputs(writes, context) : [];
   head.isPublishing = true;
   return isMuchToCopy(copies) ? turnOfCopies(ledger, copies) : lastTurn(head.run);
 }

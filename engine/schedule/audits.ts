@@ -4,12 +4,11 @@ import { NO_EXAMPLES } from '../audit/counts.ts';
 import { breachesOf } from '../audit/expect.ts';
 import { type Finding, joinReceipt } from '../audit/query.ts';
 import { FanjoinError, known } from '../errors.ts';
-import type { ReadContext } from '../formats/format.ts';
 import type { DoneOutcome } from '../model/outcome.ts';
 import type { JoinReceipt } from '../model/receipt.ts';
 import { joinTallies } from '../model/tally.ts';
 import { formatCount, plural, sum } from '../units.ts';
-import type { Ledger } from './ledger.ts';
+import type { RunContext } from './ledger.ts';
 import { doneIn } from './stage-log.ts';
 import { rowsQuery } from './stage-output.ts';
 
@@ -17,9 +16,9 @@ import { rowsQuery } from './stage-output.ts';
 type Verdict = readonly string[] | { readonly suspect: string };
 
 /** Stops the run if a check or an `expect` is broken. False if there are new suspects, which need another plan. */
-export async function judgeAudits(ledger: Ledger, source: ReadContext): Promise<boolean> {
-  const { head } = ledger;
-  const judge = new Judge(ledger, source);
+export async function judgeAudits(context: RunContext): Promise<boolean> {
+  const { head } = context.ledger;
+  const judge = new Judge(context);
   const verdicts: Verdict[] = [];
   for (const audit of head.plan?.audits ?? []) verdicts.push(await judge.verdictOn(audit));
   const suspects = verdicts.flatMap((verdict) => ('suspect' in verdict ? verdict.suspect : []));
@@ -33,12 +32,10 @@ export async function judgeAudits(ledger: Ledger, source: ReadContext): Promise<
 }
 
 class Judge {
-  readonly #ledger: Ledger;
-  readonly #source: ReadContext;
+  readonly #context: RunContext;
 
-  constructor(ledger: Ledger, source: ReadContext) {
-    this.#ledger = ledger;
-    this.#source = source;
+  constructor(context: RunContext) {
+    this.#context = context;
   }
 
   async verdictOn(audit: Audit): Promise<Verdict> {
@@ -57,7 +54,7 @@ class Judge {
   }
 
   async #onJoin({ id, alias, expectations, by }: JoinAudit): Promise<Verdict> {
-    const { head } = this.#ledger;
+    const { head } = this.#context.ledger;
     const join = await this.#receiptBy(by);
     if (!join) return { suspect: id };
     head.joins = { ...head.joins, [alias]: join };
@@ -83,7 +80,7 @@ class Judge {
   }
 
   async #read<Row>(stage: string): Promise<Row[]> {
-    return this.#source.session.all<Row>(await rowsQuery(this.#ledger, stage, this.#source));
+    return this.#context.session.all<Row>(await rowsQuery(stage, this.#context));
   }
 
   #rowsOf(stage: string): Promise<number> {
@@ -96,9 +93,9 @@ class Judge {
   }
 
   async #total(stage: string, amount: (outcome: DoneOutcome) => number): Promise<number> {
-    known(this.#ledger.entry(stage).seal);
+    known(this.#context.ledger.entry(stage).seal);
     let total = 0;
-    for await (const log of this.#ledger.logs(stage)) total += sum(doneIn(log), amount);
+    for await (const log of this.#context.ledger.logs(stage)) total += sum(doneIn(log), amount);
     return total;
   }
 }

@@ -3,14 +3,15 @@ import type { Piece } from '../model/piece.ts';
 import type { Stage, StageInput } from '../model/stage.ts';
 import { storageOf } from '../receipt/aws-model.ts';
 import { sum } from '../units.ts';
+import type { RunContext } from './ledger.ts';
 import { type PartitionedInput, partitionShares } from './partitions.ts';
 import { bucketsPerFileFor, gatheringStage, isMerging, mergingStage, regroupingShares } from './regrouping.ts';
 import { INDIVISIBLE, pieceShares, type Share, scanShare } from './share.ts';
 import { HEAVY_REDUCER, reducerWeight, weightForRequests, weightOf } from './sizing.ts';
-import { type SplitContext, splitScans } from './splits.ts';
+import { splitScans } from './splits.ts';
 import type { StageOutput } from './stage-output.ts';
 
-export interface StageContext extends SplitContext {
+export interface StageContext extends RunContext {
   /** What a finished stage wrote. */
   outputOf(stage: string): Promise<StageOutput>;
   /** Sees to a stage that the plan does not have, and says whether it has finished. */
@@ -88,7 +89,7 @@ function isPartitioned({ spread }: StageInput): boolean {
   return spread === 'partition' || spread === 'divisible';
 }
 
-function needsMerging(reader: Reader, { ledger }: SplitContext): boolean {
+function needsMerging(reader: Reader, { ledger }: RunContext): boolean {
   const { request, entries } = ledger.head;
   if (isMerging(reader.stage)) return false;
   if (request.job.partitions !== undefined || entries[reader.stage.id]?.hasRunOut) return true;
@@ -111,7 +112,7 @@ function asWritten({ stage, outputs }: Reader): { inputs: PartitionedInput[]; co
   return { inputs, count: read[0] ? Math.ceil((read[0].buckets ?? 1) / step) : 0 };
 }
 
-async function splitShares({ stage, outputs }: Reader, context: SplitContext): Promise<Share[]> {
+async function splitShares({ stage, outputs }: Reader, context: RunContext): Promise<Share[]> {
   const shares: Share[][] = [];
   for (const { name, from } of stage.inputs.filter(({ spread }) => spread === 'split')) {
     if ('table' in from) {
@@ -124,7 +125,7 @@ async function splitShares({ stage, outputs }: Reader, context: SplitContext): P
   return shares.flat();
 }
 
-function bucketShares(reader: Reader, { ledger }: SplitContext): Share[] {
+function bucketShares(reader: Reader, { ledger }: RunContext): Share[] {
   const { inputs, count } = asWritten(reader);
   const { shareBytes } = reader.stage;
   if (shareBytes !== undefined) return partitionShares(inputs, count, false, shareBytes);

@@ -15,12 +15,13 @@ export async function explainJob(
   options: { audit: boolean; work: string; platform: Platform },
 ): Promise<Forecast> {
   using session = await openSession();
-  const source = { store: createStore(), session };
+  const store = createStore();
   const request = { job, cache: false, audit: options.audit };
-  const ledger = new Ledger(newHead({ id: 'explain', work: options.work }, request, options.platform), source.store);
-  await prepare(ledger, source);
-  ledger.head.plan = await planOrInquire(ledger, source);
+  const ledger = new Ledger(newHead({ id: 'explain', work: options.work }, request, options.platform), store);
+  const context = { store, session, ledger };
+  await prepare(context);
+  ledger.head.plan = await planOrInquire(context);
   const { inquiresInto: mistake } = ledger.head.plan;
   if (mistake) throw new FanjoinError('job', `${mistake}\nA run would read beyond the first rows before it gave up.`);
-  return await forecast(ledger, source);
+  return await forecast(context);
 }

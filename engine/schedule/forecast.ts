@@ -1,6 +1,5 @@
 import { buffer } from 'node:stream/consumers';
 import { known } from '../errors.ts';
-import type { ReadContext } from '../formats/format.ts';
 import { PieceIndex, type ShuffleObject } from '../model/piece.ts';
 import { scanBytes } from '../model/scan.ts';
 import type { Stage } from '../model/stage.ts';
@@ -9,7 +8,7 @@ import { sum } from '../units.ts';
 import { copySeconds, isMuchToCopy, shareCopies } from './copying.ts';
 import { type Division, divide, type StageContext } from './divide.ts';
 import { kindOf } from './job-plan.ts';
-import type { Ledger } from './ledger.ts';
+import type { Ledger, RunContext } from './ledger.ts';
 import { type ModelTask, RunModel } from './run-model.ts';
 import { readsOf, type Share } from './share.ts';
 import { COMPRESSED_SHARE, isQuick } from './sizing.ts';
@@ -40,15 +39,16 @@ export interface Forecast {
 }
 
 /** Walks the plan and divides its stages as a run does, with each task writing an even share of the estimated rows. */
-export async function forecast(real: Ledger, source: ReadContext): Promise<Forecast> {
-  const ledger = real.copy();
+export async function forecast(real: RunContext): Promise<Forecast> {
+  const ledger = real.ledger.copy();
+  const context = { ...real, ledger };
   const { head } = ledger;
   const concurrency = head.request.job.concurrency ?? AWS.concurrency;
   const model = new RunModel(concurrency, storageOf(head.run.work));
   for (const table of Object.keys(head.tables)) model.list((await ledger.snapshot(table)).files.length);
   model.step();
-  const rehearsal = new Rehearsal(ledger, source, model, await remoteTables(ledger));
-  do await walk(ledger, source, rehearsal);
+  const rehearsal = new Rehearsal(context, model, await remoteTables(ledger));
+  do await walk(context, rehearsal);
   while (rehearsal.runTurn());
 
   const { outputs, result } = known(head.plan);
@@ -94,10 +94,10 @@ class Rehearsal implements Visitor {
   readonly #model: RunModel;
   readonly #remoteTables: readonly string[];
 
-  constructor(ledger: Ledger, source: ReadContext, model: RunModel, remoteTables: readonly string[]) {
+  constructor(context: RunContext, model: RunModel, remoteTables: readonly string[]) {
     this.#remoteTables = remoteTables;
     const outputOf = async (id: string): Promise<StageOutput> => known(this.#outputs.get(id));
-    this.#context = { ...source, ledger, outputOf, finish: (stage) => this.finish(stage) };
+    this.#context = { ...context, outputOf, finish: (stage) => this.finish(stage) };
     this.#model = model;
   }
 

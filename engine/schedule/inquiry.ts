@@ -2,14 +2,13 @@
 // reported, an inquiry reads whatever could cure it. What its tasks learn makes the job be planned again.
 import { digest } from '../digest.ts';
 import { known } from '../errors.ts';
-import type { ReadContext } from '../formats/format.ts';
 import { formatOf } from '../formats/registry.ts';
 import type { Stage } from '../model/stage.ts';
 import { BindingMistake } from '../plan/index.ts';
 import { describeSnapshot, learn, SAMPLED_FILES, type Table } from '../tables/index.ts';
 import type { Head } from './head.ts';
 import { type JobPlan, planJob } from './job-plan.ts';
-import type { Ledger } from './ledger.ts';
+import type { Ledger, RunContext } from './ledger.ts';
 
 /** What a column with no value at all may be taken for, whichever the query needs. */
 const TYPES_OF_EMPTY_COLUMNS = ['BIGINT', 'TIMESTAMP', 'BOOLEAN', 'VARCHAR[]'];
@@ -18,16 +17,17 @@ const MOST_ASSUMPTIONS = 200;
 type Profile = Table['profiles'][number];
 
 /** The job's plan or, while data that could cure a mistake in it is unread, the plan of an inquiry. */
-export async function planOrInquire(ledger: Ledger, source: ReadContext): Promise<JobPlan> {
+export async function planOrInquire(context: RunContext): Promise<JobPlan> {
+  const { ledger } = context;
   const { head } = ledger;
   const attempt = (tables: Head['tables']): Promise<JobPlan | BindingMistake> =>
-    planJob({ ...head, ...head.request, tables }, ledger, source).catch((error: unknown) =>
+    planJob(tables, context).catch((error: unknown) =>
       error instanceof BindingMistake ? error : Promise.reject(error),
     );
   const mistake = await attempt(head.tables);
   if (!(mistake instanceof BindingMistake)) return mistake;
 
-  if (await rewrapTable(mistake, ledger, source)) return planOrInquire(ledger, source);
+  if (await rewrapTable(mistake, context)) return planOrInquire(context);
 
   const stages = (await inquiries(mistake, ledger)).filter(({ id }) => !head.sizes[id]);
   if (stages[0])
@@ -46,12 +46,13 @@ export async function planOrInquire(ledger: Ledger, source: ReadContext): Promis
     }
     return false;
   };
-  if (await withEmptyColumnsTyped(head.tables, mistake)) return planOrInquire(ledger, source);
+  if (await withEmptyColumnsTyped(head.tables, mistake)) return planOrInquire(context);
   throw mistake;
 }
 
 /** If a log was recognised, and the query wants the column that its rows come in, reads it as the plainer format. */
-async function rewrapTable(mistake: BindingMistake, ledger: Ledger, source: ReadContext): Promise<boolean> {
+async function rewrapTable(mistake: BindingMistake, context: RunContext): Promise<boolean> {
+  const { ledger } = context;
   const { tables, request } = ledger.head;
   for (const [name, spec] of Object.entries(request.job.tables)) {
     const { settings, profiles } = known(tables[name]);
@@ -59,7 +60,7 @@ async function rewrapTable(mistake: BindingMistake, ledger: Ledger, source: Read
     if (spec.format || !unwraps || !mistake.mentions(name) || !mistake.lacks(unwraps)) continue;
     const pathColumns = profiles.flatMap((one) => (one.onlyInPath ? { name: one.name, type: one.rule.type } : []));
     const found = { snapshot: await ledger.snapshot(name), skipped: [], pathColumns };
-    tables[name] = await describeSnapshot(name, { ...spec, format }, found, source);
+    tables[name] = await describeSnapshot(name, { ...spec, format }, found, context);
     return true;
   }
   return false;

@@ -1,17 +1,16 @@
 import type { Audit } from '../audit/audit.ts';
 import { Auditor } from '../audit/auditor.ts';
 import { known } from '../errors.ts';
-import type { ReadContext } from '../formats/format.ts';
 import type { Column } from '../model/column.ts';
 import type { Job } from '../model/job.ts';
-import { isOneTask, type Stage, type StageSize } from '../model/stage.ts';
+import { isOneTask, type Stage } from '../model/stage.ts';
 import type { PartLayout } from '../model/task.ts';
 import type { PlanSettings, Relation } from '../plan/index.ts';
 import { planSteps, type StepsInputs } from '../plan/steps/plan-steps.ts';
 import { type Destination, layoutFor } from '../sinks/index.ts';
 import { isS3 } from '../store/paths.ts';
-import type { Table } from '../tables/index.ts';
-import type { Ledger } from './ledger.ts';
+import type { Head } from './head.ts';
+import type { RunContext } from './ledger.ts';
 import type { Platform } from './request.ts';
 import { databaseMemory, MACHINE_SHARE, TASK_MEMORY } from './sizing.ts';
 import type { RewritePlan, UpsertPlan } from './upsert-plan.ts';
@@ -42,15 +41,6 @@ export interface Delivery {
   readonly rewrite?: RewritePlan;
 }
 
-export interface PlanInputs {
-  readonly job: Job;
-  readonly audit: boolean;
-  readonly suspects?: readonly string[];
-  readonly tables: Readonly<Record<string, Table>>;
-  readonly settings: PlanSettings;
-  readonly sizes: Readonly<Record<string, StageSize>>;
-}
-
 export function asksToFanOut({ strategy, splitSize, partitions, code }: Job): boolean {
   return [strategy, splitSize, partitions, code].some((setting) => setting !== undefined);
 }
@@ -69,9 +59,11 @@ export function planSettings(job: Job, platform: Platform, work: string, started
   };
 }
 
-export async function planJob(inputs: PlanInputs, ledger: Ledger, source: ReadContext): Promise<JobPlan> {
-  const { session } = source;
-  const { job, tables, settings, sizes, audit, suspects = [] } = inputs;
+/** `tables` are the head's, or a guess at what they should be. */
+export async function planJob(tables: Head['tables'], context: RunContext): Promise<JobPlan> {
+  const { ledger, session } = context;
+  const { request, settings, sizes, suspects = [] } = ledger.head;
+  const { job, audit } = request;
   const relations = Object.fromEntries(
     Object.entries(tables).map(([name, table]): [string, Relation] => [name, { kind: 'table', table }]),
   );
@@ -82,10 +74,10 @@ export async function planJob(inputs: PlanInputs, ledger: Ledger, source: ReadCo
   const steps = [...job.steps.flatMap(({ output }, step) => (output ? step : [])), job.result];
   const leaving: Leaving[] = [];
   for (const [position, step] of steps.entries()) {
-    const [rows, destination] = [known(planned.results[step]), ledger.head.destinations[position]];
+    const [rows, destination] = [known(planned.results[step]), context.ledger.head.destinations[position]];
     const isUpsert = destination?.output.mode === 'upsert';
     const upsert = isUpsert
-      ? await (await import('./upsert-plan.ts')).planUpsert(rows, destination, ledger, source)
+      ? await (await import('./upsert-plan.ts')).planUpsert(rows, destination, context)
       : undefined;
     leaving.push({ rows: upsert?.added ?? rows, destination, upsert });
   }

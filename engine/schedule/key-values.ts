@@ -22,17 +22,17 @@ interface Summary {
 export async function keyValuesOf(
   { keyColumns = [], columns }: Stage,
   pieces: PieceIndex,
-  source: ReadContext & { readonly work: string },
+  context: ReadContext & { readonly work: string },
 ): Promise<StageSize['values']> {
   if (keyColumns.length === 0 || pieces.total.end > MOST.bytes || pieces.objectCount > MOST.objects) return undefined;
-  const rows = await readShuffle(pieces.byObject(), columns, source).catch((error: unknown) => {
+  const rows = await readShuffle(pieces.byObject(), columns, context).catch((error: unknown) => {
     // The tasks that read it will report that, and it is then written again.
     if (!(error instanceof MissingObject)) throw error;
   });
   if (!rows) return undefined;
   const values: Record<string, KeyValues> = {};
   for (const name of keyColumns) {
-    const [summary] = await source.session.all<Summary>(
+    const [summary] = await context.session.all<Summary>(
       `SELECT min(key, ${MOST_LISTED + 1})::VARCHAR[] AS first, max(key)::VARCHAR AS greatest, max(length(key::VARCHAR))::INTEGER AS longest
        FROM (SELECT DISTINCT ${identifier(name)} AS key FROM (${rows})) WHERE key IS NOT NULL`,
     );

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { deserialize, serialize } from 'node:v8';
 import { BUILD, UPGRADED } from '../build.ts';
 import { FanjoinError, known } from '../errors.ts';
+import type { ReadContext } from '../formats/format.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
 import { type RunRef, runPath } from '../store/work-area.ts';
@@ -12,6 +13,11 @@ import type { BatchEntry, Head, StageEntry, StageLog } from './head.ts';
 /** A value that never changes: an object of its own, or in the head itself if it is too small to repay a request. */
 export type Shard<Value> = ({ readonly name: string } | { readonly base64: string }) & { readonly holds?: Value };
 
+/** What Plan, Advance and Publish work with. */
+export interface RunContext extends ReadContext {
+  readonly ledger: Ledger;
+}
+
 const MOST_INLINE_BYTES = 16 * KB;
 
 /**
@@ -19,16 +25,14 @@ const MOST_INLINE_BYTES = 16 * KB;
  * dies leaves the last one whole.
  */
 export class Ledger {
-  readonly head: Head;
-  readonly store: Store;
   readonly #snapshots = new Map<string, Snapshot>();
   /** The logs that may have changed since they were read. */
   readonly #open = new Map<BatchEntry, StageLog>();
 
-  constructor(head: Head, store: Store) {
-    this.head = head;
-    this.store = store;
-  }
+  constructor(
+    readonly head: Head,
+    readonly store: Store,
+  ) {}
 
   static async load(run: RunRef, store: Store): Promise<Ledger> {
     const head = await getJson<Head>(store, runPath(run, 'head.json'));

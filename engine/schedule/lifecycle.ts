@@ -1,13 +1,12 @@
 import { openSession } from '../duckdb/session.ts';
 import { type Failure, toFailure } from '../errors.ts';
-import type { ReadContext } from '../formats/format.ts';
 import type { Receipt } from '../model/receipt.ts';
 import { createStore } from '../store/index.ts';
 import type { RunRef } from '../store/work-area.ts';
 import { advance } from './advance.ts';
 import { forecast } from './forecast.ts';
 import { newHead } from './head.ts';
-import { Ledger } from './ledger.ts';
+import { Ledger, type RunContext } from './ledger.ts';
 import { lastTurn } from './next-turn.ts';
 import { prepare, rememberColumns } from './prepare.ts';
 import type { Platform, RunRequest, Turn } from './request.ts';
@@ -18,13 +17,14 @@ import { writeReceipt } from './write-receipt.ts';
 
 /** Plan: lists the inputs, plans the stages and lays out the first turn. A tiny job is done by the time it returns. */
 export async function startRun(run: RunRef, request: RunRequest, platform: Platform): Promise<Turn> {
-  const turn = await step(new Ledger(newHead(run, request, platform), createStore()), async (ledger, source) => {
-    await prepare(ledger, source);
-    if (request.triggered) await rememberColumns(ledger.head, source.store);
+  const turn = await step(new Ledger(newHead(run, request, platform), createStore()), async (context) => {
+    const { ledger, store } = context;
+    await prepare(context);
+    if (request.triggered) await rememberColumns(ledger.head, store);
     if (request.job.maxCost !== undefined) {
-      refuseOverBudget(ledger.head, 'would cost', (await forecast(ledger, source)).dollars);
+      refuseOverBudget(ledger.head, 'would cost', (await forecast(context)).dollars);
     }
-    return advance(ledger, source);
+    return advance(context);
   });
   return turn ?? lastTurn(run);
 }
@@ -55,15 +55,12 @@ export async function abandonRun(
 }
 
 /** Runs one state's work and saves the ledger. If the work fails, a receipt says why. Undefined if superseded. */
-async function step<T>(
-  ledger: Ledger,
-  work: (ledger: Ledger, source: ReadContext) => Promise<T>,
-): Promise<T | undefined> {
+async function step<T>(ledger: Ledger, work: (context: RunContext) => Promise<T>): Promise<T | undefined> {
   const { head, store } = ledger;
   const startedAt = Date.now();
   try {
     using session = await openSession();
-    const result = await work(ledger, { store, session });
+    const result = await work({ store, session, ledger });
     spendOnStep(head, store.usage, Date.now() - startedAt);
     await ledger.save();
     return result;

@@ -1,7 +1,6 @@
 import pMap from 'p-map';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
-import type { ReadContext } from '../formats/format.ts';
 import { type Job, type OutputSpec, outputsOf } from '../model/job.ts';
 import type { TableColumn } from '../model/table.ts';
 import { checkQueries, wantedRows } from '../plan/index.ts';
@@ -15,15 +14,16 @@ import { describeTable, readsOf } from '../tables/index.ts';
 import { earlierTables, inheritTypes, refuseOverwriting } from './backfill.ts';
 import { bindOutputs } from './bind-outputs.ts';
 import type { Head } from './head.ts';
-import type { Ledger } from './ledger.ts';
+import type { RunContext } from './ledger.ts';
 import { whileComplete } from './markers.ts';
 
 /** Refuses what needs no data to refuse, then lists the tables and pins their versions. */
-export async function prepare(ledger: Ledger, source: ReadContext): Promise<void> {
+export async function prepare(context: RunContext): Promise<void> {
+  const { ledger, store, session } = context;
   const { run, request } = ledger.head;
-  await checkQueries(request.job, source.session);
+  await checkQueries(request.job, session);
   if (request.backfill) refuseOverwriting(request.job, request.backfill.param);
-  const job = await bindOutputs(request.job, ledger.head.settings.clock, source.session);
+  const job = await bindOutputs(request.job, ledger.head.settings.clock, session);
   ledger.head.request = { ...request, job };
   const reader = tableThatReads(job, dataPath(run.work, 'task'));
   if (reader !== undefined) {
@@ -35,16 +35,16 @@ export async function prepare(ledger: Ledger, source: ReadContext): Promise<void
   const writer = { params: job.params, tables: job.tables, triggers };
   // The stamp comes before the listing, so that a later stamp always means inputs at least as new.
   const begin = (output: OutputSpec) =>
-    beginOutput(output, { ...writer, tableThatReads: readerBelow(job, output.path) }, source);
+    beginOutput(output, { ...writer, tableThatReads: readerBelow(job, output.path) }, context);
   ledger.head.destinations = await pMap(outputsOf(job), begin, { concurrency: 1 });
-  const wantedOf = wantedRows(job, { clock: ledger.head.settings.clock, audit: request.audit }, source.session);
-  const earlier = new Map(Object.entries(await earlierTables(ledger.head, source.store)));
+  const wantedOf = wantedRows(job, { clock: ledger.head.settings.clock, audit: request.audit }, session);
+  const earlier = new Map(Object.entries(await earlierTables(ledger.head, store)));
   for (const [name, spec] of Object.entries(job.tables)) {
     const ifEmpty = request.triggered
-      ? await getJson<TableColumn[]>(source.store, columnsPath(run.work, digest(spec)))
+      ? await getJson<TableColumn[]>(store, columnsPath(run.work, digest(spec)))
       : undefined;
-    const { table, snapshot } = await whileComplete(name, ledger.head, source.store, () =>
-      describeTable(name, spec, source, { ifEmpty, findWanted: () => wantedOf(name) }),
+    const { table, snapshot } = await whileComplete(name, ledger.head, store, () =>
+      describeTable(name, spec, context, { ifEmpty, findWanted: () => wantedOf(name) }),
     );
     ledger.pin(inheritTypes(table, earlier.get(name)), snapshot);
   }

@@ -1,5 +1,4 @@
 import { FanjoinError, known } from '../errors.ts';
-import type { ReadContext } from '../formats/format.ts';
 import type { Column } from '../model/column.ts';
 import type { StoredResult } from '../receipt/run-result.ts';
 import { commitOutputs, type Part, type Write } from '../sinks/index.ts';
@@ -7,7 +6,7 @@ import { putJson } from '../store/json.ts';
 import { MissingObject } from '../store/store.ts';
 import { dataPath, runPath } from '../store/work-area.ts';
 import type { Delivery } from './job-plan.ts';
-import type { Ledger } from './ledger.ts';
+import type { Ledger, RunContext } from './ledger.ts';
 import { doneIn } from './stage-log.ts';
 import { outputOf } from './stage-output.ts';
 
@@ -32,17 +31,18 @@ export function writesOf(ledger: Ledger): Promise<Write[]> {
 }
 
 /** Publishes each output's parts, and leaves word of where the result's rows are. */
-export async function deliverResult(ledger: Ledger, source: ReadContext): Promise<void> {
+export async function deliverResult(context: RunContext): Promise<void> {
+  const { ledger } = context;
   const { head } = ledger;
   const { run } = head;
   const plan = known(head.plan);
-  const commits = await commitOutputs(await writesOf(ledger), source).catch((error: unknown) => {
+  const commits = await commitOutputs(await writesOf(ledger), context).catch((error: unknown) => {
     throw explainLoss(error, run.work);
   });
   head.superseded ||= commits.includes('superseded');
   const { pieces } = await outputOf(ledger, plan.result.stage);
   const result: StoredResult = { columns: columnsOf(ledger, plan.result), pieces: pieces.byObject() };
-  await putJson(source.store, runPath(run, 'result.json'), result);
+  await putJson(context.store, runPath(run, 'result.json'), result);
 }
 
 function columnsOf(ledger: Ledger, { stage, columns }: Delivery): readonly Column[] {

@@ -1,6 +1,5 @@
 import { digest } from '../digest.ts';
 import { FanjoinError, known } from '../errors.ts';
-import type { ReadContext } from '../formats/format.ts';
 import { COMPRESSION_RATIO, isWhole, type Scan } from '../model/scan.ts';
 import type { Stage } from '../model/stage.ts';
 import type { TableRead } from '../model/table.ts';
@@ -10,18 +9,14 @@ import { planScans } from '../tables/index.ts';
 import { formatBytes, formatCount, sum } from '../units.ts';
 import type { Head } from './head.ts';
 import { asksToFanOut } from './job-plan.ts';
-import type { Ledger } from './ledger.ts';
+import type { RunContext } from './ledger.ts';
 import { defaultSplitSize, hugeSplitSize, LARGEST_SPLIT, MAX_STAGE_TASKS } from './sizing.ts';
 
 /** Every mapper pays again for what is broadcast to it, so a large broadcast calls for fewer, larger splits. */
 const BROADCAST_FACTOR = 16;
 
-export interface SplitContext extends ReadContext {
-  readonly ledger: Ledger;
-}
-
 /** A scan per mapper of a table that the stage reads by split. */
-export async function splitScans(stage: Stage, read: TableRead, context: SplitContext): Promise<Scan[]> {
+export async function splitScans(stage: Stage, read: TableRead, context: RunContext): Promise<Scan[]> {
   const { head } = context.ledger;
   const { job } = head.request;
   const { name, bytes } = known(head.tables[read.table]);
@@ -65,11 +60,11 @@ function joinFiles(scans: readonly Scan[], size: number): Scan[] {
 }
 
 /** One scan of all that the stage reads of a table, unless that is nothing. */
-export async function wholeScan(stage: Stage, read: TableRead, context: SplitContext): Promise<Scan | undefined> {
+export async function wholeScan(stage: Stage, read: TableRead, context: RunContext): Promise<Scan | undefined> {
   return (await scansOf({ ...read, uncut: prefersInPlace(stage, context.ledger.head) }, Infinity, context))[0];
 }
 
-async function scansOf(read: TableRead, splitSize: number, context: SplitContext): Promise<Scan[]> {
+async function scansOf(read: TableRead, splitSize: number, context: RunContext): Promise<Scan[]> {
   const { ledger } = context;
   return planScans(known(ledger.head.tables[read.table]), await ledger.snapshot(read.table), read, splitSize, context);
 }

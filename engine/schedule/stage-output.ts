@@ -1,10 +1,9 @@
 import { known } from '../errors.ts';
-import type { ReadContext } from '../formats/format.ts';
 import { PieceIndex, rowsOf } from '../model/piece.ts';
 import type { StageSize } from '../model/stage.ts';
 import { readShuffle } from '../shuffle/read.ts';
 import type { Seal } from './head.ts';
-import type { Ledger } from './ledger.ts';
+import type { Ledger, RunContext } from './ledger.ts';
 import { doneIn } from './stage-log.ts';
 
 /** What a finished stage wrote. */
@@ -26,9 +25,9 @@ export async function indexOf(ledger: Ledger, id: string): Promise<PieceIndex> {
 }
 
 /** Fetches the rows of a small finished stage, and gives a query for them. */
-export async function rowsQuery(ledger: Ledger, id: string, context: ReadContext): Promise<string> {
-  const { pieces, columns } = await outputOf(ledger, id);
-  return readShuffle(pieces.byObject(), columns, { ...context, work: ledger.head.run.work });
+export async function rowsQuery(id: string, context: RunContext): Promise<string> {
+  const { pieces, columns } = await outputOf(context.ledger, id);
+  return readShuffle(pieces.byObject(), columns, { ...context, work: context.ledger.head.run.work });
 }
 
 export function sizeOf({ pieces, buckets, bucketsPerFile = 1 }: Omit<StageOutput, 'id' | 'columns'>): StageSize {

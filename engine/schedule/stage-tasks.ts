@@ -7,9 +7,10 @@ import { taskId } from '../task/shared-parts.ts';
 import type { Division } from './divide.ts';
 import { BATCH_SHARES, type Head, type StageLog } from './head.ts';
 import { layoutOf } from './job-plan.ts';
+import type { RunContext } from './ledger.ts';
 import { columnsRead } from './regrouping.ts';
 import type { Share } from './share.ts';
-import { type SplitContext, wholeScan } from './splits.ts';
+import { wholeScan } from './splits.ts';
 
 /** A task is halved at most this many times over. */
 const MAX_DIVISIONS = 5;
@@ -20,7 +21,7 @@ export interface StageTask extends Task {
 }
 
 /** What every task of a stage gets of the inputs that it reads whole. */
-export async function wholeShare({ stage, outputs }: Division, context: SplitContext): Promise<Omit<Share, 'divide'>> {
+export async function wholeShare({ stage, outputs }: Division, context: RunContext): Promise<Omit<Share, 'divide'>> {
   const share = { scans: Object.create(null), pieces: Object.create(null) };
   for (const { name, from } of stage.inputs.filter(({ spread }) => spread === 'whole')) {
     const scan = 'table' in from && (await wholeScan(stage, from, context));
@@ -35,7 +36,7 @@ export async function tasksOf(
   division: Division,
   batch: number,
   { crashes }: StageLog,
-  context: SplitContext,
+  context: RunContext,
 ): Promise<StageTask[]> {
   const { stage, shares } = division;
   const { head } = context.ledger;

@@ -1,6 +1,5 @@
 import { digest } from '../digest.ts';
 import { FanjoinError, known } from '../errors.ts';
-import type { ReadContext } from '../formats/format.ts';
 import { objectsOf } from '../model/outcome.ts';
 import type { Stage } from '../model/stage.ts';
 import type { Task } from '../model/task.ts';
@@ -9,7 +8,7 @@ import { type Division, divide, type StageContext } from './divide.ts';
 import { BATCH_SHARES, type BatchEntry, type StageRecord } from './head.ts';
 import { type JobPlan, kindOf, layoutOf } from './job-plan.ts';
 import { keyValuesOf } from './key-values.ts';
-import type { Ledger } from './ledger.ts';
+import type { Ledger, RunContext } from './ledger.ts';
 import { doneIn, logsBefore, logTasks } from './stage-log.ts';
 import { indexOf, outputOf, type StageOutput, sizeOf } from './stage-output.ts';
 import { tasksOf } from './stage-tasks.ts';
@@ -27,9 +26,9 @@ export interface MissingTask extends Task {
  * As `make` would: finds the tasks that could run now, sealing the stages that have none left and planning again after
  * each repair. No task means that the result is ready.
  */
-export async function survey(ledger: Ledger, source: ReadContext): Promise<MissingTask[]> {
-  const visitor = new Survey(ledger, source);
-  await walk(ledger, source, visitor);
+export async function survey(context: RunContext): Promise<MissingTask[]> {
+  const visitor = new Survey(context);
+  await walk(context, visitor);
   return [...visitor.missing.values()].slice(0, MAX_TURN_TASKS);
 }
 
@@ -41,14 +40,9 @@ class Survey implements Visitor {
   readonly #ledger: Ledger;
   readonly #context: StageContext;
 
-  constructor(ledger: Ledger, source: ReadContext) {
-    this.#ledger = ledger;
-    this.#context = {
-      ...source,
-      ledger,
-      outputOf: (id) => this.#outputOf(id),
-      finish: (stage) => this.finish(stage),
-    };
+  constructor(context: RunContext) {
+    this.#ledger = context.ledger;
+    this.#context = { ...context, outputOf: (id) => this.#outputOf(id), finish: (stage) => this.finish(stage) };
   }
 
   begin({ stages }: JobPlan): void {

@@ -1,7 +1,6 @@
 // An upsert is planned a part at a time, since the rows of each part say which files the next one reads.
 import { digest } from '../digest.ts';
 import { FanjoinError, known } from '../errors.ts';
-import type { ReadContext } from '../formats/format.ts';
 import type { Stage } from '../model/stage.ts';
 import type { PartLayout } from '../model/task.ts';
 import { planQuery, type Relation } from '../plan/index.ts';
@@ -10,7 +9,7 @@ import { Upsert } from '../sinks/iceberg/upsert.ts';
 import { type Destination, sinkOf } from '../sinks/index.ts';
 import type { KeyRanges } from '../sinks/sink.ts';
 import { describeSnapshot, type Snapshot } from '../tables/index.ts';
-import type { Ledger } from './ledger.ts';
+import type { RunContext } from './ledger.ts';
 import { rowsQuery } from './stage-output.ts';
 
 export interface UpsertPlan {
@@ -30,37 +29,30 @@ export interface RewritePlan {
   readonly kept?: { readonly table: string; readonly stage: string; readonly layout: PartLayout };
 }
 
-export function planUpsert(
-  result: Stage,
-  destination: Destination,
-  ledger: Ledger,
-  source: ReadContext,
-): Promise<UpsertPlan> {
+export function planUpsert(result: Stage, destination: Destination, context: RunContext): Promise<UpsertPlan> {
   if (result.columns.length === 0) {
     throw new FanjoinError(
       'job',
       'An upsert must know its columns before it runs. List the values of the PIVOT with IN.',
     );
   }
-  return new UpsertPlanner(result, destination as Destination<Base>, ledger, source).plan();
+  return new UpsertPlanner(result, destination as Destination<Base>, context).plan();
 }
 
 class UpsertPlanner {
   readonly #result: Stage;
   readonly #destination: Destination<Base>;
   readonly #upsert: Upsert;
-  readonly #ledger: Ledger;
-  readonly #source: ReadContext;
+  readonly #context: RunContext;
   readonly #stages: Stage[] = [];
   readonly #awaits: string[] = [];
   readonly #dependsOn: Record<string, string> = {};
 
-  constructor(result: Stage, destination: Destination<Base>, ledger: Ledger, source: ReadContext) {
+  constructor(result: Stage, destination: Destination<Base>, context: RunContext) {
     this.#result = result;
     this.#destination = destination;
     this.#upsert = new Upsert(destination, result.columns);
-    this.#ledger = ledger;
-    this.#source = source;
+    this.#context = context;
   }
 
   async plan(): Promise<UpsertPlan> {
@@ -71,7 +63,7 @@ class UpsertPlanner {
 
   async #planRewrite(): Promise<RewritePlan | undefined> {
     const upsert = this.#upsert;
-    const { store, session } = this.#source;
+    const { store, session } = this.#context;
     const layout = { ...sinkOf(this.#destination.output).layout(this.#destination.output), table: upsert.keptFiles };
     const reason = 'More stages follow, which find the files that hold one of these keys and rewrite only those.';
     const summary = await this.#rowsOf(
@@ -103,10 +95,10 @@ class UpsertPlanner {
   }
 
   async #stage(sql: string, title: string, reason?: string, existing?: string): Promise<Stage> {
-    const { settings, sizes, tables } = this.#ledger.head;
+    const { settings, sizes, tables } = this.#context.ledger.head;
     const relations: Record<string, Relation> = { result: { kind: 'stage', stage: this.#result } };
     if (existing) relations[existing] = { kind: 'table', table: known(tables[existing]) };
-    const { stages, awaits } = await planQuery({ sql, params: {}, relations, settings, sizes }, this.#source.session);
+    const { stages, awaits } = await planQuery({ sql, params: {}, relations, settings, sizes }, this.#context.session);
     const last = known(stages.at(-1));
     const titled = { ...last, title, reasons: [...last.reasons, ...(reason ? [reason] : [])] };
     this.#stages.push(...stages.slice(0, -1), titled);
@@ -116,19 +108,22 @@ class UpsertPlanner {
 
   /** A query for a stage's rows, once it has finished. */
   async #rowsOf({ id }: Stage): Promise<string | undefined> {
-    const { seal } = this.#ledger.head.entries[id] ?? {};
+    const { seal } = this.#context.ledger.head.entries[id] ?? {};
     this.#dependsOn[id] = seal?.digest ?? '';
-    return seal && rowsQuery(this.#ledger, id, this.#source);
+    return seal && rowsQuery(id, this.#context);
   }
 
   /** Pins some of the output's files as a table of the run, and gives its name. Undefined if there are none. */
   async #pin(prefix: string, basis: unknown, find: () => Promise<Snapshot | undefined>): Promise<string | undefined> {
     const { output, base } = this.#destination;
     const name = `${prefix}_${digest([output, base, basis]).slice(0, 12)}`;
-    if (name in this.#ledger.head.tables) return name;
+    if (name in this.#context.ledger.head.tables) return name;
     const snapshot = await find();
     if (!snapshot?.files.length) return undefined;
-    this.#ledger.pin(await describeSnapshot(name, { path: [] }, { snapshot, skipped: [] }, this.#source), snapshot);
+    this.#context.ledger.pin(
+      await describeSnapshot(name, { path: [] }, { snapshot, skipped: [] }, this.#context),
+      snapshot,
+    );
     return name;
   }
 }

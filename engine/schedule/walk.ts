@@ -1,8 +1,7 @@
-import type { ReadContext } from '../formats/format.ts';
 import type { Stage } from '../model/stage.ts';
 import { planOrInquire } from './inquiry.ts';
 import { type JobPlan, prerequisitesOf } from './job-plan.ts';
-import type { Ledger } from './ledger.ts';
+import type { RunContext } from './ledger.ts';
 
 /** What a run, or a forecast of one, does with the stages that are ready. */
 export interface Visitor {
@@ -13,10 +12,10 @@ export interface Visitor {
 }
 
 /** Visits each stage whose inputs are ready, and plans again whenever the plan is dropped or an awaited size arrives. */
-export async function walk(ledger: Ledger, source: ReadContext, visitor: Visitor): Promise<void> {
-  const { head } = ledger;
+export async function walk(context: RunContext, visitor: Visitor): Promise<void> {
+  const { head } = context.ledger;
   do {
-    const plan = head.plan ?? (await planOrInquire(ledger, source));
+    const plan = head.plan ?? (await planOrInquire(context));
     head.plan = plan;
     visitor.begin(plan);
     const unsized = plan.awaits.filter((id) => !head.sizes[id]);
