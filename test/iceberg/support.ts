@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { afterAll } from 'vitest';
+import { finishRun } from '../../engine/schedule/index.ts';
 import { folderWith } from '../support/files.ts';
-import { runInProcess } from '../support/in-process.ts';
+import { runInProcess, runUpToPublish } from '../support/in-process.ts';
 import { pythonPath } from '../support/python.ts';
 import { sortedLines } from '../support/rows.ts';
 
@@ -17,6 +18,12 @@ export function newTable() {
 export async function write(table, sql, keys = {}, job = {}) {
   const { result } = await runInProcess({ sql, output: { ...table, format: 'iceberg', ...keys }, ...job });
   return result.receipt;
+}
+
+/** As `write`, but it stops short of Publish, and gives a function that does that. */
+export async function readyToWrite(table, sql, keys = {}, job = {}) {
+  const { run } = await runUpToPublish({ sql, output: { ...table, format: 'iceberg', ...keys }, ...job });
+  return () => finishRun(run);
 }
 
 /** The sorted CSV lines of a query over the table `t`. */
