@@ -47,7 +47,10 @@ table().update_spec().add_identity("gone").commit()`,
     await replace();
 
     // pyiceberg reads a NULL list of structs as an empty one, so only a row that has items is compared whole.
-    const theirs = await ask('result = sorted(table().scan().to_arrow().to_pylist(), key=lambda row: row["id"])', where);
+    const theirs = await ask(
+      'result = sorted(table().scan().to_arrow().to_pylist(), key=lambda row: row["id"])',
+      where,
+    );
     expect(theirs).toMatchObject([
       { id: 1, gone: null, items: [{ c: 2, a: 'x' }, null], named: [['k', { a: 3, z: 'y' }]] },
       { id: 2, gone: null },

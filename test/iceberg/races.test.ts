@@ -55,6 +55,15 @@ describe('with a commit between the start of a run and its own', () => {
     expect(await read(table)).toEqual(['0,4', '1,4', '2,1', '9,3']);
   });
 
+  test('with no mode, a run is not superseded by one for another day', async () => {
+    const table = newTable();
+    const day = (part) => [table, 'SELECT 1 AS id, $part AS part', { partitionBy: ['part'] }, { params: { part } }];
+    const publish = await readyToWrite(...day(14));
+    await write(...day(15));
+
+    await expect(publish()).rejects.toThrow('output.mode');
+  });
+
   test('an earlier overwrite leaves alone what a later one has replaced or emptied', async () => {
     const table = await tableOf('(1, 1)');
     const publish = await readyToWrite(table, rows('(2, 1), (2, 2), (2, 3)'));

@@ -52,10 +52,13 @@ export function commitsSince({ snapshotId }: Base, metadata: Metadata): Snapshot
 /** What overwrites that began later than a run, and committed first, have replaced. That run must leave it alone. */
 export class LaterRuns {
   readonly count: number;
+  /** One of them had other params than this run. */
+  readonly hasOtherParams: boolean;
   readonly #conditions: readonly string[];
   readonly #keys: ReadonlySet<string>;
 
-  private constructor(later: readonly Snapshot[], keys: readonly string[]) {
+  private constructor(later: readonly Snapshot[], keys: readonly string[], { paramsHash }: Destination) {
+    this.hasOtherParams = later.some(({ summary }) => summary?.[PARAMS] !== paramsHash);
     this.count = later.length;
     this.#conditions = later.flatMap(({ summary }) => summary?.[WHERE] ?? []);
     this.#keys = new Set(keys);
@@ -78,7 +81,7 @@ export class LaterRuns {
         .flatMap((entry) => (entry.status === ADDED ? partitionKey(entry.specId, entry.partition) : []));
     };
     const byPartition = later.filter(({ summary }) => summary?.[WHERE] === undefined);
-    return new LaterRuns(later, (await pMap(byPartition, keysOf, { concurrency: 1 })).flat());
+    return new LaterRuns(later, (await pMap(byPartition, keysOf, { concurrency: 1 })).flat(), own);
   }
 
   get replacedEverything(): boolean {

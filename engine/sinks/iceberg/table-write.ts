@@ -104,7 +104,9 @@ class TableWrite {
 
     const later = await LaterRuns.among(this.#newerCommits(table), this.#write, table, store);
     this.#isSuperseded = later.count > 0;
-    if (later.replacedEverything) return undefined;
+    // With no mode, a run for one day must not give way in silence to a run for another.
+    const mayLosePartitions = !output.mode && later.hasOtherParams && this.#shapes.target.partition.length > 0;
+    if (later.replacedEverything && !mayLosePartitions) return undefined;
     const { updates, specId } = reshape(table.metadata, this.#shapes, this.#name);
     if (later.count > 0 && dropsOrRepartitions(this.#shapes))
       throw new Conflict(this.#name, 'a later run has written part of it');
