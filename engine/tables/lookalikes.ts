@@ -1,3 +1,4 @@
+import { formatOf } from '../formats/registry.ts';
 import { splitCurrency } from '../formats/values/money.ts';
 import { isMostlyQuantities, type Sort, sortOf } from '../formats/values/tally.ts';
 import type { Evidence, Example, Tally } from '../model/evidence.ts';
@@ -44,7 +45,7 @@ function remedies(name: string, tally: Tally, quantity: Example, culprit: string
   const nulls = [...(settings.nulls ?? ['']), culprit].map(show).join(', ');
   return [
     `If it is a mistake, ${asType}, and the run will name its line.`,
-    ...(settings.format.startsWith('json') ? [] : [`If it means "no value", set ${key}.nulls: [${nulls}].`]),
+    ...(formatOf(settings).columns === 'keys' ? [] : [`If it means "no value", set ${key}.nulls: [${nulls}].`]),
     asText,
   ];
 }
