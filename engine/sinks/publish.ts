@@ -76,8 +76,8 @@ export async function commitOutputs(writes: readonly Write[], context: SinkConte
   );
 }
 
-/** For a run that fails after `placeOutputs`. A fault here would only hide the reason for that. */
-export async function withdrawOutputs(writes: readonly Write[], context: SinkContext): Promise<void> {
+/** A fault here would only hide the reason for withdrawing. */
+async function withdrawOutputs(writes: readonly Write[], context: SinkContext): Promise<void> {
   await Promise.allSettled(writes.map((write) => sinkOf(write.output).withdraw?.(write, context)));
 }
 
