@@ -1,4 +1,5 @@
 import { literal, literalList } from '../duckdb/sql-text.ts';
+import { type Run, runsOf } from '../lists.ts';
 
 /** A call of one of DuckDB's readers, and what to select from it. Files whose readers are equal share a call. */
 export interface Reader {
@@ -17,16 +18,8 @@ export interface LocalFile {
   readonly constants: readonly (string | null)[];
 }
 
-function groupsOf(parts: readonly LocalFile[]): LocalFile[][] {
-  const groups: LocalFile[][] = [];
-  let previous = '';
-  for (const part of parts) {
-    const key = JSON.stringify(part.reader);
-    if (key === previous) groups.at(-1)?.push(part);
-    else groups.push([part]);
-    previous = key;
-  }
-  return groups;
+function groupsOf(parts: readonly LocalFile[]): Run<LocalFile>[] {
+  return runsOf(parts, (a, b) => JSON.stringify(a.reader) === JSON.stringify(b.reader));
 }
 
 export function countGroups(parts: readonly LocalFile[]): number {
@@ -35,25 +28,24 @@ export function countGroups(parts: readonly LocalFile[]): number {
 
 /** The parts' rows in order: their cells and then their constants, named `c0`, `c1` and so on. */
 export function partsSql(parts: readonly LocalFile[]): string {
-  return unionSql(
-    groupsOf(parts).map((group) => {
-      const { reader, constants } = group[0] as LocalFile;
-      const lookups = constants.map((_, index) => {
-        const values = group
-          .map((part) => part.constants[index] ?? null)
-          .map((value) => (value === null ? 'NULL' : literal(value)));
-        return new Set(values).size === 1
-          ? `${values[0]}::VARCHAR`
-          : `([${values.join(', ')}]::VARCHAR[])[file_index::BIGINT + 1]`;
-      });
-      const cells = [...reader.cells, ...lookups].map((cell, index) => `${cell} AS c${index}`);
-      const options = [literalList(group.map((part) => part.file)), 'hive_partitioning = false', reader.options].filter(
-        Boolean,
-      );
-      const aliases = reader.aliases?.length ? ` AS file(${reader.aliases.join(', ')})` : '';
-      return `SELECT ${cells.join(', ') || 'NULL AS c0'} FROM ${reader.call}(${options.join(', ')})${aliases} WHERE ${reader.where || 'true'}`;
-    }),
-  );
+  return unionSql(groupsOf(parts).map(groupSql));
+}
+
+function groupSql(group: Run<LocalFile>): string {
+  const { reader, constants } = group[0];
+  const lookups = constants.map((_, index) => constantSql(group.map((part) => part.constants[index] ?? null)));
+  const cells = [...reader.cells, ...lookups].map((cell, index) => `${cell} AS c${index}`);
+  const options = [literalList(group.map(({ file }) => file)), 'hive_partitioning = false', reader.options];
+  const aliases = reader.aliases?.length ? ` AS file(${reader.aliases.join(', ')})` : '';
+  const from = `${reader.call}(${options.filter(Boolean).join(', ')})${aliases}`;
+  return `SELECT ${cells.join(', ') || 'NULL AS c0'} FROM ${from} WHERE ${reader.where || 'true'}`;
+}
+
+/** Of one value for each file, that of the row's own. */
+function constantSql(texts: readonly (string | null)[]): string {
+  const values = texts.map((text) => (text === null ? 'NULL' : literal(text)));
+  if (new Set(values).size === 1) return `${values[0]}::VARCHAR`;
+  return `([${values.join(', ')}]::VARCHAR[])[file_index::BIGINT + 1]`;
 }
 
 /** Balanced, since DuckDB limits how deep a query may nest. */

@@ -39,11 +39,12 @@ export interface Scan {
 
 export interface ScanColumn {
   readonly name: string;
+  /** What matches it in each file. */
   readonly key: string;
-  /** The key matches in its own case only. */
+  /** The key matches in its own case only, since some record has it in two. */
   readonly exact?: boolean;
   readonly rule: Rule;
-  /** Finds it in each file, in place of its key. */
+  /** Set if the table's metadata gives all the columns. It finds the column in each file, in place of its key. */
   readonly field?: MappedField;
 }
 
@@ -73,20 +74,16 @@ export function scanBytes({ extents }: Scan): number {
 
 /** Two smaller scans, for when a task ran out of memory or time. */
 export function divideScan({ uncut: _, ...scan }: Scan): Scan[] | undefined {
-  const { extents } = scan;
+  return halvesOf(scan.extents)?.map((extents) => ({ ...scan, extents }));
+}
+
+function halvesOf(extents: readonly Extent[]): Extent[][] | undefined {
+  const half = extents.length >> 1;
+  if (half > 0) return [extents.slice(0, half), extents.slice(half)];
   const [extent] = extents;
-  if (extents.length > 1) {
-    return [extents.slice(0, extents.length >> 1), extents.slice(extents.length >> 1)].map((half) => ({
-      ...scan,
-      extents: half,
-    }));
-  }
   if (!extent || extent.indivisible || extent.end - extent.start < 2) return undefined;
   const middle = Math.floor((extent.start + extent.end) / 2);
-  return [rangeOf(extent, extent.start, middle), rangeOf(extent, middle, extent.end)].map((half) => ({
-    ...scan,
-    extents: [half],
-  }));
+  return [[rangeOf(extent, extent.start, middle)], [rangeOf(extent, middle, extent.end)]];
 }
 
 function rangeOf({ quoted = {}, ...extent }: Extent, start: number, end: number): Extent {

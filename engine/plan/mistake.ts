@@ -79,21 +79,17 @@ function inferenceAdvice(message: string, used: readonly string[], { sources }: 
       ({ name, type, inferred }) => inferred && message.includes(type) && used.some((word) => sameName(word, name)),
     );
     if (!suspect) continue;
-    if (suspect.spoiler) {
-      const { value, path } = suspect.spoiler;
-      return {
-        cause: `${suspect.name} is text because of ${show(value)} in ${path}. If that is a mistake, set tables.${table}.types for it, and the run will name the line.`,
-      };
+    const { name, type, spoiler } = suspect;
+    const key = `tables.${table}.types`;
+    if (spoiler) {
+      const advice = `If that is a mistake, set ${key} for it, and the run will name the line.`;
+      return { cause: `${name} is text because of ${show(spoiler.value)} in ${spoiler.path}. ${advice}` };
     }
-    if (suspect.type === 'VARCHAR') {
-      return {
-        cause: `${suspect.name} is text. If it is not, set tables.${table}.types for it, and the run will name a value that does not fit.`,
-      };
+    if (type === 'VARCHAR') {
+      const advice = `If it is not, set ${key} for it, and the run will name a value that does not fit.`;
+      return { cause: `${name} is text. ${advice}` };
     }
-    const setting = `tables.${table}.types: { ${suspect.name}: VARCHAR }`;
-    return {
-      hint: `${suspect.name} was inferred as ${suspect.type}. If it is text, set ${setting}.`,
-    };
+    return { hint: `${name} was inferred as ${type}. If it is text, set ${key}: { ${name}: VARCHAR }.` };
   }
   return {};
 }

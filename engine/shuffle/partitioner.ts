@@ -17,10 +17,12 @@ interface WrittenFile {
   readonly file_size_bytes: bigint;
 }
 
+const ONLY_FILE = { bucket: 0, sequence: 0 };
+
 /**
- * The partitioner: runs the query and writes its rows as Parquet. With a `bucketsPerFile`, the query's last column is the
- * bucket, and each `bucketsPerFile` neighbouring buckets share a file, indexed under the first of them. A bucketsPerFile above 1 keeps
- * that column, so that a merging stage can finish the job.
+ * The partitioner: runs the query and writes its rows as Parquet. With `bucketsPerFile`, the query's last column is the
+ * bucket, and that many neighbouring buckets share a file, indexed under the first of them. A file of several buckets
+ * keeps that column, so that a merging stage can finish the job.
  */
 export async function writeShuffle(
   session: Session,
@@ -49,10 +51,7 @@ export async function writeShuffle(
   );
   const entries = written
     .filter(({ count }) => count > 0n)
-    .map((file) => ({
-      ...file,
-      ...(bucketsPerFile === undefined ? { bucket: 0, sequence: 0 } : placeOf(file.filename)),
-    }))
+    .map((file) => ({ ...file, ...(bucketsPerFile === undefined ? ONLY_FILE : placeOf(file.filename)) }))
     .sort((a, b) => a.bucket - b.bucket || a.sequence - b.sequence);
   return {
     files: entries.map(({ filename }) => filename),

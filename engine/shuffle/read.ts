@@ -1,8 +1,9 @@
 import { appendFileSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import pMap from 'p-map';
-import type { Session } from '../duckdb/session.ts';
 import { emptyRelation, literalList } from '../duckdb/sql-text.ts';
+import type { ReadContext } from '../formats/format.ts';
+import { type Run, runsOf } from '../lists.ts';
 import type { Column } from '../model/column.ts';
 import type { Piece } from '../model/piece.ts';
 import { recycle } from '../store/chunks.ts';
@@ -13,23 +14,15 @@ import { decodeColumns } from './encoding.ts';
 /** Enough to fill a Lambda's network, and far below its limit on open files. */
 const READS_AT_ONCE = 16;
 
-export interface ShuffleSource {
-  readonly store: Store;
-  readonly session: Session;
-  readonly work: string;
-}
-
 interface Download extends Piece {
   readonly file: string;
 }
-
-type Run<T> = [T, ...T[]];
 
 /** Fetches the pieces into the session's scratch folder, and gives a query for their rows, in the pieces' order. */
 export async function readShuffle(
   pieces: readonly Piece[],
   columns: readonly Column[],
-  { store, session, work }: ShuffleSource,
+  { store, session, work }: ReadContext & { readonly work: string },
 ): Promise<string> {
   if (pieces.length === 0) return emptyRelation(columns);
   const folder = mkdtempSync(join(session.scratch, 'pieces-'));
@@ -37,11 +30,11 @@ export async function readShuffle(
   const byPlace = downloads.toSorted((a, b) =>
     a.object === b.object ? a.start - b.start : a.object < b.object ? -1 : 1,
   );
-  const ranges = runs(byPlace, (a, b) => a.object === b.object && a.end === b.start);
+  const ranges = runsOf(byPlace, (a, b) => a.object === b.object && a.end === b.start);
   await pMap(ranges, (range) => fetchRange(store, dataPath(work, range[0].object), range), {
     concurrency: READS_AT_ONCE,
   });
-  return runs(downloads, (a, b) => a.skip === undefined && b.skip === undefined)
+  return runsOf(downloads, (a, b) => a.skip === undefined && b.skip === undefined)
     .map((run) => {
       const [{ skip, rows }] = run;
       const files = `read_parquet(${literalList(run.map(({ file }) => file))}, hive_partitioning = false) AS piece`;
@@ -68,14 +61,4 @@ async function fetchRange(store: Store, path: string, downloads: Run<Download>):
   }
   // Work data is not flushed to disk, so a power cut can leave it short.
   if (position !== end) throw new MissingObject(path);
-}
-
-function runs<T>(items: readonly T[], continues: (previous: T, item: T) => boolean): Run<T>[] {
-  const found: Run<T>[] = [];
-  for (const item of items) {
-    const run = found.at(-1);
-    if (run && continues(run.at(-1) ?? run[0], item)) run.push(item);
-    else found.push([item]);
-  }
-  return found;
 }

@@ -6,7 +6,7 @@ import type { Example } from '../model/evidence.ts';
 import type { Notation } from '../model/rule.ts';
 import type { Settings } from '../model/scan.ts';
 import { show } from '../wording.ts';
-import type { ColumnProfile } from './table.ts';
+import type { ColumnProfile, Table } from './table.ts';
 
 interface Ambiguity {
   readonly example?: Example;
@@ -16,20 +16,15 @@ interface Ambiguity {
 }
 
 /** Why a column cannot be read without guessing, once all its values have been seen, and the key that settles it. */
-export function ambiguityOf(
-  profile: ColumnProfile,
-  table: { readonly profiles: readonly ColumnProfile[]; readonly settings: Settings },
-  place: string,
-): string | undefined {
+export function ambiguityOf(profile: ColumnProfile, { profiles, settings, place }: Table): string | undefined {
   const { name, rule } = profile;
   if (rule.kind === 'text' || rule.kind === 'unseen') return undefined;
-  const { settings } = table;
   const ambiguity =
     markerAmbiguity(profile, settings) ??
     currencyAmbiguity(profile, settings) ??
     (dates.kinds.includes(rule.kind)
       ? dateAmbiguity(profile, settings)
-      : (separatorAmbiguity(profile, table.profiles, settings) ?? quantityAmbiguity(profile, settings)));
+      : (separatorAmbiguity(profile, profiles, settings) ?? quantityAmbiguity(profile, settings)));
   if (!ambiguity) return undefined;
   const { example, what, how } = ambiguity;
   const asText = rule.declared ? '' : ` To keep it as written, set ${keyOf(settings, 'types')}: { ${name}: VARCHAR }.`;

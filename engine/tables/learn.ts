@@ -2,6 +2,7 @@ import { FanjoinError } from '../errors.ts';
 import { formatOf } from '../formats/registry.ts';
 import { mergeEvidence } from '../formats/values/evidence.ts';
 import type { Example } from '../model/evidence.ts';
+import type { ScanColumn } from '../model/scan.ts';
 import type { BadRow, Reading } from '../model/scan-report.ts';
 import type { Store } from '../store/store.ts';
 import { formatCount, plural } from '../units.ts';
@@ -39,7 +40,7 @@ export function learn(table: Table, readings: readonly Reading[]): Table {
  * row could settle that, so call it once the table has learnt from all its scans, and before a result is used.
  */
 export function checkSettled(table: Table, readings: readonly Reading[]): void {
-  if (prove(table, readings).proven.length < readings.filter(({ scan }) => scan.settings.table === table.name).length) {
+  if (prove(table, readings).proven.length < readings.length) {
     throw new FanjoinError(
       'run',
       `A split of ${table.name} was read from an unproven start. This is a fault in fanjoin.`,
@@ -47,7 +48,7 @@ export function checkSettled(table: Table, readings: readonly Reading[]): void {
   }
   const ambiguities = ambiguitiesOf(table);
   for (const { scan } of readings) {
-    if (scan.settings.table !== table.name || scan.extents.length === 0) continue;
+    if (scan.extents.length === 0) continue;
     const ambiguous = scan.columns.find(({ key, rule }) => rule.kind !== 'text' && ambiguities.has(key));
     if (ambiguous) throw new FanjoinError('data', ambiguities.get(ambiguous.key) ?? '');
   }
@@ -55,9 +56,7 @@ export function checkSettled(table: Table, readings: readonly Reading[]): void {
 
 /** What is ambiguous in the values seen so far, by column key. */
 export function ambiguitiesOf(table: Table): Map<string, string> {
-  const ambiguities = table.profiles.map(
-    (profile) => [profile.key, ambiguityOf(profile, table, table.place) ?? ''] as const,
-  );
+  const ambiguities = table.profiles.map((profile) => [profile.key, ambiguityOf(profile, table) ?? ''] as const);
   return new Map(ambiguities.filter(([, ambiguity]) => ambiguity));
 }
 
@@ -90,8 +89,8 @@ function prove(table: Table, readings: readonly Reading[]): { proven: Proven[]; 
   const proven: Proven[] = [];
   const quoted = structuredClone(table.quoted) as Record<string, Record<number, boolean>>;
   const known = new Map<string, { isQuoted: boolean; lines: number }>();
-  const own = readings.filter(({ scan }) => scan.settings.table === table.name);
-  for (const reading of own.sort((a, b) => (a.scan.extents[0]?.start ?? 0) - (b.scan.extents[0]?.start ?? 0))) {
+  const startOf = ({ scan }: Reading): number => scan.extents[0]?.start ?? 0;
+  for (const reading of readings.toSorted((a, b) => startOf(a) - startOf(b))) {
     const [{ boundary }, [extent]] = [reading.report, reading.scan.extents];
     if (!boundary || !extent) {
       proven.push({ ...reading, linesBefore: 0 });
@@ -113,14 +112,14 @@ function prove(table: Table, readings: readonly Reading[]): { proven: Proven[]; 
 function badRows({ profiles }: Table, proven: readonly Proven[]): BadRow[] {
   const rules = new Map(profiles.map(({ name, rule }) => [name, JSON.stringify(rule)]));
   const rows = new Map<string, BadRow>();
+  const isOutdated = ({ name, rule }: ScanColumn): boolean =>
+    rule.kind !== 'text' && rules.get(name) !== JSON.stringify(rule);
   for (const { scan, report, linesBefore } of proven) {
-    if (
-      report.badRows.length === 0 ||
-      scan.columns.some(({ name, rule }) => rule.kind !== 'text' && rules.get(name) !== JSON.stringify(rule))
-    )
-      continue;
-    for (const row of report.badRows)
-      rows.set(`${row.line + linesBefore} ${row.path}`, { ...row, line: row.line + linesBefore });
+    if (report.badRows.length === 0 || scan.columns.some(isOutdated)) continue;
+    for (const row of report.badRows) {
+      const line = row.line + linesBefore;
+      rows.set(`${line} ${row.path}`, { ...row, line });
+    }
   }
   return [...rows.values()].sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
 }

@@ -152,12 +152,7 @@ function pack(files: readonly { file: Extent; hash: string }[], splitSize: numbe
   if (files.length === 0) return [];
   if (files.length <= MAX_PACKED_FILES && sum(files, ({ file }) => weightOf(file)) <= splitSize)
     return [files.map(({ file }) => file)];
-  const side = (hash: string): number => (Number.parseInt(hash[bit >> 2] ?? '0', 16) >> (bit & 3)) & 1;
-  return [0, 1].flatMap((wanted) =>
-    pack(
-      files.filter(({ hash }) => side(hash) === wanted),
-      splitSize,
-      bit + 1,
-    ),
-  );
+  const sideOf = (hash: string): number => (Number.parseInt(hash[bit >> 2] ?? '0', 16) >> (bit & 3)) & 1;
+  const halves = [0, 1].map((side) => files.filter(({ hash }) => sideOf(hash) === side));
+  return halves.flatMap((half) => pack(half, splitSize, bit + 1));
 }

@@ -23,35 +23,40 @@ const SAMPLES_AT_ONCE = 6;
 const SAMPLED_VALUES = 20_000;
 const FIRST_VALUES = 30;
 
+type FileSample = Sample & Pick<Pinned, 'bytes'>;
+
 /** Evenly spaced files, the first and the last among them. */
 export async function sampleFiles(
   objects: readonly Pinned[],
   given: Settings,
   context: ReadContext,
-): Promise<(Sample & { bytes: number })[]> {
-  const format = await formatOf(given).open();
+): Promise<FileSample[]> {
   const wanted = Math.min(objects.length, SAMPLED_FILES);
   const chosen = Array.from(
     { length: wanted },
     (_, index) => objects[Math.round((index * (objects.length - 1)) / (wanted - 1 || 1))] as Pinned,
   );
-  const sample = async (
-    { path, version, bytes }: Pinned,
-    settings: Settings,
-    isFirst: boolean,
-  ): Promise<Sample & { bytes: number }> => ({
-    ...(await format.sample({ path, version, bytes, start: 0, end: bytes }, settings, context, isFirst)),
-    bytes,
-  });
   for (let object = chosen.shift(); object; object = chosen.shift()) {
-    const first = await sample(object, given, true);
+    const first = await sampleFile(object, given, context, true);
     if (first.textBytes === 0 && chosen.length > 0) continue;
-    return [
-      first,
-      ...(await pMap(chosen, (other) => sample(other, first.settings, false), { concurrency: SAMPLES_AT_ONCE })),
-    ];
+    const sample = (other: Pinned): Promise<FileSample> => sampleFile(other, first.settings, context, false);
+    return [first, ...(await pMap(chosen, sample, { concurrency: SAMPLES_AT_ONCE }))];
   }
   return [];
+}
+
+async function sampleFile(
+  file: Pinned,
+  settings: Settings,
+  context: ReadContext,
+  isFirst: boolean,
+): Promise<FileSample> {
+  const { path, version, bytes } = file;
+  const format = await formatOf(settings).open();
+  return {
+    ...(await format.sample({ path, version, bytes, start: 0, end: bytes }, settings, context, isFirst)),
+    bytes,
+  };
 }
 
 /** Adds the columns of other files to the set, until it has all of these. */
@@ -65,9 +70,7 @@ export async function searchFiles(
   const known = new Set(set.settle().map(({ name }) => columnKey(name)));
   const missing = new Set(names.map(columnKey).filter((key) => !known.has(key)));
   if (missing.size === 0 || objects.length <= SAMPLED_FILES) return;
-  const format = await formatOf(settings).open();
-  const sample = ({ path, version, bytes }: Pinned): Promise<Sample> =>
-    format.sample({ path, version, bytes, start: 0, end: bytes }, settings, context, false);
+  const sample = (object: Pinned): Promise<Sample> => sampleFile(object, settings, context, false);
   const searched = objects.slice(-MOST_SEARCHED_FILES);
   for await (const { columns, source } of pMapIterable(searched, sample, { concurrency: SAMPLES_AT_ONCE })) {
     const found = columns.filter(({ name }) => missing.delete(columnKey(name)));

@@ -1,7 +1,5 @@
 import type { Evidence } from '../model/evidence.ts';
-import type { MappedField } from '../model/overlay.ts';
-import type { Rule } from '../model/rule.ts';
-import type { Extent, Settings } from '../model/scan.ts';
+import type { Extent, ScanColumn, Settings } from '../model/scan.ts';
 import type { Estimates, TableSummary } from '../model/table.ts';
 
 /** All that has been guessed or learnt about reading a table. It stays small: the files are in its `Snapshot`. */
@@ -18,18 +16,11 @@ export interface Table extends TableSummary {
   readonly quoted: Readonly<Record<string, Extent['quoted']>>;
 }
 
-export interface ColumnProfile extends Estimates {
-  readonly name: string;
-  /** What matches it in each file. */
-  readonly key: string;
-  /** The key matches in its own case only, since some record has it in two. */
-  readonly exact?: boolean;
+export interface ColumnProfile extends ScanColumn, Estimates {
   /** Its values come from `key=value` folders. */
   readonly inPath?: boolean;
   /** The job or the table's metadata says so, and a file's own column of this name is ignored. */
   readonly onlyInPath?: boolean;
-  /** As the table's metadata has it, if that gives all the columns. */
-  readonly field?: MappedField;
   /** The type of the values that folders of its name have. */
   readonly folderType?: string;
   /** Some files have the column and some do not, so the folder's value stands in wherever a row has none. */
@@ -38,5 +29,4 @@ export interface ColumnProfile extends Estimates {
   /** The type that holds each of those that the files give it. */
   readonly stored?: string;
   readonly evidence: Evidence;
-  readonly rule: Rule;
 }

@@ -1,11 +1,10 @@
 import { statSync } from 'node:fs';
 import pMap from 'p-map';
 import type { Session } from '../duckdb/session.ts';
-import type { Column } from '../model/column.ts';
-import type { TaskResult } from '../model/outcome.ts';
+import type { TaskResult, WorkPart } from '../model/outcome.ts';
 import type { TaskOutput } from '../model/task.ts';
 import { type ShuffleFiles, writeShuffle } from '../shuffle/partitioner.ts';
-import { checkLayout, writeParts } from '../sinks/index.ts';
+import { checkLayout, type LocalPart, writeParts } from '../sinks/index.ts';
 import type { Store } from '../store/store.ts';
 import { dataPath } from '../store/work-area.ts';
 import { sum } from '../units.ts';
@@ -14,10 +13,7 @@ import type { TaskQuery } from './query.ts';
 const UPLOADS_AT_ONCE = 8;
 
 /** A task's rows in its scratch folder. They are uploaded only once its inputs have passed their checks. */
-export type StagedOutput = { readonly columns: readonly Column[] } & (
-  | ShuffleFiles
-  | { readonly parts: Awaited<ReturnType<typeof writeParts>> }
-);
+export type StagedOutput = Pick<TaskQuery, 'columns'> & (ShuffleFiles | { readonly parts: readonly LocalPart[] });
 
 export async function stageOutput(
   session: Session,
@@ -37,15 +33,12 @@ export async function upload(
   store: Store,
 ): Promise<Pick<TaskResult, 'rowsOut' | 'shuffle' | 'parts'>> {
   if ('parts' in staged) {
-    const parts = await pMap(
-      staged.parts,
-      async ({ file, ...local }, position) => {
-        const part = { ...local, name: `${name}-${position}`, bytes: statSync(file).size };
-        await store.write(dataPath(work, part.name), { concat: [file] });
-        return part;
-      },
-      { concurrency: UPLOADS_AT_ONCE },
-    );
+    const uploadPart = async ({ file, ...local }: LocalPart, position: number): Promise<WorkPart> => {
+      const part = { ...local, name: `${name}-${position}`, bytes: statSync(file).size };
+      await store.write(dataPath(work, part.name), { concat: [file] });
+      return part;
+    };
+    const parts = await pMap(staged.parts, uploadPart, { concurrency: UPLOADS_AT_ONCE });
     return { rowsOut: sum(parts, ({ rows }) => rows), parts };
   }
   const { files, index } = staged;

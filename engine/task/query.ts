@@ -8,7 +8,7 @@ export interface TaskQuery {
   readonly columns: readonly Column[];
 }
 
-/** Gets a task's work ready to be written. Repeatable, since an untidy input makes a task start again. */
+/** Gets a task's work ready to be written. Repeatable, since an input that needs normalizing makes a task start again. */
 export async function prepareQuery(session: Session, work: SqlWork, columns: readonly Column[]): Promise<TaskQuery> {
   for (const statement of work.prelude ?? []) await session.run(statement);
   if (columns.length > 0) return { sql: work.sql, columns };

@@ -1,6 +1,5 @@
-import { COMPRESSION_RATIO, type Extent, type Scan, type Settings } from '../../model/scan.ts';
+import { COMPRESSION_RATIO, type Extent, type Scan } from '../../model/scan.ts';
 import type { Fault } from '../../model/scan-report.ts';
-import type { Store } from '../../store/store.ts';
 import { formatCount, GB } from '../../units.ts';
 import { AmbiguousHeader, type Format, type Loaded, type ReadContext, type Sample } from '../format.ts';
 import { reportOf } from '../reports.ts';
@@ -9,7 +8,7 @@ import { countLines } from './count.ts';
 import { HEAD_BYTES, isUndecodable } from './decode.ts';
 import { loadDirect } from './direct.ts';
 import { undecodable } from './faults.ts';
-import { fetchBytes, type OpenFile, openTexts } from './open.ts';
+import { fetchBytes, type OpenFile, type Opening, openTexts } from './open.ts';
 import type { TextFormat } from './text-format.ts';
 
 const SAMPLE_ROWS = 1000;
@@ -19,7 +18,7 @@ const DECLINED: Loaded = { report: reportOf([{ usable: false, declined: true }])
 /** Everything that text formats share: splits, decoding, types, and the choice between the two ways to read. */
 export function textFormat(format: TextFormat): Format {
   return {
-    sample: (extent, settings, { store }, isFirst) => sample(format, extent, settings, store, isFirst),
+    sample: (extent, settings, { store }, isFirst) => sample({ extent, format, settings, store }, isFirst),
     load: async (scan, context, carefully) =>
       (carefully ? undefined : await loadDirect(format, scan, context)) ??
       (scan.uncut ? DECLINED : await loadCarefully(format, scan, context)),
@@ -27,15 +26,10 @@ export function textFormat(format: TextFormat): Format {
   };
 }
 
-async function sample(
-  format: TextFormat,
-  extent: Extent,
-  given: Settings,
-  store: Store,
-  isFirst: boolean,
-): Promise<Sample> {
+async function sample(opening: Opening, isFirst: boolean): Promise<Sample> {
+  const { extent, format, settings: given, store } = opening;
   const top = { ...extent, end: 0 };
-  const texts = openTexts(await fetchBytes(top, store), top, format, given, store);
+  const texts = openTexts(await fetchBytes(top, store), { ...opening, extent: top });
   const { head, splittable }: OpenFile = (await texts.next()).value;
   await texts.return(undefined);
   const settings = (isFirst && format.sniff?.(head, given, extent.path)) || given;

@@ -27,6 +27,14 @@ export interface OpenFile {
   readonly footerLines: number;
 }
 
+/** Which file to open, and as what. */
+export interface Opening {
+  readonly extent: Extent;
+  readonly format: TextFormat;
+  readonly settings: Settings;
+  readonly store: Store;
+}
+
 /** The bytes of the extent's file, from its start. */
 export async function fetchBytes(extent: Extent, store: Store): Promise<ByteStream> {
   const end = Math.max(extent.start <= HEAD_BYTES ? extent.end : 0, HEAD_BYTES) + OVERRUN_BYTES;
@@ -36,15 +44,10 @@ export async function fetchBytes(extent: Extent, store: Store): Promise<ByteStre
 }
 
 /** Opens each text that a file holds in turn, and closes it afterwards. Only an archive holds more than one. */
-export async function* openTexts(
-  raw: ByteStream,
-  extent: Extent,
-  format: TextFormat,
-  settings: Settings,
-  store: Store,
-): AsyncGenerator<OpenFile> {
+export async function* openTexts(raw: ByteStream, opening: Opening): AsyncGenerator<OpenFile> {
+  const { extent, format, settings, store } = opening;
   for await (const text of format.unpack?.(raw, extent, settings, store) ?? textsIn(raw, extent, store)) {
-    const file = await openText(text, text === raw, extent, format, settings, store);
+    const file = await openText(text, text === raw, opening);
     try {
       yield file;
     } finally {
@@ -53,14 +56,8 @@ export async function* openTexts(
   }
 }
 
-async function openText(
-  raw: ByteStream,
-  isObject: boolean,
-  extent: Extent,
-  format: TextFormat,
-  settings: Settings,
-  store: Store,
-): Promise<OpenFile> {
+async function openText(raw: ByteStream, isObject: boolean, opening: Opening): Promise<OpenFile> {
+  const { extent, format, settings, store } = opening;
   const { path } = raw;
   const { skipFooter: footerLines = 0 } = settings;
   let { bytes } = extent;

@@ -16,7 +16,7 @@ const FETCHES = 16;
 export async function* splitsOf(format: TextFormat, scan: Scan, store: Store): AsyncGenerator<Split> {
   const fetch = async (extent: Extent): Promise<[Extent, ByteStream]> => [extent, await fetchBytes(extent, store)];
   for await (const [extent, raw] of pMapIterable(scan.extents, fetch, { concurrency: FETCHES })) {
-    for await (const file of openTexts(raw, extent, format, scan.settings, store)) {
+    for await (const file of openTexts(raw, { extent, format, settings: scan.settings, store })) {
       const { path } = file.stream;
       const split = new Split({ ...extent, path }, file, format.layout(file.head, scan.settings, path), store);
       try {

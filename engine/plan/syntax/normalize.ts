@@ -41,14 +41,11 @@ function unstacked(node: QueryNode): QueryNode {
       ? expression
       : constant('INTEGER', `${index + 1}`);
   };
-  const modifiers = node.modifiers.slice(cut).map((modifier) =>
-    modifier.type === 'ORDER_MODIFIER'
-      ? {
-          ...modifier,
-          orders: modifier.orders.map((order) => ({ ...order, expression: byPosition(order.expression) })),
-        }
-      : modifier,
-  );
+  const modifiers = node.modifiers.slice(cut).map((modifier) => {
+    if (modifier.type !== 'ORDER_MODIFIER') return modifier;
+    const orders = modifier.orders.map((order) => ({ ...order, expression: byPosition(order.expression) }));
+    return { ...modifier, orders };
+  });
   const inner = unstacked({ ...node, modifiers: node.modifiers.slice(0, cut), cte_map: { map: [] } });
   const from = { type: 'SUBQUERY', alias: '', subquery: { node: inner }, column_name_alias: [] } as const;
   return { ...select([STAR], from), modifiers, cte_map: node.cte_map };

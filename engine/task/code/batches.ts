@@ -3,14 +3,13 @@ import type { Session } from '../../duckdb/session.ts';
 import { known } from '../../errors.ts';
 import { positionOf, vectorSql, vectorType } from '../../model/code-values.ts';
 import type { Column } from '../../model/column.ts';
+import type { TaskQuery } from '../query.ts';
 import { vectorReader } from './vectors.ts';
 
 export type Row = Record<string, unknown>;
 
 /** A query whose columns are `c0`, `c1` and so on, and what a step calls them. */
-export interface Relation {
-  readonly sql: string;
-  readonly columns: readonly Column[];
+export interface Relation extends TaskQuery {
   /** It has one more column, `path`. */
   readonly hasPath?: boolean;
 }

@@ -1,6 +1,6 @@
 import { brief } from '../../model/code-values.ts';
 
-/** Counters travel in every outcome and in the checkpoint. */
+/** Counters travel in every outcome and in the ledger. */
 const MAX_COUNTERS = 1000;
 const MAX_NAME_LENGTH = 200;
 

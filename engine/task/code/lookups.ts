@@ -12,7 +12,7 @@ import { type Row, readBatches, rowMaker } from './batches.ts';
 const MAX_LOOKUP_ROWS = 5_000_000;
 const NO_ROWS: readonly Row[] = Object.freeze([]);
 
-export interface LookupSource {
+interface LookupInput {
   readonly name: string;
   readonly key: string;
   readonly input: ShuffleInput;
@@ -23,20 +23,20 @@ type Table = LookupTable<Row, unknown>;
 /** The latest tables that this worker loaded, by the pieces that they came from, which never change. */
 let loaded = new Map<string, Table>();
 
-export async function loadLookups(session: Session, sources: readonly LookupSource[]): Promise<Record<string, Table>> {
-  if (sources.length === 0) return {};
-  const ids = sources.map(digest);
+export async function loadLookups(session: Session, lookups: readonly LookupInput[]): Promise<Record<string, Table>> {
+  if (lookups.length === 0) return {};
+  const ids = lookups.map(digest);
   loaded = new Map([...loaded].filter(([id]) => ids.includes(id)));
   const tables: Record<string, Table> = {};
-  for (const source of sources) {
-    const table = loaded.get(digest(source)) ?? (await load(session, source));
-    loaded.set(digest(source), table);
-    tables[source.name] = table;
+  for (const lookup of lookups) {
+    const table = loaded.get(digest(lookup)) ?? (await load(session, lookup));
+    loaded.set(digest(lookup), table);
+    tables[lookup.name] = table;
   }
   return tables;
 }
 
-async function load(session: Session, { name, key, input }: LookupSource): Promise<Table> {
+async function load(session: Session, { name, key, input }: LookupInput): Promise<Table> {
   const { columns, pieces } = input;
   if (rowsOf(pieces) > MAX_LOOKUP_ROWS) {
     const size = `has ${formatCount(rowsOf(pieces))} rows, and may have ${formatCount(MAX_LOOKUP_ROWS)}`;
