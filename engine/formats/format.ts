@@ -34,7 +34,7 @@ export interface Sample {
   readonly faults?: readonly Fault[];
   /** By key, where the file records any. */
   readonly statistics?: ReadonlyMap<string, ColumnStatistics>;
-  readonly source: FileSpelling;
+  readonly spelling: FileSpelling;
   readonly splittable: boolean;
   readonly textBytes: number;
   readonly estimatedRows: number;

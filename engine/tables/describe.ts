@@ -76,7 +76,7 @@ export async function describeSnapshot(
   for (const column of inPaths.values()) if (column.onlyInPath) set.addFolder(column);
   if (namedBy !== 'schema' && fixed.length === 0) for (const column of spec.columns ?? []) set.addNamed(column);
   for (const column of inPaths.values()) set.addFolder(column);
-  for (const sample of samples) set.addFile(sample.source.path, sample.columns);
+  for (const sample of samples) set.addFile(sample.spelling.path, sample.columns);
   const types = [...fixed, ...Object.entries(spec.types).map(([column, type]) => ({ name: column, type }))];
   // A JSON key may be too rare for the sample, and a table with no rows has only its declared columns.
   const mayAdd = !settings.closed && (namedBy === 'keys' || !(hasNames || spec.columns));
@@ -119,7 +119,7 @@ export async function describeSnapshot(
     settings,
     profiles: settled,
     indivisible:
-      samples.length > 0 && samples.every(({ splittable, source }) => !splittable && !COMPRESSED.test(source.path)),
+      samples.length > 0 && samples.every(({ splittable, spelling }) => !splittable && !COMPRESSED.test(spelling.path)),
     quoted: {},
   };
 }

@@ -72,9 +72,9 @@ export async function searchFiles(
   if (missing.size === 0 || objects.length <= SAMPLED_FILES) return;
   const sample = (object: Pinned): Promise<Sample> => sampleFile(object, settings, context, false);
   const searched = objects.slice(-MOST_SEARCHED_FILES);
-  for await (const { columns, source } of pMapIterable(searched, sample, { concurrency: SAMPLES_AT_ONCE })) {
+  for await (const { columns, spelling } of pMapIterable(searched, sample, { concurrency: SAMPLES_AT_ONCE })) {
     const found = columns.filter(({ name }) => missing.delete(columnKey(name)));
-    if (found.length > 0) set.addFile(source.path, columns);
+    if (found.length > 0) set.addFile(spelling.path, columns);
     if (missing.size === 0) return;
   }
 }
@@ -82,7 +82,7 @@ export async function searchFiles(
 /** Adds the samples' values to the columns' evidence, and returns what they suggest of each column's size, by key. */
 export function observeSamples(set: ColumnSet, samples: readonly Sample[], tableRows: number): Map<string, Estimates> {
   const counts = new Map<string, Map<Value, number>>();
-  for (const { columns: stored, rows, source } of samples) {
+  for (const { columns: stored, rows, spelling } of samples) {
     const some = rows.slice(0, Math.max(20, SAMPLED_VALUES / samples.length / stored.length));
     for (const [index, { key }] of stored.entries()) {
       const profile = set.get(key);
@@ -94,7 +94,7 @@ export function observeSamples(set: ColumnSet, samples: readonly Sample[], table
         if (!seen.has(value)) unseen.push(value);
         seen.set(value, (seen.get(value) ?? 0) + 1);
       }
-      observeValues(profile, new Map(unseen.map((value) => [value, seen.get(value) ?? 1])), source);
+      observeValues(profile, new Map(unseen.map((value) => [value, seen.get(value) ?? 1])), spelling);
     }
   }
   const sampled = [...counts].map(([key, seen]) => [key, estimate(seen, tableRows)] as const);
@@ -105,20 +105,20 @@ export function observeSamples(set: ColumnSet, samples: readonly Sample[], table
 function observeValues(
   { evidence, declared }: ColumnProfile,
   rowsByValue: ReadonlyMap<Value, number>,
-  source: FileSpelling,
+  spelling: FileSpelling,
 ): void {
   const given = declared === undefined ? undefined : ruleFor({}, declared);
   if (given && !hasNotations(given)) return;
   const values = [...rowsByValue];
-  for (const [value, rows] of values.slice(0, FIRST_VALUES)) observe(evidence, value, source, given, rows);
-  const readPlain = plainReader(ruleFor(evidence, declared), source);
+  for (const [value, rows] of values.slice(0, FIRST_VALUES)) observe(evidence, value, spelling, given, rows);
+  const readPlain = plainReader(ruleFor(evidence, declared), spelling);
   for (const [value, rows] of values.slice(FIRST_VALUES)) {
-    if (typeof value !== 'string' || readPlain(value) === undefined) observe(evidence, value, source, given, rows);
-    else if (!given) count(evidence, value, source.path, rows);
+    if (typeof value !== 'string' || readPlain(value) === undefined) observe(evidence, value, spelling, given, rows);
+    else if (!given) count(evidence, value, spelling.path, rows);
   }
   // Only now is it known whether to look for both 1.1 and 1.10. No row is counted again.
   const rule = ruleFor(evidence, declared);
-  if (rule.careful && rule.padded) for (const [value] of values) observe(evidence, value, source, rule, 0);
+  if (rule.careful && rule.padded) for (const [value] of values) observe(evidence, value, spelling, rule, 0);
 }
 
 /** Chao's estimate: the more values were seen once rather than twice, the more were not seen at all. */

@@ -69,11 +69,11 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
 
 async function perform(
   spec: TaskSpec,
-  source: ReadContext,
+  context: ReadContext,
   database: SessionLimits,
 ): Promise<StagedOutput & Pick<TaskResult, 'counters' | 'tallies'>> {
   const { work, columns, output } = spec;
-  const { session } = source;
+  const { session } = context;
   if (work.kind === 'sql') {
     await startTallies(session, work);
     const staged = await stageOutput(session, await prepareQuery(session, work, columns), output);
@@ -81,7 +81,7 @@ async function perform(
   }
   const { CodeTask } = await import('./code/code-task.ts');
   using writer = await openSession(database);
-  await using task = new CodeTask(spec, work, { ...source, writer });
+  await using task = new CodeTask(spec, work, { ...context, writer });
   const staged = await stageOutput(session, { sql: await task.run(), columns }, output);
   return { ...staged, counters: task.counters.toRecord() };
 }

@@ -41,7 +41,7 @@ export const avro: Format = {
       settings,
       columns: stored(await columnsOf(header, extent.path, context)),
       rows: [],
-      source: { path: extent.path },
+      spelling: { path: extent.path },
       splittable: true,
       textBytes: extent.bytes * (isCompressed ? COMPRESSION_RATIO : 1),
       estimatedRows,
@@ -155,7 +155,7 @@ async function* convert(
 async function toParquet(
   json: SpoolFile,
   columns: readonly AvroColumn[],
-  source: string,
+  origin: string,
   { session, store }: ReadContext,
 ): Promise<{ file: Extent; rows: number }> {
   json.close();
@@ -172,7 +172,7 @@ async function toParquet(
     .run(`COPY (SELECT ${select} FROM read_json(${literal(json.path)}, ${options}, columns = {${types}}))
       TO ${literal(path)} (FORMAT parquet, COMPRESSION uncompressed, WRITE_BLOOM_FILTER false)`)
     .catch((error) => {
-      throw unreadable(source, error);
+      throw unreadable(origin, error);
     });
   const { version, bytes } = known(await store.head(path));
   return { file: { path, version, bytes, start: 0, end: bytes }, rows };

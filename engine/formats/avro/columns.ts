@@ -16,10 +16,10 @@ interface Schema {
   readonly scale?: number;
   readonly items?: Written;
   readonly values?: Written;
-  readonly fields?: readonly Field[];
+  readonly fields?: readonly AvroField[];
 }
 
-export interface Field {
+export interface AvroField {
   readonly name: string;
   readonly type: Written;
 }

@@ -35,7 +35,7 @@ export const parquet: Format = {
       settings,
       columns,
       rows: [],
-      source: { path: extent.path },
+      spelling: { path: extent.path },
       splittable: true,
       textBytes,
       estimatedRows: sum(groups, ({ rows }) => rows),

@@ -28,15 +28,15 @@ export function cellPickers(stored: readonly ColumnName[]): (column: ScanColumn)
 }
 
 /** Converts a column's values, and adds those that are not plain to the evidence. */
-export function cellReader({ rule }: ScanColumn, source: FileSpelling, evidence: Evidence): (value: Value) => Cell {
-  if (!hasNotations(rule)) return (value) => convert(rule, value, source);
-  const readPlain = plainReader(rule, source);
+export function cellReader({ rule }: ScanColumn, spelling: FileSpelling, evidence: Evidence): (value: Value) => Cell {
+  if (!hasNotations(rule)) return (value) => convert(rule, value, spelling);
+  const readPlain = plainReader(rule, spelling);
   const remembered = new Map<Value, Cell>();
   return (value) => {
     let cell = typeof value === 'string' ? (readPlain(value) ?? remembered.get(value)) : undefined;
     if (cell !== undefined) return cell;
-    observe(evidence, value, source, rule);
-    cell = convert(rule, value, source);
+    observe(evidence, value, spelling, rule);
+    cell = convert(rule, value, spelling);
     if (typeof value === 'string' && remembered.size < MAX_REMEMBERED) remembered.set(value, cell);
     return cell;
   };
@@ -46,13 +46,13 @@ export function cellReader({ rule }: ScanColumn, source: FileSpelling, evidence:
 export async function refusedCells(
   { rule }: ScanColumn,
   values: () => Value[],
-  source: FileSpelling,
+  spelling: FileSpelling,
   session: Session,
 ): Promise<ReadonlySet<string> | undefined> {
   if (!rule.declared || !isNested(rule)) return undefined;
-  const cells = new Set(values().flatMap((value) => convert(rule, value, source) ?? []));
+  const cells = new Set(values().flatMap((value) => convert(rule, value, spelling) ?? []));
   const rows = await session.all<{ cell: string }>(
-    `FROM unnest($1::JSON::VARCHAR[]) t(cell) WHERE NOT ${castsExactlySql(rule, 'cell', source)}`,
+    `FROM unnest($1::JSON::VARCHAR[]) t(cell) WHERE NOT ${castsExactlySql(rule, 'cell', spelling)}`,
     [JSON.stringify([...cells])],
   );
   return new Set(rows.map(({ cell }) => cell));

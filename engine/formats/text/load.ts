@@ -50,13 +50,13 @@ async function sample(opening: Opening, isFirst: boolean): Promise<Sample> {
   }
   const isAll = head.length < HEAD_BYTES / 4;
   const textBytes = isAll ? head.trim().length : extent.bytes * (splittable ? 1 : COMPRESSION_RATIO);
-  const source = { ...layout.spelling, path: extent.path };
+  const spelling = { ...layout.spelling, path: extent.path };
   return {
     settings,
     columns: layout.columns,
     rows,
     faults,
-    source,
+    spelling,
     splittable,
     textBytes,
     estimatedRows: (textBytes * rows.length) / (length || 1),

@@ -39,7 +39,7 @@ export class Normalizer {
   /** How many rows may still be set aside. */
   readonly #allowance: number;
   readonly #context: Normalizing;
-  readonly #source: FileSpelling;
+  readonly #spelling: FileSpelling;
   readonly #readers: readonly (Pick<BatchColumn, 'column' | 'read'> & { readonly evidence: Evidence })[];
   readonly #badRows: BadRow[] = [];
   readonly #skipped = { lines: 0, emptyRows: 0 };
@@ -54,10 +54,10 @@ export class Normalizer {
     this.#split = split;
     this.#allowance = allowance;
     this.#context = context;
-    this.#source = { ...split.layout.spelling, path: split.extent.path };
+    this.#spelling = { ...split.layout.spelling, path: split.extent.path };
     this.#readers = context.scan.columns.map((column) => {
       const evidence = {};
-      return { column, evidence, read: cellReader(column, this.#source, evidence) };
+      return { column, evidence, read: cellReader(column, this.#spelling, evidence) };
     });
   }
 
@@ -154,7 +154,7 @@ export class Normalizer {
     for (const { column, read } of this.#readers) {
       const pick = pickerOf(column);
       const values = (): Value[] => records.map(({ cells = [] }) => pick(cells));
-      const refused = await refusedCells(column, values, this.#source, this.#context.session);
+      const refused = await refusedCells(column, values, this.#spelling, this.#context.session);
       columns.push({ column, pick, read, refused });
     }
     return columns;

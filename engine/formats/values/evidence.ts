@@ -18,45 +18,45 @@ const MAX_MEMBERS = 200;
 const EXAMPLE_CHARACTERS = 100;
 
 /** Adds a value to the evidence. A declared rule admits only its own family of notations. */
-export function observe(evidence: Evidence, value: Value, source: FileSpelling, rule?: Rule, rows = 1): void {
-  if (typeof value === 'string' && !rule?.declared && !isBlank(value, source))
-    count(evidence, textOf(value), source.path, rows);
+export function observe(evidence: Evidence, value: Value, spelling: FileSpelling, rule?: Rule, rows = 1): void {
+  if (typeof value === 'string' && !rule?.declared && !isBlank(value, spelling))
+    count(evidence, textOf(value), spelling.path, rows);
   if (value === null || isText(evidence)) return;
   const wasTyped = evidence.fits !== undefined;
-  observeValue(evidence, value, source, rule);
+  observeValue(evidence, value, spelling, rule);
   if (!evidence.fits || (wasTyped && !isText(evidence))) return;
-  evidence[wasTyped ? 'spoiler' : 'first'] = { value: textOf(value).slice(0, EXAMPLE_CHARACTERS), path: source.path };
+  evidence[wasTyped ? 'spoiler' : 'first'] = { value: textOf(value).slice(0, EXAMPLE_CHARACTERS), path: spelling.path };
 }
 
-function observeValue(evidence: Evidence, value: NonNullable<Value>, source: FileSpelling, rule?: Rule): void {
+function observeValue(evidence: Evidence, value: NonNullable<Value>, spelling: FileSpelling, rule?: Rule): void {
   if (Array.isArray(value)) {
     narrow(evidence, { list: {} });
     evidence.items ??= {};
-    for (const item of value) observe(evidence.items, item, source);
+    for (const item of value) observe(evidence.items, item, spelling);
   } else if (isObject(value)) {
     const keys = Object.keys(value).map((key) => key.toLowerCase());
     // A STRUCT cannot have two members that differ only in case.
     narrow(evidence, new Set(keys).size < keys.length ? { map: {} } : { struct: {}, map: {} });
-    for (const [key, member] of Object.entries(value)) observe(memberOf(evidence, key), member, source);
+    for (const [key, member] of Object.entries(value)) observe(memberOf(evidence, key), member, spelling);
   } else if (rule?.declared) {
-    observeDeclared(evidence, textOf(value), source, rule);
-  } else if (!source.json) {
-    observeText(evidence, textOf(value), source, rule);
+    observeDeclared(evidence, textOf(value), spelling, rule);
+  } else if (!spelling.json) {
+    observeText(evidence, textOf(value), spelling, rule);
   } else if (typeof value === 'boolean') {
     narrow(evidence, { boolean: {} });
   } else {
-    narrow(evidence, fitsOf(textOf(value), value[0] === NUMBER ? ['point'] : ['dayFirst', 'time'], source));
+    narrow(evidence, fitsOf(textOf(value), value[0] === NUMBER ? ['point'] : ['dayFirst', 'time'], spelling));
   }
 }
 
 /** JSON's numbers have one notation, but its strings may spell a date in any way that CSV can. */
-function observeDeclared(evidence: Evidence, text: string, source: FileSpelling, rule: Rule): void {
+function observeDeclared(evidence: Evidence, text: string, spelling: FileSpelling, rule: Rule): void {
   const isNumber = numbers.kinds.includes(rule.kind);
   const { amount, currency } = splitCurrency(text.trim());
-  if (isNumber && currency && readNumeral(amount, 'anyNumber', source)) {
-    addCurrencies(evidence, { [currency]: { value: text, path: source.path } });
+  if (isNumber && currency && readNumeral(amount, 'anyNumber', spelling)) {
+    addCurrencies(evidence, { [currency]: { value: text, path: spelling.path } });
   }
-  if (!source.json || !isNumber) observeText(evidence, text, { ...source, json: false }, rule);
+  if (!spelling.json || !isNumber) observeText(evidence, text, { ...spelling, json: false }, rule);
 }
 
 function addCurrencies(evidence: Evidence, more: Evidence['currencies']): void {
@@ -85,12 +85,12 @@ export function isText({ fits }: Evidence): boolean {
   return fits !== undefined;
 }
 
-function observeText(evidence: Evidence, cell: string, source: FileSpelling, rule?: Rule): void {
-  if (isBlank(cell, source)) return;
+function observeText(evidence: Evidence, cell: string, spelling: FileSpelling, rule?: Rule): void {
+  if (isBlank(cell, spelling)) return;
   const text = cell.trim();
   const note: Witness['note'] = (sort) => {
     evidence.examples ??= {};
-    evidence.examples[sort] ??= { value: text, path: source.path };
+    evidence.examples[sort] ??= { value: text, path: spelling.path };
   };
   if (NULL_MARKER.test(text)) {
     if (!rule?.declared) note('marker');
@@ -98,12 +98,12 @@ function observeText(evidence: Evidence, cell: string, source: FileSpelling, rul
   }
   const declared = rule?.declared && FAMILIES.find(({ kinds }) => kinds.includes(rule.kind));
   const open = evidence.fits ? notationsOf(evidence) : NOTATIONS;
-  const fits = fitsOf(text, declared ? declared.notations : open, source, rule?.declared);
+  const fits = fitsOf(text, declared ? declared.notations : open, spelling, rule?.declared);
   // What no notation reads is a bad row, and says nothing about the others.
   if (rule?.declared && isText({ fits })) return;
   narrow(evidence, fits);
   for (const { notations, examine } of FAMILIES) {
-    if (notations.some((notation) => fits[notation])) examine?.(text, fits, { evidence, spelling: source, rule, note });
+    if (notations.some((notation) => fits[notation])) examine?.(text, fits, { evidence, spelling, rule, note });
   }
 }
 

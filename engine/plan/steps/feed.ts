@@ -26,7 +26,7 @@ export interface Feed {
 }
 
 /** What a mapper asks for. */
-export interface Wanted {
+export interface Asked {
   readonly reads?: readonly string[];
   readonly path?: boolean;
 }
@@ -37,7 +37,7 @@ interface FedColumn extends Column {
 }
 
 /** A column is text unless its type is declared, so that what code sees never depends on the data. */
-export function tableFeed(table: TableSummary, declared: readonly string[], { reads, path = false }: Wanted): Feed {
+export function tableFeed(table: TableSummary, declared: readonly string[], { reads, path = false }: Asked): Feed {
   const names = new Set(declared.map((name) => name.toLowerCase()));
   const all = table.columns.map(({ name, type, lookalikes }) => ({
     name,
@@ -52,7 +52,7 @@ export function tableFeed(table: TableSummary, declared: readonly string[], { re
   return feed(table.name, { table: table.name, columns: read, predicates: [], asWritten: true }, columns, hasPath);
 }
 
-export function stepFeed(step: Step, stage: Stage, { reads }: Wanted): Feed {
+export function stepFeed(step: Step, stage: Stage, { reads }: Asked): Feed {
   const declared = step.kind === 'sql' ? step.types : step.emits;
   for (const { name, type } of declared) {
     const actual = columnNamed(stage.columns, name, step.name).type;
@@ -93,7 +93,7 @@ export function columnNamed<C extends Column>(columns: readonly C[], name: strin
   throw new BindingMistake(`${complaint} ${suggest(name, names)}`, complaint, [label]);
 }
 
-function chosen(columns: readonly FedColumn[], reads: Wanted['reads'], label: string): readonly FedColumn[] {
+function chosen(columns: readonly FedColumn[], reads: Asked['reads'], label: string): readonly FedColumn[] {
   return reads?.length ? reads.map((name) => columnNamed(columns, name, label)) : columns;
 }
 

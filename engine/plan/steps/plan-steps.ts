@@ -12,7 +12,7 @@ import type { TableSummary } from '../../model/table.ts';
 import { sum } from '../../units.ts';
 import { bucketsFor } from '../buckets.ts';
 import type { PlanSettings, QueryPlan, Relation } from '../index.ts';
-import { columnNamed, type Feed, partitionFeed, stepFeed, tableFeed, type Wanted } from './feed.ts';
+import { type Asked, columnNamed, type Feed, partitionFeed, stepFeed, tableFeed } from './feed.ts';
 import { orderSteps } from './order.ts';
 
 /** What shuffled rows take of their size as text. */
@@ -147,11 +147,11 @@ class StepPlanner {
     return this.#add(`shuffle ${feed.label} to ${step.name}`, feed.inputs, work, feed.columns, shuffle);
   }
 
-  #feedOf(origin: Origin, wanted: Wanted = {}): Feed {
+  #feedOf(origin: Origin, asked: Asked = {}): Feed {
     const { job, tables } = this.#inputs;
     return typeof origin === 'number'
-      ? stepFeed(known(this.#job.steps[origin]), known(this.#results[origin]), wanted)
-      : tableFeed(known(tables[origin]), Object.keys(job.tables[origin]?.types ?? {}), wanted);
+      ? stepFeed(known(this.#job.steps[origin]), known(this.#results[origin]), asked)
+      : tableFeed(known(tables[origin]), Object.keys(job.tables[origin]?.types ?? {}), asked);
   }
 
   #codeWork({ sql, columns, hasPath }: Feed, shuffle: CodeWork['shuffle']): CodeWork {

@@ -10,21 +10,21 @@ const COPY_PART = 256 * MB;
 /** S3 allows 10,000. */
 const MOST_PARTS = 9900;
 
-export type Source = ObjectInfo | Uint8Array;
+export type SizedSegment = ObjectInfo | Uint8Array;
 
 export interface Slice extends ByteRange {
-  readonly source: Source;
+  readonly source: SizedSegment;
 }
 
 /** One part of an upload: a slice that S3 copies by itself, or slices to gather in memory and send. */
 export type PlannedPart = { readonly copy: Slice & { readonly source: ObjectInfo } } | { readonly gather: Slice[] };
 
-export function sizeOf(source: Source): number {
+export function sizeOf(source: SizedSegment): number {
   return source instanceof Uint8Array ? source.length : source.bytes;
 }
 
 /** Divides sources that are to be joined end to end, so that few of the bytes already in S3 have to leave it. */
-export function planParts(sources: readonly Source[], mayCopy = true): PlannedPart[] {
+export function planParts(sources: readonly SizedSegment[], mayCopy = true): PlannedPart[] {
   const least = Math.max(SMALLEST_PART, Math.ceil(sum(sources, sizeOf) / MOST_PARTS));
   const parts: PlannedPart[] = [];
   let gather: Slice[] = [];

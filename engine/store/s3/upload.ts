@@ -18,7 +18,7 @@ import { isDirectoryBucket } from './buckets.ts';
 import { type Location, locate } from './client.ts';
 import { withGathered } from './gather.ts';
 import { headObject } from './lookup.ts';
-import { type PlannedPart, planParts, type Source, sizeOf } from './part-plan.ts';
+import { type PlannedPart, planParts, type SizedSegment, sizeOf } from './part-plan.ts';
 import { type S3Error, statusOf } from './refusals.ts';
 import { type Attempt, type Connection, request, undefinedOn } from './request.ts';
 import { abortRivals, abortUpload, openUploads } from './rival-uploads.ts';
@@ -76,7 +76,7 @@ export class Upload {
     return withGathered(slices, this.#sources, (gathered) => this.#put(gathered));
   }
 
-  async #describe(segment: Segment): Promise<Source> {
+  async #describe(segment: Segment): Promise<SizedSegment> {
     const source = typeof segment === 'string' ? await this.#sources.head(segment) : segment;
     if (!source) throw new MissingObject(segment as string);
     return source;

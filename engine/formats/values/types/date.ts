@@ -4,7 +4,7 @@ import { formatFor, paddings } from '../date-formats.ts';
 import { printMoment } from '../dates.ts';
 import { readMoment } from '../notation.ts';
 import { parseType, TIMESTAMP_SCALES, ZONED } from '../type-names.ts';
-import type { Family, Reading, ValueType } from './value-type.ts';
+import type { Family, SpelledRule, ValueType } from './value-type.ts';
 
 const LEAP_YEAR = '[1-9]\\d(?:0[48]|[2468][048]|[13579][26])|2000';
 const DAY_OF_YEAR = '(?:0[1-9]|1[0-2])-(?:0[1-9]|1\\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31';
@@ -78,6 +78,6 @@ export const dates: Family = {
 };
 
 /** The job's format reads `2024-01-02` as the first of February. */
-function swapsIsoDates({ spelling }: Reading): boolean {
+function swapsIsoDates({ spelling }: SpelledRule): boolean {
   return [spelling.dateFormat, spelling.timestampFormat].some((format = '') => /^%Y-%-?d/.test(format));
 }

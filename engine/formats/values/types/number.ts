@@ -12,7 +12,7 @@ import {
   survivesDouble,
 } from '../numbers.ts';
 import { parseType } from '../type-names.ts';
-import type { CellSql, Family, Reading, ValueType } from './value-type.ts';
+import type { CellSql, Family, SpelledRule, ValueType } from './value-type.ts';
 
 export const DOUBLE_DIGITS = 15;
 export const MAX_SPELLINGS = 1000;
@@ -31,7 +31,7 @@ export const integer = numberType(
 export const decimal = numberType(
   convertExact,
   decimalShortcuts,
-  (reading, point) => `-?${wholePattern(reading.rule.digits)}${fractionPattern(reading, point)}`,
+  (spelled, point) => `-?${wholePattern(spelled.rule.digits)}${fractionPattern(spelled, point)}`,
 );
 
 export const double = numberType(
@@ -100,7 +100,7 @@ export function numberFromTextSql(text: string, type: string, point: '.' | ','):
   return point === ',' ? number : `coalesce(TRY_CAST(${written} AS ${type}), ${number})`;
 }
 
-export function hasDecimalComma({ rule, spelling }: Reading): boolean {
+export function hasDecimalComma({ rule, spelling }: SpelledRule): boolean {
   return (
     numbers.kinds.includes(rule.kind) &&
     !spelling.json &&
@@ -112,15 +112,15 @@ export function hasDecimalComma({ rule, spelling }: Reading): boolean {
 function numberType(
   convert: ValueType['convert'],
   shortcutsSql: ValueType['shortcutsSql'],
-  pattern: (reading: Reading, point: string) => string,
+  pattern: (spelled: SpelledRule, point: string) => string,
 ): ValueType {
   const withPoint = (cell: string): string => `replace(${cell}, ',', '.')`;
   return {
-    convert: (text, reading) => convert(reading.rule.declared ? splitCurrency(text).amount : text, reading),
+    convert: (text, spelled) => convert(spelled.rule.declared ? splitCurrency(text).amount : text, spelled),
     finer: convert === convertExact ? 'DOUBLE' : undefined,
-    pattern: (reading) => pattern(reading, hasDecimalComma(reading) ? ',' : '[.]'),
-    castSql: (cell, reading) =>
-      hasDecimalComma(reading) ? `TRY_CAST(${withPoint(cell)} AS ${reading.rule.type})` : undefined,
+    pattern: (spelled) => pattern(spelled, hasDecimalComma(spelled) ? ',' : '[.]'),
+    castSql: (cell, spelled) =>
+      hasDecimalComma(spelled) ? `TRY_CAST(${withPoint(cell)} AS ${spelled.rule.type})` : undefined,
     shortcutsSql: (sql) =>
       hasDecimalComma(sql)
         ? shortcutsSql({ ...sql, cell: withPoint(sql.cell) }).map((way) => `${way} AND NOT contains(${sql.cell}, '.')`)
@@ -137,7 +137,7 @@ function leastType({ digits = 0, scale = 0, shortest, floating, beyondBigint, be
   return digits + scale > 38 ? 'DOUBLE' : `DECIMAL(${digits + scale <= 18 ? 18 : 38},${scale})`;
 }
 
-function convertExact(text: string, { rule, spelling }: Reading): string | undefined {
+function convertExact(text: string, { rule, spelling }: SpelledRule): string | undefined {
   const written = readNumeral(text, rule.notation, spelling);
   if (!written) return undefined;
   const number = simplify(written);
@@ -145,7 +145,7 @@ function convertExact(text: string, { rule, spelling }: Reading): string | undef
   return fits && number.fraction.length <= (rule.scale ?? 0) ? printNumeral(number) : undefined;
 }
 
-function convertDouble(text: string, { rule, spelling }: Reading): string | undefined {
+function convertDouble(text: string, { rule, spelling }: SpelledRule): string | undefined {
   const written = readNumeral(text, rule.notation, spelling);
   if (!written) return NOT_FINITE.test(text) ? text : undefined;
   const value = Number(printNumeral(written));
@@ -166,7 +166,7 @@ function wholePattern(digits = 0): string {
 }
 
 /** Of an inferred DECIMAL, only fractions padded as those before were, so that `1.1` after `1.10` is noticed. */
-function fractionPattern({ rule: { scale = 0, padded = 0, declared } }: Reading, point: string): string {
+function fractionPattern({ rule: { scale = 0, padded = 0, declared } }: SpelledRule, point: string): string {
   if (scale === 0) return '';
   if (declared) return `(?:${point}\\d{1,${scale}})?`;
   const fractions = [`0{1,${scale}}`];

@@ -3,13 +3,13 @@ import type { Notation, Rule } from '../../../model/rule.ts';
 import type { Spelling } from '../notation.ts';
 
 /** A column's rule in one file. */
-export interface Reading {
+export interface SpelledRule {
   readonly rule: Rule;
   readonly spelling: Spelling;
 }
 
 /** SQL for a cell's text, and for the value that DuckDB has cast it to. */
-export interface CellSql extends Reading {
+export interface CellSql extends SpelledRule {
   readonly cell: string;
   readonly value: string;
 }
@@ -17,13 +17,13 @@ export interface CellSql extends Reading {
 /** What the values of one kind may look like, to JavaScript and to DuckDB. `plain.ts` says what a plain cell is. */
 export interface ValueType {
   /** Trimmed text as DuckDB casts it with nothing lost, or undefined if it is not of the type. */
-  convert(text: string, reading: Reading): string | undefined;
+  convert(text: string, spelled: SpelledRule): string | undefined;
   /** Matches only plain cells, in JavaScript and in DuckDB alike. Undefined if there are none. */
-  pattern(reading: Reading): string | undefined;
+  pattern(spelled: SpelledRule): string | undefined;
   /** Conditions of which most plain cells meet one, and no other cell any. */
   shortcutsSql(sql: CellSql): string[];
   /** A plain cell as the type, where DuckDB's own cast will not do. */
-  castSql?(cell: string, reading: Reading): string | undefined;
+  castSql?(cell: string, spelled: SpelledRule): string | undefined;
   /** A type that shows whether DuckDB's cast to this one has rounded. */
   readonly finer?: string;
 }
