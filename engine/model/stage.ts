@@ -104,9 +104,11 @@ export interface StageSize {
   readonly bytes: number;
   /** Rows in the fullest bucket, if the stage has buckets. */
   readonly largestBucketRows?: number;
-  /** Of its `keyColumns`, if it is small. */
+  /** Of its `keyColumns`, if it has no more than `MOST_KEY_ROWS`. */
   readonly values?: Readonly<Record<string, KeyValues>>;
 }
+
+export const MOST_KEY_ROWS = 100_000;
 
 /** As text, and without NULL. */
 export type KeyValues = { readonly all: readonly string[] } | { readonly least: string; readonly greatest: string };

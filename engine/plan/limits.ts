@@ -7,6 +7,8 @@ export interface Limits {
   readonly broadcastBytes: number;
   /** This much is not worth a stage of its own, nor sharing out among tasks. */
   readonly tinyBytes: number;
+  /** A table that one task may read alone, if that saves a turn. */
+  readonly dimensionBytes: number;
   /** A join that gives more is shared out, however tiny its sides. */
   readonly oneTaskRows: number;
   readonly rowsPerMapper: number;
@@ -20,6 +22,7 @@ export function limitsOf({ taskBytes, shrink = 1 }: PlanSettings): Limits {
   return {
     broadcastBytes: Math.min(MAX_BROADCAST_BYTES, taskBytes / MEMORY_PER_BROADCAST_BYTE) / shrink,
     tinyBytes: (8 * MB) / shrink,
+    dimensionBytes: (32 * MB) / shrink,
     oneTaskRows: 20_000_000 / shrink,
     rowsPerMapper: 2_000_000 / shrink,
   };

@@ -1,3 +1,4 @@
+import { digest } from '../digest.ts';
 import type { Session } from '../duckdb/session.ts';
 import type { Column } from '../model/column.ts';
 import { optimize } from './algebra/optimize.ts';
@@ -13,7 +14,7 @@ import { mistakeIn } from './mistake.ts';
 import { planPivot } from './pivot-plan.ts';
 import { type Prepared, prepare } from './prepare.ts';
 import type { Query, QueryPlan } from './query.ts';
-import { remembering } from './remembering.ts';
+import { memoryOf, remembering } from './remembering.ts';
 import { isClass, nodesOf } from './syntax/tree.ts';
 import { oneTaskBecause, orUnsupported, Unsupported } from './unsupported.ts';
 import { verify } from './verify.ts';
@@ -23,28 +24,39 @@ import { verify } from './verify.ts';
  * each stage. Where a step cannot prove itself right, one task runs the query as it was written.
  */
 export async function planQuery(query: Query, given: Session): Promise<QueryPlan> {
-  const session = remembering(given, query.settings.clock);
-  const prepared = await prepare(query, session);
+  const recall = memoryOf(query.settings.clock);
+  const session = remembering(given, recall);
+  const basis = basisOf(query);
+  const prepared = await recall(['prepare', basis], () => prepare(query, session));
   if (prepared.checked.pivotsOnData) return planPivot(prepared, session);
   const bind = async (how: (context: Context) => Promise<Bound>): Promise<Bound> => {
     const context = newContext(prepared, session);
-    return withNumbersAgain(await how(context), prepared.results, context);
+    return optimized(await withNumbersAgain(await how(context), prepared.results, context));
   };
   // DuckDB's own reading gives the names and types.
-  const asWritten = await orUnsupported(() => bind((context) => bindOpaque(prepared.tree, context, undefined)));
+  const asWritten = await recall(['as written', basis], () =>
+    orUnsupported(() => bind((context) => bindOpaque(prepared.tree, context, undefined))),
+  );
   if (asWritten instanceof Unsupported) throw await mistakeIn(query.sql, prepared, asWritten, given);
   const columns = columnsOf(asWritten);
   const planned = await orUnsupported(async () => {
     if (nodesOf(prepared.tree).some((node) => isClass(node, 'COLLATE'))) throw new Unsupported('COLLATE');
-    const bound = await bind(async (context) =>
-      withCountedJoins(await bindQuery(prepared.tree, context), context, query),
+    const bound = await recall(['bind', basis], () =>
+      bind(async (context) => withCountedJoins(await bindQuery(prepared.tree, context), context, query)),
     );
-    const built = await chooseStages(optimized(bound), columns, query, session);
+    const built = await chooseStages(bound, columns, query, session);
     return { ...toPlan(built, columns, query, prepared), counted: talliesIn(bound.rel) };
   });
   if (!(planned instanceof Unsupported)) return planned;
-  const built = buildStages(optimized(asWritten), columns, query, inOneTask(planned));
-  return toPlan(built, columns, query, prepared);
+  return toPlan(buildStages(asWritten, columns, query, inOneTask(planned)), columns, query, prepared);
+}
+
+/** All that binding depends on. Of the sizes, those are only the earlier steps'. */
+function basisOf({ sizes, tallies, ...query }: Query): string {
+  const ofSteps = Object.values(query.relations).map(
+    (relation) => relation.kind === 'stage' && sizes[relation.stage.id],
+  );
+  return digest([query, ofSteps, [...(tallies ?? [])]]);
 }
 
 function inOneTask({ message }: Unsupported): Verdict {

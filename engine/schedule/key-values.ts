@@ -1,7 +1,7 @@
 import { identifier } from '../duckdb/sql-text.ts';
 import type { ReadContext } from '../formats/format.ts';
 import type { PieceIndex } from '../model/piece.ts';
-import type { KeyValues, Stage, StageSize } from '../model/stage.ts';
+import { type KeyValues, MOST_KEY_ROWS, type Stage, type StageSize } from '../model/stage.ts';
 import { readShuffle } from '../shuffle/read.ts';
 import { MissingObject } from '../store/store.ts';
 import { MB } from '../units.ts';
@@ -24,7 +24,9 @@ export async function keyValuesOf(
   pieces: PieceIndex,
   context: ReadContext & { readonly work: string },
 ): Promise<StageSize['values']> {
-  if (keyColumns.length === 0 || pieces.total.end > MOST.bytes || pieces.objectCount > MOST.objects) return undefined;
+  const { end: bytes, rows: count } = pieces.total;
+  const isSmall = count <= MOST_KEY_ROWS && bytes <= MOST.bytes && pieces.objectCount <= MOST.objects;
+  if (keyColumns.length === 0 || !isSmall) return undefined;
   const rows = await readShuffle(pieces.byObject(), columns, context).catch((error: unknown) => {
     // The tasks that read it will report that, and it is then written again.
     if (!(error instanceof MissingObject)) throw error;

@@ -11,14 +11,14 @@ export async function runInAnyDivision(reference, session, sql, settings, random
   const { connection, all } = reference;
   const relations = {};
   for (const name of await reference.tableNames()) {
-    const distinct = random.pick([undefined, 6, 300]);
+    const rows = Math.ceil(scale ** random.pick([1, 1, 0.5]) * (1 + random.below(40)));
+    const distinct = random.pick([undefined, 6, Math.ceil(rows / 4), rows]);
     const columns = (await reference.describe(name)).map((column) => ({
       ...column,
       distinct,
       clustered: true,
       inferred: false,
     }));
-    const rows = scale * (1 + random.below(40));
     relations[name] = { kind: 'table', table: { name, columns, estimatedRows: rows, textBytes: rows * 50 } };
   }
   const sizes = {};

@@ -131,6 +131,11 @@ export function fenced(fragment: Fragment): Fragment {
   return over([fragment], sql`FROM ${from(fragment)} OFFSET 0`, fragment.fields, { repeatable: true });
 }
 
+/** All its rows, in whichever task runs it. It must not read by partition. */
+export function readWhole(fragment: Fragment): Fragment {
+  return { ...fragment, inputs: fragment.inputs.map((input) => ({ ...input, spread: 'whole' })) };
+}
+
 /** The whole statement. */
 export function statementOf({ ctes, sql }: Fragment): string {
   return ctes.length > 0 ? `WITH ${ctes.join(', ')} ${sql}` : sql;

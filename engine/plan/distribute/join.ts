@@ -1,13 +1,13 @@
 import { digest } from '../../digest.ts';
 import type { Choice } from '../../model/stage.ts';
 import { formatBytes, sum } from '../../units.ts';
-import { bytesOf, cautiously } from '../algebra/estimate.ts';
+import { bytesOf, cautiously, estimate } from '../algebra/estimate.ts';
 import { allOf, type Equality, fieldsOf, textOf } from '../algebra/expression.ts';
 import { type Join, keysBetween, onlyTests } from '../algebra/relation.ts';
 import { type Bucketing, bucketsFor } from '../buckets.ts';
 import { oneTaskBecause } from '../unsupported.ts';
 import { distribute } from './distribute.ts';
-import { distinctRows, type Fragment, fenced, isSpread, noting } from './fragment.ts';
+import { distinctRows, type Fragment, fenced, isSpread, noting, readWhole } from './fragment.ts';
 import { joinFragments, labelOf } from './join-sql.ts';
 import { type KeyBound, withKeyBounds } from './key-bounds.ts';
 import { boundsThrough, couldTakeKeys, mayPassKeys, passKeys } from './key-filter.ts';
@@ -128,11 +128,23 @@ class JoinPlanner {
 
   #bySize(given: Side, big: Side): Fragment {
     const stages = this.#stages;
+    if (this.#looksUp(given, big)) {
+      return this.#chosen(given, given.fragment, { ...big, fragment: readWhole(big.fragment) });
+    }
     if (stages.isCheapToRepeat(given.fragment)) {
       return this.#chosen(given, stages.broadcast(given.fragment, given.rows), big);
     }
     const small = isWorthCopying(given, big, stages) ? this.#stored(given) : given;
     return this.#waiting(() => this.#copyingIfSmall(small, big) ?? this.#shuffled(small, big));
+  }
+
+  /** Little is left of a large table, and one task has it. That task reads a modest dimension too, which saves a turn. */
+  #looksUp(small: Side, big: Side): boolean {
+    const { adapts, limits } = this.#stages;
+    const isRemnant = !isSpread(small.fragment) && estimate(small.rel).most > estimate(big.rel).most;
+    const hasRoom = sum(small.fragment.inputs, ({ bytes }) => bytes) <= limits.broadcastBytes;
+    const isModest = this.#stages.isCheapToRepeat(big.fragment, limits.dimensionBytes);
+    return adapts && isRemnant && hasRoom && isModest && !this.#multiplies();
   }
 
   #copyingIfSmall(small: Side, big: Side): Fragment | undefined {

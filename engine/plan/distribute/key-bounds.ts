@@ -1,5 +1,5 @@
 import { identifier, literal } from '../../duckdb/sql-text.ts';
-import type { KeyValues } from '../../model/stage.ts';
+import { type KeyValues, MOST_KEY_ROWS } from '../../model/stage.ts';
 import type { Predicate } from '../../model/table.ts';
 import { asField, type Equality, type Field } from '../algebra/expression.ts';
 import type { Rel, TableMention } from '../algebra/relation.ts';
@@ -31,6 +31,7 @@ export function keyBoundsOf({ rel, keys }: { readonly rel: Rel; readonly keys: r
 
 /** The same rows where they match `source`, which the fragment's stage must read, from fewer files and row groups. */
 export function withKeyBounds(rows: Fragment, bounds: readonly KeyBound[], source: Output, stages: Stages): Fragment {
+  if (bounds.length === 0 || stages.measure(source).rows > MOST_KEY_ROWS) return rows;
   const reasons: string[] = [];
   const inputs = rows.inputs.map((input) => {
     const own = bounds.filter(({ table }) => table.view === input.name);

@@ -10,7 +10,17 @@ import { type Bucketing, bucketsFor } from '../buckets.ts';
 import { type Limits, limitsOf } from '../limits.ts';
 import type { PlanSettings, Query } from '../query.ts';
 import { Unsupported } from '../unsupported.ts';
-import { type Fragment, from, type Input, isSpread, over, reading, selectList, statementOf } from './fragment.ts';
+import {
+  type Fragment,
+  from,
+  type Input,
+  isSpread,
+  over,
+  reading,
+  readWhole,
+  selectList,
+  statementOf,
+} from './fragment.ts';
 import type { KeyFilter } from './key-filter.ts';
 import { RunningEstimates } from './running-estimates.ts';
 
@@ -142,16 +152,14 @@ export class Stages {
   }
 
   /** Every task that needs its rows can compute them, with no stage of their own. */
-  isCheapToRepeat({ repeatable, inputs }: Fragment): boolean {
+  isCheapToRepeat({ repeatable, inputs }: Fragment, mostBytes = this.limits.tinyBytes): boolean {
     const needsNoShare = inputs.every(({ from, spread }) => 'table' in from || spread === 'whole');
-    return repeatable && needsNoShare && sum(inputs, ({ bytes }) => bytes) <= this.limits.tinyBytes;
+    return repeatable && needsNoShare && sum(inputs, ({ bytes }) => bytes) <= mostBytes;
   }
 
   /** All the rows in every task. */
   broadcast(fragment: Fragment, rows: Estimate): Fragment {
-    if (this.isCheapToRepeat(fragment)) {
-      return { ...fragment, inputs: fragment.inputs.map((input) => ({ ...input, spread: 'whole' })) };
-    }
+    if (this.isCheapToRepeat(fragment)) return readWhole(fragment);
     const output = this.add(fragment, rows);
     this.broadcasts.add(output.stage.id);
     return this.read(output, 'whole');
