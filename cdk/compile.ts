@@ -54,7 +54,7 @@ async function compile(request: CompileRequest): Promise<Compiled> {
     jobs,
     files: Object.fromEntries(codes.map((code) => [`${CODE_FOLDER}/${code}.json`, JSON.stringify(readBundle(code))])),
     read: all.flatMap(({ tables }) => Object.values(tables).flatMap((table) => tableFolders(table))),
-    written: all.flatMap(outputsOf).map(({ path }) => fillPath(path, () => ANY_TEXT)),
+    written: all.flatMap(outputsOf).flatMap(({ path }) => (path === '' ? [] : fillPath(path, () => ANY_TEXT))),
     watched: triggered.flatMap(([, deployed]) => watchedPaths(deployed)),
     watchedInGlue: triggered.flatMap(([, deployed]) => watchedGlueTables(deployed)),
   };

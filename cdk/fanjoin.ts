@@ -13,11 +13,14 @@ import { MAX_CONCURRENCY } from '../engine/model/job.ts';
 import { AWS } from '../engine/receipt/aws-model.ts';
 import { isS3, joinPath } from '../engine/store/paths.ts';
 import { workWithDataIn } from '../engine/store/work-area.ts';
+import { possibleLogs } from '../engine/tables/providers/logged-tables.ts';
 import { MB } from '../engine/units.ts';
+import { type CatalogUse, catalogUses } from '../functions/catalogs.ts';
 import { DEPLOYMENT_FILE, type Deployment } from '../functions/deployment.ts';
 import manifest from '../package.json' with { type: 'json' };
 import { SENT_JOBS, STACK_OUTPUT_DESCRIPTION, type StackOutput } from '../statemachine/stack-output.ts';
 import { alarms } from './alarms.ts';
+import { grantCatalogs, listedUses } from './catalogs.ts';
 import { compileJobs, jobSource } from './compiled.ts';
 import { deadLetterQueue, inboxOf, onChanges, onGlueChanges, runEnded } from './events.ts';
 import { ExpressBucket } from './express-bucket.ts';
@@ -32,6 +35,14 @@ import { EXPIRING_FOLDERS, Places, privateBucket } from './storage.ts';
 const OWN_BUCKET_DEFAULTS = { read: [''], write: ['results/'], jobsFolder: 'jobs/' };
 const EXISTING_BUCKET_DEFAULTS = { read: [], write: [], jobsFolder: undefined };
 const DEFAULT_CONCURRENCY = 8;
+
+/** What tasks may use. */
+interface Access {
+  readonly read: readonly string[];
+  readonly write: readonly string[];
+  readonly catalogs: readonly CatalogUse[];
+  readonly keys: readonly IKey[];
+}
 
 /**
  * fanjoin on AWS: a state machine, the function that runs its tasks, a work bucket, and triggers that keep each named
@@ -61,8 +72,8 @@ export class Fanjoin extends Construct {
   readonly #places: Places;
   readonly #work: string;
   readonly #express?: ExpressBucket;
-  /** What tasks may read and write, and the keys of that data. */
-  readonly #access: { readonly read: string[]; readonly write: string[]; readonly keys: readonly IKey[] };
+  readonly #late = new LateValues();
+  readonly #access: Access;
 
   constructor(scope: Construct, id: string, props: FanjoinProps = {}) {
     super(scope, id);
@@ -71,7 +82,7 @@ export class Fanjoin extends Construct {
     this.workBucket = privateBucket(this, 'Work', props.encryptionKey, EXPIRING_FOLDERS);
     if (props.expressZone) this.#express = new ExpressBucket(this, 'Shuffle', props.expressZone, props.encryptionKey);
 
-    const late = new LateValues();
+    const late = this.#late;
     const places = new Places(this, late, this.bucket);
     const home = late.hide(`s3://${this.bucket.bucketName}`);
     const root = late.hide(`s3://${this.workBucket.bucketName}`);
@@ -84,7 +95,9 @@ export class Fanjoin extends Construct {
     const sources = Object.entries(props.jobs ?? {}).map(([name, job]) => [name, jobSource(name, job)]);
     const compiled = compileJobs({ home, work, jobsFolder, jobs: late.hide(Object.fromEntries(sources)) });
     if ('error' in compiled) throw new Error(`${this.node.path}: ${late.restore(compiled.error)}`);
-    const deployment: Deployment = { work, concurrency, jobsFolder, jobs: compiled.jobs };
+    const named = Object.values(compiled.jobs).flatMap(({ job }) => catalogUses(job));
+    const catalogs = [...listedUses(late.hide(props.catalogs ?? {})), ...named];
+    const deployment: Deployment = { work, concurrency, jobsFolder, catalogs, jobs: compiled.jobs };
 
     const architecture = props.architecture ?? Architecture.X86_64;
     const undelivered = deadLetterQueue(this);
@@ -110,6 +123,7 @@ export class Fanjoin extends Construct {
     this.#access = {
       read: [...readable, ...compiled.read],
       write: [...writable, ...compiled.written, ...jobsFolders, root],
+      catalogs,
       keys: props.dataKeys ?? [],
     };
     this.#grantWork(this.worker);
@@ -181,10 +195,13 @@ export class Fanjoin extends Construct {
   }
 
   #grantWork(grantee: IGrantable): void {
-    const { read, write, keys } = this.#access;
+    const { read, write, catalogs, keys } = this.#access;
     this.#places.grant(grantee, 'read', read);
     this.#places.grant(grantee, 'write', write);
+    // Unless a run can see that a folder is part of a Delta or Iceberg table, it would read deleted rows too.
+    this.#places.grant(grantee, 'list', read.flatMap(possibleLogs));
     this.#express?.grant(grantee, 'write');
+    grantCatalogs(this, grantee, catalogs, this.#late);
     for (const key of keys) key.grant(grantee, 'kms:Decrypt', 'kms:GenerateDataKey');
   }
 }

@@ -1,3 +1,3 @@
 export type { Schedule } from '../functions/schedule.ts';
 export { Fanjoin } from './fanjoin.ts';
-export type { FanjoinProps, NamedJob } from './props.ts';
+export type { CatalogTables, FanjoinProps, NamedJob } from './props.ts';

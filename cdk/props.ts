@@ -29,6 +29,12 @@ export interface FanjoinProps {
    */
   readonly write?: readonly string[];
   /**
+   * Tables that other jobs may use, by catalog: `glue`, or the URL of an Iceberg REST catalog. Their files must be
+   * within `read` or `write` too, except in S3 Tables.
+   * @default only the tables that `jobs` name
+   */
+  readonly catalogs?: Readonly<Record<string, CatalogTables>>;
+  /**
    * A job file that is uploaded to this folder runs once. Whoever can write here can use all of the stack's access.
    * @default `jobs/` in a new bucket; none in an existing one
    */
@@ -77,6 +83,17 @@ export interface FanjoinProps {
   readonly architecture?: Architecture;
   /** @default one month */
   readonly logRetention?: RetentionDays;
+}
+
+/** Each is `database.name`, or `database.*`. */
+export interface CatalogTables {
+  /** @default none */
+  readonly read?: readonly string[];
+  /**
+   * These may be created and read too.
+   * @default none
+   */
+  readonly write?: readonly string[];
 }
 
 /** The keys of a job file, and when to run it. Relative paths start at the construct's bucket. */

@@ -14,6 +14,7 @@ import type { LateValues } from './late-values.ts';
 export const EXPIRING_FOLDERS = ['data', 'cache', 'runs', SENT_JOBS];
 
 const ACTIONS = {
+  list: [],
   read: ['s3:GetObject'],
   add: ['s3:PutObject'],
   write: ['s3:GetObject', 's3:PutObject', 's3:DeleteObject', 's3:AbortMultipartUpload'],
@@ -68,11 +69,12 @@ export class Places {
         grantee.grantPrincipal.addToPrincipalPolicy(new PolicyStatement({ actions, resources, conditions }));
       };
       const objects = patterns.map((pattern) => bucket.arnForObjects(pattern));
-      allow(ACTIONS[access], objects);
+      if (access !== 'list') allow(ACTIONS[access], objects);
       const within = keys.includes('') ? undefined : { StringLike: { 's3:prefix': patterns } };
       if (access !== 'add') allow(['s3:ListBucket'], [bucket.bucketArn], within);
       // It keeps an older run from replacing a newer file, and takes no condition on the prefix.
       if (access === 'write') allow(['s3:ListBucketMultipartUploads'], [bucket.bucketArn]);
+      if (access === 'list') continue;
       bucket.encryptionKey?.grant(grantee, 'kms:Decrypt', ...(access === 'read' ? [] : ['kms:GenerateDataKey']));
     }
   }

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { StandingJob } from '../engine/trigger/standing-job.ts';
+import type { CatalogUse } from './catalogs.ts';
 import type { Schedule } from './schedule.ts';
 
 /** What the construct tells its functions, in a file beside their code. */
@@ -9,6 +10,8 @@ export interface Deployment {
   readonly concurrency: number;
   /** Where an uploaded job file is run, with a trailing slash. */
   readonly jobsFolder?: string;
+  /** The tables in catalogs that the construct or its jobs name. */
+  readonly catalogs: readonly CatalogUse[];
   readonly jobs: Readonly<Record<string, DeployedJob>>;
 }
 

@@ -7,7 +7,8 @@ export function refuseLocalPaths(job: Job): void {
   for (const [name, table] of Object.entries(job.tables)) {
     for (const path of table.path) refuseLocal(`tables.${name}`, path);
   }
-  for (const { path } of outputsOf(job)) refuseLocal('output', path);
+  // An output in a catalog may have no path.
+  for (const { path } of outputsOf(job)) if (path !== '') refuseLocal('output', path);
 }
 
 export function refuseLocal(key: string, path: string): void {

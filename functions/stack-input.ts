@@ -11,6 +11,7 @@ import { workFolders } from '../engine/store/work-area.ts';
 import { suggest } from '../engine/suggest.ts';
 import { isJobFile, receiptBeside } from '../engine/trigger/job-files.ts';
 import { outputSamples } from '../engine/trigger/standing-job.ts';
+import { refuseOtherCatalogs } from './catalogs.ts';
 import type { DeployedJob, Deployment } from './deployment.ts';
 import { refuseLocal, refuseLocalPaths } from './s3-only.ts';
 
@@ -36,8 +37,8 @@ const USAGE =
   '{"jobFile": "s3://..."}, and may have "params", "cache" and "audit".';
 
 /**
- * Turns an execution's input into a request. Whoever starts a run may use the stack's access to S3 and nothing more:
- * not the function's files, not the work area, no code, and no more tasks at once than the stack allows.
+ * Turns an execution's input into a request. Whoever starts a run may use the stack's access to S3 and its catalogs and
+ * nothing more: not the function's files, not the work area, no code, and no more tasks at once than the stack allows.
  */
 export async function admit(raw: unknown, deployment: Deployment): Promise<RunRequest> {
   const { data: input } = inputSchema.safeParse(raw);
@@ -48,6 +49,7 @@ export async function admit(raw: unknown, deployment: Deployment): Promise<RunRe
   const job = { ...named, params: { ...named.params, ...input.params } };
   // With the params, since they may be part of an output's path.
   refuseReservedPaths(job, deployment);
+  refuseOtherCatalogs(job, deployment.catalogs);
   if (receiptPath && outputsOf(job).length === 0) {
     throw new FanjoinError('job', 'An uploaded job needs an output, such as "output: result.csv".');
   }

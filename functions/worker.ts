@@ -6,7 +6,7 @@ import { type Failure, FanjoinError, toFailure } from '../engine/errors.ts';
 import type { Receipt } from '../engine/model/receipt.ts';
 import { readReceipt } from '../engine/receipt/run-result.ts';
 import { abandonRun } from '../engine/schedule/index.ts';
-import { createStore } from '../engine/store/index.ts';
+import { confineLocalPaths, createStore } from '../engine/store/index.ts';
 import { MB, sum } from '../engine/units.ts';
 import { CODE_FOLDER, readDeployment } from './deployment.ts';
 import { type ExecutionEnd, unrecordedFailure } from './ending.ts';
@@ -40,7 +40,7 @@ const environment: Environment = {
 
 process.env.FANJOIN_CODE = fileURLToPath(new URL(CODE_FOLDER, import.meta.url));
 // /tmp outlives a crash or a timeout. Taking a scratch folder clears what the last process left.
-scratchRoot();
+confineLocalPaths(scratchRoot());
 
 export async function handler(invocation: Invocation | StatusChange, context: Context): Promise<unknown> {
   if ('detail' in invocation) return ended(invocation.detail);

@@ -164,10 +164,18 @@ async function awaitReceipt(run: RunRef, ending: ExecutionEnd, deadline: number)
 }
 
 /** A checked job differs from a job file only in its steps. */
-export function asWritten({ steps, result, ...keys }: Job): object {
+export function asWritten({ steps, result, ...job }: Job): object {
   const written = (steps as readonly SqlStep[]).map(
-    ({ name, sql, output, checks, expect }) => [name, { sql, output, checks, expect }] as const,
+    ({ name, sql, output, checks, expect }) =>
+      [name, { sql, output: output && withoutEmptyPath(output), checks, expect }] as const,
   );
   const [name, { sql }] = known(written[result]);
+  const tables = Object.fromEntries(Object.entries(job.tables).map(([table, spec]) => [table, withoutEmptyPath(spec)]));
+  const keys = { ...job, tables, output: job.output && withoutEmptyPath(job.output) };
   return name ? { ...keys, steps: Object.fromEntries(written) } : { ...keys, sql };
+}
+
+/** That of a table in a catalog. */
+function withoutEmptyPath({ path, ...keys }: { readonly path: string | readonly string[] }): object {
+  return path.length > 0 ? { path, ...keys } : keys;
 }

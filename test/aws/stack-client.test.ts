@@ -21,6 +21,14 @@ test('a job means the same on the stack as where it was checked', async () => {
   expect(checkJob(await parseYaml(JSON.stringify(asWritten(job)), 'job'), 's3://work/requests')).toEqual(job);
 });
 
+test('so does one whose tables are in a catalog', () => {
+  const [orders, output] = ['shop.orders', 'shop.totals'].map((table) => ({ catalog: 'glue', table }));
+  for (const keys of [{ sql: 'FROM orders', output }, { steps: { only: { sql: 'FROM orders', output } } }]) {
+    const job = checkJob({ tables: { orders }, ...keys }, 's3://shop');
+    expect(checkJob(JSON.parse(JSON.stringify(asWritten(job))), 's3://work/requests')).toEqual(job);
+  }
+});
+
 test('a stack of another release is explained before anything starts', async () => {
   const client = new StackClient({ fanjoin: '0.0.1', build: 'abc', id: 'Joins', stateMachine: '', work: 's3://work' });
   await expect(client.start('totals', {})).rejects.toThrow(/stack runs fanjoin 0\.0\.1.*Deploy the stack again/s);

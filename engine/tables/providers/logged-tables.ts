@@ -53,14 +53,19 @@ export function notLooseFiles(name: string, folder: string, { title, load }: Tab
 
 /** Looks for a log in a folder, in one request if it has none and few names. */
 export async function loggedKindAt(folder: string, store: Store): Promise<TableKind | undefined> {
-  // Listing may be allowed only below the table's own prefix.
-  const namesIn = (path: string): Promise<string[]> => store.children(path).catch(() => []);
+  // Listing may be allowed only below the table's own prefix and, on a stack, in `possibleLogs`.
+  const namesIn = (path: string): Promise<string[] | undefined> => store.children(path).catch(() => undefined);
   const names = await namesIn(folder);
   for (const kind of TABLE_KINDS) {
-    if (!kind.log || (names.length < PAGE_NAMES && !names.includes(kind.log))) continue;
+    if (!kind.log || (names && names.length < PAGE_NAMES && !names.includes(kind.log))) continue;
     const log = folder + kind.log;
-    if ((await namesIn(log)).some((name) => markerAt(log + name)?.kind === kind)) return kind;
+    if ((await namesIn(log))?.some((name) => markerAt(log + name)?.kind === kind)) return kind;
   }
+}
+
+/** Where a table that this folder is part of would have its log. */
+export function possibleLogs(root: string): string[] {
+  return possibleHomes(root).flatMap((home) => TABLE_KINDS.flatMap(({ log }) => (log ? home + log : [])));
 }
 
 /** The folder above, and those that a table's own way of naming folders leads up to. */

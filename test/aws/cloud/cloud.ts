@@ -111,6 +111,7 @@ export async function deploy(stack, minio) {
   return Object.assign(cloud, {
     ...connection,
     outputs: created.outputs,
+    endpoint: created.endpoint,
     stepFunctions,
     logs: () => [motoLog, ...[...functions.values()].map(({ log }) => log())].map((log) => log.slice(-3000)).join('\n'),
     executions,

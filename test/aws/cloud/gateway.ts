@@ -94,6 +94,13 @@ async function openSession({ url }, policies, calls, response) {
 /** By service: the actions, resources and condition keys that IAM checks for a request. */
 const NEEDS = {
   cloudformation: (_, body, stackId) => [[`cloudformation:${new URLSearchParams(body).get('Action')}`, stackId]],
+  glue({ headers }, body) {
+    const { DatabaseName, Name, TableName, TableInput } = JSON.parse(body);
+    const table = DatabaseName && `table/${DatabaseName}/${TableName ?? TableInput?.Name ?? Name}`;
+    const resources = ['catalog', `database/${DatabaseName ?? Name}`, table].filter(Boolean);
+    const action = `glue:${headers['x-amz-target'].split('.')[1]}`;
+    return resources.map((resource) => [action, `arn:aws:glue:us-east-1:${ACCOUNT}:${resource}`]);
+  },
   states({ headers }, body) {
     const { executionArn, stateMachineArn } = JSON.parse(body);
     return [[`states:${headers['x-amz-target'].split('.')[1]}`, executionArn ?? stateMachineArn]];
