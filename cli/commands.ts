@@ -37,14 +37,10 @@ function withRunFlags(command: Command): Command {
 }
 
 function withReportFlags(command: Command): Command {
+  const format = new Option('--format <format>', 'of standard output (default: a table on a terminal, else csv)');
   return command
     .option('--report <file>', 'write the receipt, as .json or as an .html page')
-    .addOption(
-      new Option('--format <format>', 'of standard output (default: a table on a terminal, else csv)').choices([
-        'csv',
-        'jsonl',
-      ]),
-    );
+    .addOption(format.choices(['csv', 'jsonl']));
 }
 
 export function program(): Command {
@@ -68,10 +64,8 @@ export function program(): Command {
       if (flags.job !== undefined) throw new FanjoinError('job', '--job names a deployed job, so it needs --stack.');
       if (flags.each) return (await import('./each.ts')).runEachLocally(file, flags);
       const job = await jobFromFlags(file, flags);
-      await reportRun(
-        () => runLocally(job, { ...flags, signal: interruptSignal(), onProgress: progressBars() }),
-        flags,
-      );
+      const options = { ...flags, signal: interruptSignal(), onProgress: progressBars() };
+      await reportRun(() => runLocally(job, options), flags);
     });
 
   withRunFlags(fanjoin.command('explain').argument('[job]', 'a job file'))

@@ -92,11 +92,10 @@ async function describe(
 }
 
 function filesOf({ snapshot: { files }, skipped }: Found): string[] {
-  const some = (lines: readonly string[]): string[] =>
-    [
-      ...lines.slice(0, SHOWN_FILES),
-      ...(lines.length > SHOWN_FILES ? [`and ${formatCount(lines.length - SHOWN_FILES)} more`] : []),
-    ].map((line) => `  ${line}`);
+  const some = (lines: readonly string[]): string[] => {
+    const more = lines.length > SHOWN_FILES ? [`and ${formatCount(lines.length - SHOWN_FILES)} more`] : [];
+    return [...lines.slice(0, SHOWN_FILES), ...more].map((line) => `  ${line}`);
+  };
   return [
     `${plural(files.length, 'file')}, ${formatBytes(sum(files, ({ bytes }) => bytes))}`,
     ...some(files.map(({ path, bytes }) => `${path}  ${formatBytes(bytes)}`)),
@@ -113,11 +112,8 @@ function dialectOf({ settings, estimatedRows }: Table): string {
     header ? 'header' : 'no header',
     encoding,
   ];
-  return [
-    format,
-    ...(formatOf(settings).columns === 'header' ? dialect : []),
-    `about ${plural(estimatedRows, 'row')}`,
-  ].join(', ');
+  const isDelimited = formatOf(settings).columns === 'header';
+  return [format, ...(isDelimited ? dialect : []), `about ${plural(estimatedRows, 'row')}`].join(', ');
 }
 
 function originOf({ inPath, declared, stored, field, rule }: Table['profiles'][number]): string {

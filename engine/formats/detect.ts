@@ -26,10 +26,8 @@ export async function detectFormat(
     if (format && !named.has(format)) named.set(format, path);
   }
   if (named.size > 1) {
-    throw new FanjoinError(
-      'job',
-      `Table ${table} mixes formats: ${[...named.values()].join(' and ')}.\nNarrow tables.${table}.path with a glob, or set tables.${table}.format.`,
-    );
+    const advice = `Narrow tables.${table}.path with a glob, or set tables.${table}.format.`;
+    throw new FanjoinError('job', `Table ${table} mixes formats: ${[...named.values()].join(' and ')}.\n${advice}`);
   }
   const [byName] = named.keys();
   const [first, last] = [files[0], files.at(-1)];

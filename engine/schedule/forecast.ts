@@ -54,10 +54,8 @@ export async function forecast(real: RunContext): Promise<Forecast> {
   const { outputs, result } = known(head.plan);
   const stages = [...rehearsal.stages.values()];
   const written = stages.filter(({ stage }) => outputs.some((output) => output.stage === stage.id));
-  publish(
-    written.flatMap(({ stage, tasks }) => Array(tasks).fill({ bytes: storedBytes(stage) / tasks })),
-    model,
-  );
+  const parts = written.flatMap(({ stage, tasks }) => Array(tasks).fill({ bytes: storedBytes(stage) / tasks }));
+  publish(parts, model);
   return { stages, result: result.stage, concurrency, seconds: model.seconds, dollars: model.dollars };
 }
 

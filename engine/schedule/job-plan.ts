@@ -118,11 +118,8 @@ async function withDeliveries(
     const { layout, keys } = await layoutFor(destination, columns);
     const isShared = isRead(rows, stages) || leaving.filter((other) => other.rows.id === rows.id).length > 1;
     const writing = writingStages(rows, { keys, layout, position, isShared }, settings);
-    stages.splice(
-      stages.findIndex(({ id }) => id === rows.id),
-      1,
-      ...writing,
-    );
+    const place = stages.findIndex(({ id }) => id === rows.id);
+    stages.splice(place, 1, ...writing);
     const anyOrder = !rows.work.ordered;
     deliveries.push({
       stage: known(writing.at(-1)).id,

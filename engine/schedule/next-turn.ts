@@ -39,11 +39,8 @@ export async function turnOfTasks(ledger: Ledger, tasks: readonly MissingTask[])
 
 /** These tasks leave no outcomes: Publish makes whatever copies are still missing. */
 export function turnOfCopies(ledger: Ledger, copies: readonly Copy[]): Promise<Turn> {
-  return layOut(
-    ledger,
-    shareCopies(copies).map((share) => ({ copies: share })),
-    Infinity,
-  );
+  const assignments = shareCopies(copies).map((share) => ({ copies: share }));
+  return layOut(ledger, assignments, Infinity);
 }
 
 export function lastTurn(run: RunRef): Turn {

@@ -65,10 +65,9 @@ export class ColumnSet {
       : namedBy === 'header' && !stored.some(({ key }) => this.get(key));
     if (known.length > 0 && stored.length > 0 && isStranger) {
       const names = (some: readonly ColumnName[]): string => show(some.map(({ name }) => name).join(', '));
-      throw new FanjoinError(
-        'data',
-        `${path} has the columns ${names(stored)}, but ${this.#origin ?? 'the table'} has ${names(known)}.\nIf a file is not part of the table, narrow tables.${table}.path. If it has no header, set tables.${table}.columns.`,
-      );
+      const finding = `${path} has the columns ${names(stored)}, but ${this.#origin ?? 'the table'} has ${names(known)}.`;
+      const ifStray = `If a file is not part of the table, narrow tables.${table}.path.`;
+      throw new FanjoinError('data', `${finding}\n${ifStray} If it has no header, set tables.${table}.columns.`);
     }
     if (known.length === 0) this.#origin = path;
     const named = namedBy === 'keys' && columns;

@@ -152,8 +152,6 @@ function noColumns(name: string, spec: TableSpec, [first]: Found['skipped']): Fa
   const why = first
     ? `every object is skipped, such as ${first.path} (${first.reason})`
     : `no file starts with a header or a good row, so check tables.${name}.format`;
-  return new FanjoinError(
-    'data',
-    `Table ${name} has no columns: in ${spec.path.join(', ')}, ${why}.\nTo read it as an empty table, set tables.${name}.columns.`,
-  );
+  const advice = `To read it as an empty table, set tables.${name}.columns.`;
+  return new FanjoinError('data', `Table ${name} has no columns: in ${spec.path.join(', ')}, ${why}.\n${advice}`);
 }

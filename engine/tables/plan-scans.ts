@@ -31,13 +31,10 @@ export async function planScans(
   const format = formatOf(settings);
   const profileNamed = columnFinder(table);
   const writtenKeys = new Map(read.writtenKeys?.map(({ name, isAlsoNumber }) => [name, isAlsoNumber]));
-  const profiles = read.columns
-    .map(profileNamed)
-    .map((profile) =>
-      (read.asWritten || writtenKeys.has(profile.name)) && isInferred(profile)
-        ? { ...profile, rule: FILENAME.rule }
-        : profile,
-    );
+  const profiles = read.columns.map(profileNamed).map((profile) => {
+    const isAsWritten = (read.asWritten || writtenKeys.has(profile.name)) && isInferred(profile);
+    return isAsWritten ? { ...profile, rule: FILENAME.rule } : profile;
+  });
   // Of two columns with one name, the view has the later.
   const alsoChecked = read.columns.filter((name) => writtenKeys.get(name)).map(profileNamed);
   const columns = [...alsoChecked, ...profiles]

@@ -24,11 +24,8 @@ export async function settingsOf(table: string, spec: TableSpec, snapshot: Snaps
     refuse(key, 'it must give a year, a month and a day, with only %Y %y %m %b %B %d %a %A %H %I %p %M %S %f %g %n %z');
   }
   const delimiter = spec.delimiter?.replaceAll('\\t', '\t');
-  if (
-    delimiter === '' ||
-    /[\r\n]/.test(delimiter ?? '') ||
-    (spec.quote !== '' && delimiter?.includes(spec.quote ?? '"'))
-  ) {
+  const holdsQuote = spec.quote !== '' && delimiter?.includes(spec.quote ?? '"');
+  if (delimiter === '' || /[\r\n]/.test(delimiter ?? '') || holdsQuote) {
     refuse('delimiter', 'it cannot be empty or hold a line end or the quote');
   }
   if (new Set(spec.columns?.map(columnKey)).size < (spec.columns?.length ?? 0))

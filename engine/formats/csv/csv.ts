@@ -59,10 +59,8 @@ class CsvLayout implements Layout {
     const comments = leadingComments(head, settings);
     const wantsHeader = !columns && settings.header !== false && !settings.skipRows && !settings.comment;
     if (wantsHeader && all.length === 0 && comments === 0 && head.trim()) {
-      throw new FanjoinError(
-        'data',
-        `${path}, line 1: a quote in the header is never closed.\nIf quotes are ordinary characters, set tables.${table}.quote: "".`,
-      );
+      const advice = `If quotes are ordinary characters, set tables.${table}.quote: "".`;
+      throw new FanjoinError('data', `${path}, line 1: a quote in the header is never closed.\n${advice}`);
     }
     const dialect = dialectOf(settings);
     this.#settings = settings;
@@ -143,13 +141,8 @@ class CsvLayout implements Layout {
   /** Whether a record's lines would each be a whole row if its quotes were ordinary characters. */
   #mayBeRows(text: string, { start, end, lines }: Tokens): boolean {
     const isWhole = (line: string): boolean => line.split('\t').length === this.columns.length;
-    return (
-      lines > 1 &&
-      text
-        .slice(start, end - 1)
-        .split('\n')
-        .every(isWhole)
-    );
+    const record = text.slice(start, end - 1);
+    return lines > 1 && record.split('\n').every(isWhole);
   }
 
   #faultOf(tokens: Tokens, text: string): TextRecord['fault'] {

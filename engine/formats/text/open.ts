@@ -74,12 +74,7 @@ async function openText(raw: ByteStream, isObject: boolean, opening: Opening): P
     const start = await stream.peek(HEAD_BYTES);
     refuseForeign(start, path);
     refuseOtherFormat(start, path, settings);
-    if (start.subarray(0, Math.min(start.indexOf(LF) + 1 || 64, 64)).filter((byte) => byte === 0).length > 1) {
-      throw new FanjoinError(
-        'data',
-        `${path} is not text: it starts with NUL bytes.\nIf it is UTF-16, set tables.${settings.table}.encoding: utf-16le.`,
-      );
-    }
+    refuseNulBytes(start, path, settings);
     const reframe = await format.reframe?.(stream);
     if (reframe) stream = stream.through(reframe);
     const head = textOfLines(transcoder(encoding, path)(await stream.peekLines(HEAD_BYTES)));
@@ -95,6 +90,13 @@ async function openText(raw: ByteStream, isObject: boolean, opening: Opening): P
     await raw.close();
     throw error;
   }
+}
+
+function refuseNulBytes(start: Buffer, path: string, { table }: Settings): void {
+  const firstLine = start.subarray(0, Math.min(start.indexOf(LF) + 1 || 64, 64));
+  if (firstLine.filter((byte) => byte === 0).length <= 1) return;
+  const advice = `If it is UTF-16, set tables.${table}.encoding: utf-16le.`;
+  throw new FanjoinError('data', `${path} is not text: it starts with NUL bytes.\n${advice}`);
 }
 
 /** A file with a schema, or a further archive, that has been taken for text. */

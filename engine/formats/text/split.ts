@@ -178,11 +178,8 @@ export class Split {
     if (extent.start > HEAD_BYTES) {
       await file.stream.close();
       const start = extent.start - 2;
-      this.#stream = new ByteStream(
-        extent.path,
-        readOnward({ ...extent, bytes: file.bytes }, start, extent.end + OVERRUN_BYTES, this.#store),
-        start,
-      );
+      const chunks = readOnward({ ...extent, bytes: file.bytes }, start, extent.end + OVERRUN_BYTES, this.#store);
+      this.#stream = new ByteStream(extent.path, chunks, start);
     }
     while (await this.#lines(extent.start));
     return false;

@@ -40,11 +40,8 @@ function plainJsonTextSql(cell: string): string {
   const isFlat = `NOT prefix(${cell}, '{') AND NOT prefix(${cell}, '[')`;
   const shortcuts = [`${cell} >= ':'`, `NOT contains(${cell}, 'e+') AND NOT contains(${cell}, 'e-')`];
   const isReprinted = `regexp_full_match(${cell}, '(?s)[{[].*|-?\\d(?:[.]\\d+)?e[+-]\\d+')`;
-  return firstOf(
-    cell,
-    shortcuts.map((way) => `${isFlat} AND ${way}`),
-    `NOT ${isReprinted}`,
-  );
+  const flatShortcuts = shortcuts.map((way) => `${isFlat} AND ${way}`);
+  return firstOf(cell, flatShortcuts, `NOT ${isReprinted}`);
 }
 
 function firstOf(cell: string, shortcuts: readonly string[], thorough: string): string {

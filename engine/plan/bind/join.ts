@@ -47,10 +47,8 @@ export async function bindJoin(node: JoinRef, context: Context): Promise<From> {
   const trees: Expr[] = node.condition ? conjuncts(resolve(node.condition, { scope: both, enclosing })) : matches;
   const isPlainInner = kind === 'inner' && !asof;
   const afterwards = isPlainInner ? trees.filter(hasSubquery) : [];
-  const conditions = await toConditions(
-    trees.filter((tree) => !afterwards.includes(tree)),
-    binder,
-  );
+  const inJoin = trees.filter((tree) => !afterwards.includes(tree));
+  const conditions = await toConditions(inJoin, binder);
 
   const joined = isPlainInner
     ? filter(join('inner', left.rel, right.rel, []), conditions)

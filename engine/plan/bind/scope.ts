@@ -43,10 +43,9 @@ export interface Names {
 }
 
 export function findColumn(scope: Scope, name: string, table?: string): ScopeColumn | undefined {
-  const matches = scope.filter(
-    (column) =>
-      sameName(column.name, name) && (table ? sameName(column.table ?? '', table) : column.hidden !== 'merged'),
-  );
+  const isInReach = (column: ScopeColumn): boolean =>
+    table ? sameName(column.table ?? '', table) : column.hidden !== 'merged';
+  const matches = scope.filter((column) => sameName(column.name, name) && isInReach(column));
   const real = matches.filter((column) => column.hidden !== 'virtual');
   const [found, another] = real.length > 0 ? real : matches;
   if (another) throw new Unsupported(`the ambiguous name "${name}"`);

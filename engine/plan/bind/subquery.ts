@@ -92,13 +92,10 @@ async function joinAny(node: Subquery, block: Block): Promise<Field> {
   const needed = fieldsOf(...correlations).filter((field) => inner.rel.fields.includes(field));
   const columns = [...inner.columns, ...needed.map((field) => ({ name: field.name, field }))];
   const use = share({ rel: inner.rel, columns }, 'subquery', binder);
-  const correlate = (copy: Bound): Condition[] =>
-    correlations.map((condition) =>
-      renamed(
-        condition,
-        (field) => (needed.includes(field) && copy.columns[1 + needed.indexOf(field)]?.field) || field,
-      ),
-    );
+  const correlate = ({ columns: [, ...copies] }: Bound): Condition[] => {
+    const copyOf = (field: Field): Field => copies[needed.indexOf(field)]?.field ?? field;
+    return correlations.map((condition) => renamed(condition, copyOf));
+  };
 
   const [forMatch, forNulls] = [use(), use()];
   const matches = await matching(node, [operand], { ...forMatch, columns: forMatch.columns.slice(0, 1) }, block);

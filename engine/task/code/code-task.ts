@@ -97,13 +97,13 @@ export class CodeTask implements AsyncDisposable {
     const step = this.#code.steps[position] as MapStep | ReduceStep;
     const { main, setup, cleanup } = known(this.#code.functions[position]);
     const call = known(main);
-    const sources = step.lookups.map(({ name, key }, index) => {
+    const lookups = step.lookups.map(({ name, key }, index) => {
       return { name, key, input: known(shuffleInputs(this.#spec).find((input) => input.name === lookupInput(index))) };
     });
     const filename = (): string | null => this.#batch?.pathOf(this.#row) ?? null;
     const task = {
       params: this.#work.params,
-      lookups: await loadLookups(this.#context.session, sources),
+      lookups: await loadLookups(this.#context.session, lookups),
       count: this.counters.count,
       state: undefined as unknown,
       get filename() {
@@ -210,9 +210,7 @@ export class CodeTask implements AsyncDisposable {
   }
 
   #blame(who: string, thrown: unknown, circumstance = ''): FanjoinError {
-    return new FanjoinError(
-      'run',
-      `The ${who} failed. ${describeThrown(thrown, this.#code.bundle)}\n${circumstance}`.trim(),
-    );
+    const cause = describeThrown(thrown, this.#code.bundle);
+    return new FanjoinError('run', `The ${who} failed. ${cause}\n${circumstance}`.trim());
   }
 }

@@ -113,10 +113,8 @@ function compileSetter(
       ${statements.join('')}
       return keys === ${columns.length};
     }`;
-  return new Function('buffers', 'acceptors', source)(
-    buffers,
-    columns.map(({ type }) => acceptorOf(type)),
-  );
+  const acceptors = columns.map(({ type }) => acceptorOf(type));
+  return new Function('buffers', 'acceptors', source)(buffers, acceptors);
 }
 
 function misfit(row: unknown, columns: readonly Column[]): string {
