@@ -1,5 +1,6 @@
 import { pMapIterable } from 'p-map';
 import { FanjoinError, messageOf } from '../engine/errors.ts';
+import { groupBy } from '../engine/lists.ts';
 import type { Job } from '../engine/model/job.ts';
 import type { Receipt } from '../engine/model/receipt.ts';
 import { RunFailure, type RunResult } from '../engine/receipt/run-result.ts';
@@ -104,11 +105,7 @@ function failureOf(
   skipped: readonly string[],
 ): FanjoinError {
   const failed = values.filter((value) => failures.has(value));
-  const byMessage = new Map<string, string[]>();
-  for (const value of failed) {
-    const message = messageOf(failures.get(value));
-    byMessage.set(message, [...(byMessage.get(message) ?? []), value]);
-  }
+  const byMessage = groupBy(failed, (value) => messageOf(failures.get(value)));
   const lines = [...byMessage].map(([message, own]) => `${param}=${own}: ${message.replaceAll('\n', '\n  ')}`);
   const notRun = skipped.length > 0 ? `, and ${formatCount(skipped.length)} did not run` : '';
   lines.push(`${formatCount(failed.length)} of ${plural(values.length, 'value')} failed${notRun}.`);

@@ -1,3 +1,13 @@
+/** What `Map.groupBy` does from Node 21 on. */
+export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
 export type Run<Item> = [Item, ...Item[]];
 
 /** Cuts a list between each two neighbours that do not belong together. */

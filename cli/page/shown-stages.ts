@@ -1,3 +1,4 @@
+import { type Run, runsOf } from '../../engine/lists.ts';
 import type { StageReceipt } from '../../engine/model/receipt.ts';
 import { sum } from '../../engine/units.ts';
 
@@ -12,9 +13,9 @@ const FEWEST_JOINED = 3;
 
 /** Neighbours that share a title and lead to one another, as the many stages of an audit do, are shown as one. */
 export function shownStages(stages: readonly StageReceipt[]): ShownStage[] {
-  const groups = runsOfOneTitle(stages).flatMap((run) => {
+  const groups = runsOf(stages, (a, b) => a.title === b.title).flatMap((run) => {
     const isChain = run.some(({ reads }) => run.some(({ number }) => reads.includes(number)));
-    return run.length >= FEWEST_JOINED && isChain ? [run] : run.map((stage): Run => [stage]);
+    return run.length >= FEWEST_JOINED && isChain ? [run] : run.map((stage): Run<StageReceipt> => [stage]);
   });
   const firstOf = new Map<unknown, number>(
     groups.flatMap((group) => group.map(({ number }) => [number, group[0].number])),
@@ -37,16 +38,4 @@ export function shownStages(stages: readonly StageReceipt[]): ShownStage[] {
       timeline: group.flatMap(({ timeline }) => timeline),
     };
   });
-}
-
-type Run = [StageReceipt, ...StageReceipt[]];
-
-function runsOfOneTitle(stages: readonly StageReceipt[]): Run[] {
-  const runs: Run[] = [];
-  for (const stage of stages) {
-    const run = runs.at(-1);
-    if (run?.[0].title === stage.title) run.push(stage);
-    else runs.push([stage]);
-  }
-  return runs;
 }

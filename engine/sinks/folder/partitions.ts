@@ -1,5 +1,6 @@
 import { BUILD } from '../../build.ts';
 import { digest } from '../../digest.ts';
+import { groupBy } from '../../lists.ts';
 import type { Clearing, Manifest, PartitionRecord } from '../../store/manifest.ts';
 import { pairsOf } from '../../store/partition-folders.ts';
 import { folderOf, joinPath } from '../../store/paths.ts';
@@ -68,10 +69,6 @@ function contentOf(parts: readonly Part[]): unknown {
 }
 
 function byFolder(parts: readonly Part[]): [string, NumberedPart[]][] {
-  const groups = new Map<string, NumberedPart[]>();
-  for (const [position, part] of parts.entries()) {
-    if (!groups.has(part.folder)) groups.set(part.folder, []);
-    groups.get(part.folder)?.push({ ...part, position });
-  }
-  return [...groups];
+  const numbered = parts.map((part, position) => ({ ...part, position }));
+  return [...groupBy(numbered, ({ folder }) => folder)];
 }

@@ -1,5 +1,6 @@
 import { FanjoinError } from '../../errors.ts';
 import type { ReadContext } from '../../formats/format.ts';
+import { groupBy } from '../../lists.ts';
 import type { Pinned } from '../../model/object.ts';
 import { EVERY_ROW } from '../../model/wanted.ts';
 import { foldersAbove } from '../../store/paths.ts';
@@ -7,7 +8,7 @@ import { sum } from '../../units.ts';
 import { isHidden, tableReads } from '../paths.ts';
 import type { Listing } from '../providers/provider.ts';
 import { markerAt, type TableKind } from '../providers/registry.ts';
-import { type Group, groupBy, groupsOf, joined, likeness, mayHoldRows } from './groups.ts';
+import { type Group, groupsOf, joined, likeness, mayHoldRows } from './groups.ts';
 import { extensionOf } from './patterns.ts';
 import { walkFolder } from './walk.ts';
 

@@ -1,6 +1,7 @@
 import { FanjoinError } from '../../errors.ts';
 import { formatNamedBy } from '../../formats/detect.ts';
 import { AmbiguousHeader, type ReadContext } from '../../formats/format.ts';
+import { groupBy } from '../../lists.ts';
 import type { TableSpec } from '../../model/job.ts';
 import type { Pinned } from '../../model/object.ts';
 import { COMPRESSED } from '../../model/scan.ts';
@@ -66,15 +67,6 @@ export function likeness(a: Group, b: Group): number {
 export function joined(groups: readonly Group[], folder: string): Group {
   const names = [...new Set(groups.flatMap((group) => group.names))];
   return { ...(groups[0] as Group), folder, names, files: groups.flatMap(({ files }) => files) };
-}
-
-export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }
 
 async function contentOf(
