@@ -7,6 +7,7 @@ import type { Column } from '../model/column.ts';
 const NEVER_QUOTED =
   /^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(\d+,\d+\)|FLOAT|DOUBLE|BOOLEAN|DATE|UUID|TIME[A-Z_ ]*)$/;
 const ALWAYS_QUOTED = ['"', '\n', '\r', '#'];
+const MAX_NARROW_COLUMNS = 50;
 const DELIMITERS = [',', '\t', ';', '|'];
 
 /**
@@ -27,12 +28,7 @@ export function delimitedFields(columns: readonly Column[], delimiter: string, s
     const text = `CAST(${values[position]} AS VARCHAR)`;
     const cases: string[] = [];
     if (!NEVER_QUOTED.test(type)) {
-      const reasons = [
-        `${text} = ''`,
-        `${text} = '\\N'`,
-        ...marks.map((mark) => `contains(${text}, ${literal(mark)})`),
-      ];
-      if (standsAlone) reasons.push(`prefix(${text}, ' ')`);
+      const reasons = [needsQuotesSql(text, marks, standsAlone, columns.length > MAX_NARROW_COLUMNS)];
       if (standsAlone && position === 0) reasons.push(`${text} = ${literal(name)}`);
       cases.push(`WHEN ${reasons.join(' OR ')} THEN '"' || replace(${text}, '"', '""') || '"'`);
     }
@@ -40,6 +36,13 @@ export function delimitedFields(columns: readonly Column[], delimiter: string, s
     const field = cases.length > 0 ? `CASE ${cases.join(' ')} ELSE ${text} END` : text;
     return `${field} AS ${identifier(headerField(name))}`;
   });
+}
+
+/** A pattern is slower for each row, but DuckDB takes far longer to plan the plain tests of many columns. */
+function needsQuotesSql(text: string, marks: readonly string[], standsAlone: boolean, isWide: boolean): string {
+  if (isWide) return `regexp_matches(${text}, ${literal(`^(\\\\N)?$|[${marks.join('')}]${standsAlone ? '|^ ' : ''}`)})`;
+  const tests = [`${text} = ''`, `${text} = '\\N'`, ...marks.map((mark) => `contains(${text}, ${literal(mark)})`)];
+  return [...tests, ...(standsAlone ? [`prefix(${text}, ' ')`] : [])].join(' OR ');
 }
 
 function headerField(name: string): string {

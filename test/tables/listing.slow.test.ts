@@ -1,8 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { openSession } from '../../engine/duckdb/session.ts';
 import { describeTable } from '../../engine/tables/index.ts';
 import { folderWith } from '../support/files.ts';
+import { runInProcess } from '../support/in-process.ts';
 import { hasMinio, useMinio } from '../support/minio.ts';
 import { range } from '../support/rows.ts';
 import { query } from './support.ts';
@@ -81,4 +82,16 @@ test.each([
   const path = `${folderWith()}/wide.${format}`;
   writeFileSync(path, text(range(2500, (n) => `c${n}`)));
   expect((await query('FROM t', path)).rows).toEqual([range(2500, (n) => n).join()]);
+});
+
+test('a wide result is quoted as a narrow one is', async () => {
+  const texts = ['', '\\N', ' a', 'a,b', 'a"b', 'a\nb', '#', 'plain'];
+  const written = async (repeats) => {
+    const values = range(repeats, () => texts).flat();
+    const path = `${folderWith()}/out.csv`;
+    await runInProcess({ sql: `SELECT ${values.map((text, n) => `'${text}' AS c${n}`)}`, output: path });
+    return readFileSync(path, 'utf8').replace(/.*\n/, '');
+  };
+  const row = '"","\\N"," a","a,b","a""b","a\nb","#",plain';
+  expect([await written(1), await written(10)]).toEqual([`${row}\n`, `${range(10, () => row)}\n`]);
 });
