@@ -201,9 +201,8 @@ export async function generate(input: Input, folder: string, scale: number, duck
 
 /** Brings a file or folder into the file cache, or whoever went first would pay for the disk. */
 export async function warmPath(path: string): Promise<void> {
-  for (const name of statSync(path).isDirectory() ? readdirSync(path) : ['']) {
-    await finished(createReadStream(join(path, name), { highWaterMark: MB }).resume());
-  }
+  if (!statSync(path).isDirectory()) return finished(createReadStream(path, { highWaterMark: MB }).resume());
+  for (const name of readdirSync(path)) await warmPath(join(path, name));
 }
 
 /** How DuckDB reads these inputs, which are alike, as one table. */

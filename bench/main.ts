@@ -16,7 +16,7 @@ import { type Measurement, medianOf } from './measure.ts';
 import { runPeers } from './peers.ts';
 import { inScratch } from './scratch.ts';
 import { compareSuite } from './suites/compare.ts';
-import { make } from './suites/data.ts';
+import { asIceberg, make } from './suites/data.ts';
 import { SUITES } from './suites/suites.ts';
 
 const { values: flags, positionals } = parseArgs({
@@ -43,7 +43,7 @@ const duckdb = await (await DuckDBInstance.create()).connect();
 const dataAt = (scale = Number(flags.scale)): string => join(flags.data, `scale-${scale}`);
 const making = { data: dataAt(), scale: Number(flags.scale), duckdb };
 
-for (const suite of suites) await make(suite.data, making);
+for (const { data, iceberg } of suites) await make(iceberg ? asIceberg(data) : data, making);
 for (const benchmark of cases) {
   const { scale = making.scale } = benchmark;
   for (const [, inputs] of inputsOf(benchmark))

@@ -5,7 +5,7 @@ import { agreeToTheirDigits, answerAt, checksumOf } from '../answers.ts';
 import { download, upload } from '../contenders.ts';
 import { warmPath } from '../inputs.ts';
 import { inScratch } from '../scratch.ts';
-import { type Making, make, type Workload, workloadIn } from './data.ts';
+import { asIceberg, type Making, make, type Workload, workloadIn } from './data.ts';
 import { columnsOf, DUCKDB, type Engine, FANJOIN, peerEngines, runEngine, type Timing } from './engines.ts';
 import type { Suite } from './suites.ts';
 
@@ -18,6 +18,7 @@ export interface SuiteOptions extends Making {
 }
 
 const ON_MINIO: Engine = { ...FANJOIN, name: 'fanjoin on MinIO' };
+const FROM_ICEBERG: Engine = { ...FANJOIN, name: 'fanjoin from Iceberg' };
 const SMALLEST_SPLIT = 64 * KB;
 
 /** Prints a suite's times, and gives the answers that were not DuckDB's. */
@@ -25,7 +26,8 @@ export async function compareSuite(suite: Suite, options: SuiteOptions): Promise
   const { data, scale, duckdb, s3 } = options;
   const workload = workloadIn(await make(suite.data, options), options.queries);
   const splitSize = Math.max(SMALLEST_SPLIT, Math.round(suite.splitSize * Math.min(1, scale)));
-  const ours = suite.minio ? [FANJOIN, ON_MINIO] : [FANJOIN];
+  const iceberg = suite.iceberg ? workloadIn(await make(asIceberg(suite.data), options)) : undefined;
+  const ours = [FANJOIN, ...(suite.minio ? [ON_MINIO] : []), ...(iceberg ? [FROM_ICEBERG] : [])];
   const peers = suite.peers && options.peers ? peerEngines() : [];
   const columns = await columnsOf(workload, duckdb);
   const timings = new Map<Engine, Timing[]>();
@@ -37,7 +39,7 @@ export async function compareSuite(suite: Suite, options: SuiteOptions): Promise
       for (const engine of [DUCKDB, ...ours, ...(round === 0 ? peers : [])]) {
         const folder = join(scratch, engine.name.replaceAll(' ', '-'));
         const remote = engine === ON_MINIO ? s3 : undefined;
-        const tables = await placed(workload.tables, remote);
+        const tables = await placed((engine === FROM_ICEBERG && iceberg ? iceberg : workload).tables, remote);
         const answers = `${remote ?? ''}${folder}`;
         const order = { ...workload, tables, answers, work: `${answers}-work`, splitSize, columns };
         timings.set(engine, [
@@ -90,13 +92,13 @@ function report(queries: readonly string[], timings: ReadonlyMap<Engine, readonl
   };
   const ratio = (query: string): number => seconds(FANJOIN, query) / seconds(DUCKDB, query);
   const [worst = ''] = queries.toSorted((a, b) => ratio(b) - ratio(a));
-  const comparisons = engines
-    .slice(2)
-    .map((engine) =>
-      engine === ON_MINIO
-        ? `On MinIO it takes ${(cpu(engine) / cpu(FANJOIN)).toFixed(2)} times the folder's CPU time, without MinIO's own.`
-        : `It has ${(total(engine) / total(FANJOIN)).toFixed(2)} times ${engine.name}'s speed.`,
-    );
+  const comparisons = engines.slice(2).map((engine) => {
+    const [time, cpuTime] = [total, cpu].map((figure) => (figure(engine) / figure(FANJOIN)).toFixed(2));
+    if (engine === ON_MINIO) return `On MinIO it takes ${cpuTime} times the folder's CPU time, without MinIO's own.`;
+    if (engine === FROM_ICEBERG)
+      return `From Iceberg it takes ${time} times as long, and ${cpuTime} times the CPU time.`;
+    return `It has ${time} times ${engine.name}'s speed.`;
+  });
   return [
     `| Query | ${engines.map(({ name }) => name).join(' | ')} | Ratio |`,
     `|---|${'--:|'.repeat(engines.length + 1)}`,

@@ -26,6 +26,7 @@ export interface Workload {
 }
 
 const QUERIES = 'queries';
+const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 
 /** Writes a data set unless an earlier run has, and gives its folder. */
 export async function make({ name, write }: DataSet, making: Making): Promise<string> {
@@ -82,6 +83,33 @@ export function shuffled(original: DataSet): DataSet {
         const share = (file: number): string =>
           `FROM ${rows} WHERE hash(#1, #2, #3) % ${files} = ${file} ORDER BY hash(#3, #2, #1, 1)`;
         await writeTable(join(folder, table), files, share, making.duckdb);
+      }
+    },
+  };
+}
+
+/** The same rows as Iceberg tables, with a commit for each file. */
+export function asIceberg(original: DataSet): DataSet {
+  return {
+    name: `${original.name}-iceberg`,
+    async write(folder, making) {
+      const from = await make(original, making);
+      cpSync(join(from, QUERIES), join(folder, QUERIES), { recursive: true });
+      const work = `${folder}-work`;
+      for (const [table, path] of Object.entries(workloadIn(from).tables)) {
+        for (const file of readdirSync(path).sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))) {
+          const input = ['--sql', 'FROM t', '--table', `t=${join(path, file)}`];
+          const output = [
+            '--output',
+            join(folder, table),
+            '--set',
+            'output.format=iceberg',
+            '--set',
+            'output.mode=append',
+          ];
+          execFileSync(process.execPath, [CLI, 'run', ...input, ...output, '--work', work]);
+          rmSync(work, { recursive: true });
+        }
       }
     },
   };

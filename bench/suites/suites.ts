@@ -10,6 +10,8 @@ export interface Suite {
   readonly splitSize: number;
   /** fanjoin runs it on MinIO as well as on a folder. */
   readonly minio?: boolean;
+  /** fanjoin runs it from Iceberg tables as well as from plain files. */
+  readonly iceberg?: boolean;
   /** Trino and Spark run it too. */
   readonly peers?: boolean;
 }
@@ -21,5 +23,6 @@ export const SUITES: readonly Suite[] = [
   { name: 'tpch-random', data: shuffled(tpch), splitSize: 128 * MB },
   { name: 'events', data: events, splitSize: 128 * MB },
   { name: 'tpch-minio', data: tpch, splitSize: 128 * MB, minio: true },
+  { name: 'tpch-iceberg', data: tpch, splitSize: 128 * MB, iceberg: true },
   { name: 'tpcds', data: tpc('tpcds', 1), splitSize: 16 * MB },
 ];
