@@ -1,14 +1,16 @@
 import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { compactTable } from '../../engine/sinks/iceberg/compact.ts';
 import { createStore } from '../../engine/store/index.ts';
+import { GB } from '../../engine/units.ts';
 import { folderWith } from '../support/files.ts';
 import { runInProcess } from '../support/in-process.ts';
 import { hasMinio, useMinio } from '../support/minio.ts';
 import { dataPath, hasData } from '../support/needs.ts';
 import { hasPython } from '../support/python.ts';
 import { sortedLines } from '../support/rows.ts';
-import { read, usePyiceberg } from './support.ts';
+import { read, usePyiceberg, write } from './support.ts';
 
 const ROOT = dataPath('iceberg');
 const IMPORTS = 'import pyarrow.parquet as pq\nfrom pathlib import Path\nfrom urllib.parse import unquote';
@@ -135,5 +137,17 @@ describe.runIf(hasData('iceberg') && hasPython && hasMinio)('tables that Spark, 
       '1,100,p1-k100',
       '1,888,p1-k888',
     ]);
+  });
+
+  test("an upsert and a compaction of Java's table apply its deletes, so that pyiceberg can then read it", async () => {
+    const table = { path: `s3://${BUCKET}/java/bunnies/` };
+    const sql = 'SELECT "Breed Name", Lifespan FROM t';
+    const before = await read(table, sql);
+
+    await write(table, `SELECT 'New Zealand' AS "Breed Name", 99 AS Lifespan`, { mode: 'upsert', key: 'Breed Name' });
+    await compactTable(table, { keepMs: 0, threads: 1, memoryBytes: GB });
+
+    expect(await read(table, sql)).toEqual(before.map((line) => line.replace('New Zealand,8', 'New Zealand,99')));
+    await expectRows(table, 'table().scan().to_arrow()', `${table.path}metadata/v8.metadata.json`);
   });
 });

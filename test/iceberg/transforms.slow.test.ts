@@ -63,6 +63,15 @@ result = [len(table().scan(one).to_arrow()) for one in filters] + [len(list(tabl
     expect(await read(table, "SELECT count(*) FROM t WHERE text > 'y' AND number > 1e9")).toEqual(['1']);
   });
 
+  test('a hundred small manifests are merged into one', async () => {
+    const table = newTable();
+    for (let n = 1; n <= 101; n++) await write(table, `SELECT ${n} AS n`, { mode: 'append' });
+
+    const python =
+      'result = [len(table().current_snapshot().manifests(table().io)), sum(table().scan().to_arrow()["n"].to_pylist())]';
+    expect(await ask(python, { file: metadataFile(table) })).toEqual([1, 5151]);
+  });
+
   test('one run writes 5,000 partitions, a file each', async () => {
     const table = newTable();
     const sql = "SELECT DATE '2010-01-01' + (range % 5000)::INTEGER AS day, range AS n FROM range(20000)";

@@ -1,4 +1,5 @@
 import { FanjoinError } from '../../errors.ts';
+import { VERSION_HINT } from '../../iceberg/catalogs/metadata-files.ts';
 import type { OutputSpec } from '../../model/job.ts';
 import { describeAddress } from '../../model/job.ts';
 import { notOurs } from '../../store/manifest.ts';
@@ -27,6 +28,10 @@ export async function beginTable(
   const readsItself = own.length > 0;
   if (path && !readsItself) context.refuseInputs([joinPath(path, 'data', 'part.parquet')]);
   if (path && !table) await refuseOthersFiles(path, context);
+  if (path && !table && catalog && (await context.store.head(joinPath(path, 'metadata', VERSION_HINT)))) {
+    const advice = 'Register that one in the catalog, or choose another output.path.';
+    throw new FanjoinError('job', `${path} holds an Iceberg table that no catalog manages. ${advice}`);
+  }
   const base = baseOf(table?.metadata, { partitionBy, isReplaced: replacesEverything(output) }, readsItself);
   const isPartitioned = partitionBy ? partitionBy.length > 0 : table?.metadata['partition-specs'].some(hasFields);
   if (!isPartitioned && (mode === 'overwrite-partitions' || output.where !== undefined)) {
