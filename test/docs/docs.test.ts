@@ -24,7 +24,7 @@ function shell(commands) {
 }
 
 test("the README's commands", () => {
-  const { status, stdout, stderr } = shell(blocksOf('README.md', 'sh')[1]);
+  const { status, stdout, stderr } = shell(blocksOf('README.md', 'sh')[2]);
   expect(status, stderr).toBe(0);
   expect(stdout).toContain('city,n\nCA,2\nGA,2\nUT,1\n');
   expect(stdout).toContain('Estimated cost on AWS');
