@@ -8,7 +8,7 @@ import { markFallible } from './fallible.ts';
 import { selectivityOf } from './selectivity.ts';
 
 /** Each with the operator that says the same when the sides are swapped. */
-const OPERATORS: Record<string, readonly [Operator, Operator]> = {
+export const OPERATORS: Record<string, readonly [Operator, Operator]> = {
   COMPARE_EQUAL: ['=', '='],
   COMPARE_LESSTHAN: ['<', '>'],
   COMPARE_LESSTHANOREQUALTO: ['<=', '>='],

@@ -1,4 +1,5 @@
-import type { Predicate } from '../../model/table.ts';
+import type { Operator } from '../algebra/expression.ts';
+import { OPERATORS } from '../bind/conditions.ts';
 import { AGGREGATES, CHANCE, calls, EXPANDING } from '../syntax/functions.ts';
 import type { Expr, SelectNode } from '../syntax/nodes.ts';
 import {
@@ -13,16 +14,6 @@ import {
   sameName,
 } from '../syntax/tree.ts';
 
-type Operator = NonNullable<Predicate['comparison']>['operator'];
-
-/** Each with the one that holds when its sides are swapped. */
-const OPERATORS: Record<string, readonly [Operator, Operator]> = {
-  COMPARE_EQUAL: ['=', '='],
-  COMPARE_LESSTHAN: ['<', '>'],
-  COMPARE_LESSTHANOREQUALTO: ['<=', '>='],
-  COMPARE_GREATERTHAN: ['>', '<'],
-  COMPARE_GREATERTHANOREQUALTO: ['>=', '<='],
-};
 const NOT_OF_ONE_ROW = ['SUBQUERY', 'WINDOW', 'STAR', 'LAMBDA', 'POSITIONAL_REFERENCE', 'COLLATE'];
 
 /** The conditions that must all hold for this one to. */
