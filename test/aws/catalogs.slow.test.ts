@@ -1,9 +1,9 @@
 import { CreateDatabaseCommand, CreateTableCommand, GetTableCommand, GlueClient } from '@aws-sdk/client-glue';
-import { CfnParameter } from 'aws-cdk-lib';
+import { CfnParameter, Duration } from 'aws-cdk-lib';
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Fanjoin } from 'fanjoin/cdk';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { createStore, getJson } from '../../engine/store/index.ts';
 import { folderWith } from '../support/files.ts';
 import { hasMinio, useMinio } from '../support/minio.ts';
@@ -40,6 +40,12 @@ describe.runIf(hasMinio && hasMoto)('a stack whose jobs name tables in Glue', ()
         write: ['shop/', 'results/'],
         jobs: {
           totals: TOTALS,
+          latest: {
+            sql: 'SELECT shop, max(amount) AS most FROM t GROUP BY shop',
+            tables: { t: inGlue('open.any') },
+            output: { ...inGlue('shop.latest'), mode: 'upsert', key: ['shop'] },
+            window: Duration.seconds(1),
+          },
           double: {
             sql: 'SELECT 2 * sum(total)::BIGINT AS total FROM t',
             tables: { t: 'own/' },
@@ -86,6 +92,25 @@ describe.runIf(hasMinio && hasMoto)('a stack whose jobs name tables in Glue', ()
     expect(stdout, stderr).toBe('shop,total\na,5\na,5\n');
     expect(await execute(reading(inGlue('open.any')))).toMatchObject({ status: 'succeeded', rows: 2 });
     expect(cloud.calls().filter(({ action, allowed }) => action.startsWith('glue:') && !allowed)).toEqual([]);
+  });
+
+  test('starts an upsert when Glue tells of a change to the table that it reads, and to no other', async () => {
+    const runs = async () => (await cloud.executions()).filter(({ name }) => name.startsWith('latest-'));
+    const tell = (level, detail) => cloud.deliver('aws.glue', `Glue Data Catalog ${level} State Change`, detail);
+    await tell('Table', { databaseName: 'shop', tableName: 'latest', typeOfChange: 'UpdateTable' });
+    expect(await runs()).toEqual([]);
+
+    for (const [count, level, detail] of [
+      [1, 'Database', { changedTables: ['any'], typeOfChange: 'CreateTable' }],
+      [2, 'Table', { tableName: 'any', typeOfChange: 'UpdateTable' }],
+    ]) {
+      await tell(level, { databaseName: 'open', ...detail });
+      const succeeded = async () => (await runs()).filter(({ status }) => status === 'SUCCEEDED');
+      await vi.waitFor(async () => expect(await succeeded()).toHaveLength(count), { timeout: 90_000, interval: 300 });
+    }
+
+    const table = ['--set', 'tables.t={catalog: glue, table: shop.latest}'];
+    expect((await cloud.command('run', '--sql', 'FROM t', ...table)).stdout).toBe('shop,most\na,3\n');
   });
 
   test('runs a job that reads the Iceberg table that it writes', async () => {

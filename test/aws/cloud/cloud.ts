@@ -115,6 +115,7 @@ export async function deploy(stack, minio) {
     stepFunctions,
     logs: () => [motoLog, ...[...functions.values()].map(({ log }) => log())].map((log) => log.slice(-3000)).join('\n'),
     executions,
+    deliver,
     /** Starts an execution, and gives its description once it has ended. */
     async execute(name, input) {
       const start = { stateMachineArn: connection.stateMachine, name, input: JSON.stringify(input) };
