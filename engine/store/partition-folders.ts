@@ -3,7 +3,8 @@ import { isUtf8 } from 'node:buffer';
 /** The value in the name of a `key=value` folder whose rows have NULL there. */
 export const NULL_FOLDER = '__HIVE_DEFAULT_PARTITION__';
 /** The longest name of a folder that file systems, and MinIO, allow. */
-const MAX_NAME_BYTES = 255;
+/** The longest name of a folder that file systems, and MinIO, allow. */
+export const MAX_NAME_BYTES = 255;
 
 type Pair = readonly [column: string, value: string | null];
 

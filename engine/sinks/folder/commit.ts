@@ -1,9 +1,11 @@
 import { basename } from 'node:path/posix';
 import { FanjoinError } from '../../errors.ts';
 import type { ObjectInfo } from '../../model/object.ts';
-import { joinPath, MissingObject } from '../../store/index.ts';
+import { isS3, joinPath, MissingObject } from '../../store/index.ts';
 import { FORMAT_VERSION, MANIFEST, type Manifest, ownManifest, partPath, SUCCESS } from '../../store/manifest.ts';
+import { MAX_NAME_BYTES } from '../../store/partition-folders.ts';
 import { WORK_LIFETIME_DAYS } from '../../store/work-area.ts';
+import { show } from '../../wording.ts';
 import { type Copy, makeCopies } from '../copies.ts';
 import { folderLayout } from '../layout.ts';
 import { emptyPart } from '../parts.ts';
@@ -89,11 +91,23 @@ async function onLatest<T>(
   }
 }
 
+function refuseLongNames({ output, parts }: Write): void {
+  const long = parts
+    .flatMap(({ folder }) => folder.split('/'))
+    .find((name) => Buffer.byteLength(name) > MAX_NAME_BYTES);
+  if (long === undefined) return;
+  throw new FanjoinError(
+    'data',
+    `output ${output.path}: the partition ${show(long)} is too long for a folder's name, which has at most ${MAX_NAME_BYTES} bytes.\nShorten the value in the SQL, or leave its column out of output.partitionBy.`,
+  );
+}
+
 /** The markers are read after the manifest, so an attempt that is open here stays so unless the manifest changes. */
 async function draftOf(write: Write, base: Base, context: SinkContext): Promise<Draft | 'committed' | 'superseded'> {
   const { store } = context;
   const folder = write.output.path;
   const { manifest } = base;
+  if (!isS3(folder)) refuseLongNames(write);
   const change = await changeOf(write, manifest, context);
   if (typeof change === 'string') return change;
   const marked = await listAttempts(folder, store);
