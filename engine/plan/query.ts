@@ -33,6 +33,8 @@ export interface PlanSettings {
   readonly revoked?: readonly string[];
   /** Divides the sizes at which plans change, so that a test's few rows get the plans of many. */
   readonly shrink?: number;
+  /** Passes keys wherever that is right, whatever it gains. For tests. */
+  readonly passesAllKeys?: boolean;
   /** When the run started, in ISO 8601: the time that every task sees. */
   readonly clock: string;
 }

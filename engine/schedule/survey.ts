@@ -127,7 +127,11 @@ class Survey implements Visitor {
       records: [...head.stages.filter(leadsToInput), record],
     };
     const values = await keyValuesOf(stage, pieces, { ...this.#context, work: head.run.work });
-    head.sizes[stage.id] = { ...sizeOf({ pieces, buckets: stage.buckets, bucketsPerFile }), values };
+    const size = { ...sizeOf({ pieces, buckets: stage.buckets, bucketsPerFile }), values };
+    // A stage that had to be run again may have other rows, and the plan may stand on the old ones.
+    const before = head.sizes[stage.id];
+    if (before && digest([before.rows, before.values]) !== digest([size.rows, values])) head.plan = undefined;
+    head.sizes[stage.id] = size;
   }
 
   #repair(stage: Stage, repair: Repair): void {

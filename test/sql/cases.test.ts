@@ -25,7 +25,7 @@ const DIVISIONS = [
   [{ strategy: 'shuffle', partitions: 5 }],
   [{ strategy: 'broadcast' }],
   [{}, 1e6],
-  [{ shrink: 4e5 }, 30],
+  [{ shrink: 4e5, passesAllKeys: true }, 30],
   [{ fanOut: false }],
 ];
 

@@ -35,7 +35,8 @@ test.each(range(QUERIES, (index) => FIRST_SEED + index))('the query of seed %i',
 
   const fanOut = random.chance(90);
   const scale = fanOut ? random.pick([1, 30, 1e6]) : 1;
-  const actual = await runInAnyDivision(reference, session, sql, { ...settings, fanOut, shrink }, random, scale);
+  const forced = { fanOut, shrink, passesAllKeys: random.chance(50) };
+  const actual = await runInAnyDivision(reference, session, sql, { ...settings, ...forced }, random, scale);
   expectSameAnswer(actual, expected, how);
   expect(actual.wasted, how.label).toEqual([]);
   expect(actual.plan.stages.flatMap((stage) => stage.reasons).join(), how.label).not.toContain('did not confirm');

@@ -86,13 +86,15 @@ export function couldTakeKeys(join: Join, other: Operand, stages: Stages): boole
 
 function gainfulTargets(join: Join, small: Operand, other: Operand, stages: Stages): (Target & { share: number })[] {
   if (small.bytes > stages.limits.broadcastBytes) return [];
-  const moved = isWorthCopying(small, other, stages) ? 0 : likelyWeight(other.rel, stages);
+  const isCopied = isWorthCopying(small, other, stages) && !stages.settings.passesAllKeys;
+  const moved = isCopied ? 0 : likelyWeight(other.rel, stages);
   return largeTargets(join, other, moved, stages).flatMap((target) => {
     const share = matchedShare(target, small, stages);
     const saved = SHUFFLE_COST * target.moved * (1 - share);
     const copy = weightOf(small.rows.likely, fieldsOf(...target.keys.map((key) => key.right)));
     const spent = tasksFor(stages.rows.of(target.rel), stages) * copy;
-    return share <= MOST_KEPT && saved > spent ? { ...target, share } : [];
+    const gains = share <= MOST_KEPT && saved > spent;
+    return gains || stages.settings.passesAllKeys ? { ...target, share: Math.min(share, 1) } : [];
   });
 }
 

@@ -67,3 +67,7 @@ export function isWorthCopying(small: Operand, big: Operand, stages: Stages): bo
     small.bytes <= tinyBytes || tasksFor(big.rows, stages) * weight <= SHUFFLE_COST * (weight + cautiousWeight(big))
   );
 }
+
+export function isUncertain({ rows }: Operand): boolean {
+  return rows.likely < rows.most;
+}
