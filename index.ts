@@ -1,6 +1,16 @@
 export { type ErrorKind, FanjoinError } from './engine/errors.ts';
 export { defineJob, lookup, map, reduce, sql } from './engine/job/code/define.ts';
-export type { ColumnType, Emit, JobDefinition, MapTask, RowOf, Rows, Shape, Task } from './engine/job/code/types.ts';
+export type {
+  ColumnType,
+  Emit,
+  JobDefinition,
+  MapTask,
+  RowOf,
+  Rows,
+  Shape,
+  SqlFunction,
+  Task,
+} from './engine/job/code/types.ts';
 export type { JobInput, TableInput } from './engine/job/job-input.ts';
 export type { Column } from './engine/model/column.ts';
 export type { JoinReceipt, Progress, Receipt, StageReceipt, TableReceipt } from './engine/model/receipt.ts';

@@ -4,11 +4,12 @@ import { checkJob } from '../engine/job/check.ts';
 import { type JobDraft, parseYaml } from '../engine/job/job-file.ts';
 import { loadJobFile } from '../engine/job/load.ts';
 import { escapeParams, withSampleOutputPaths } from '../engine/job/output-paths.ts';
-import { withSqlFiles } from '../engine/job/sql-files.ts';
+import { isMapping, withSqlFiles } from '../engine/job/sql-files.ts';
 import { type Job, outputsOf } from '../engine/model/job.ts';
 import { tableThatReads } from '../engine/schedule/prepare.ts';
 import { createStore, resolvePath } from '../engine/store/index.ts';
 import { suggest } from '../engine/suggest.ts';
+import { namePaths, STANDARD_INPUT, spoolStandardInput } from './quick-tables.ts';
 import { say } from './terminal.ts';
 
 /** The flags that make or change a job, as commander gives them. */
@@ -40,7 +41,7 @@ export function repeatable(value: string, earlier: readonly string[] = []): stri
 export function withJobFlags(command: Command): Command {
   return command
     .option('--sql <sql>', 'the SELECT to run, or a .sql file')
-    .option('--table <name=path>', 'add a table, or replace the path of one', repeatable)
+    .option('--table <name=path>', 'add a table, or replace the path of one; - is standard input', repeatable)
     .option('--set <key=value>', "set any key, as in 'tables.users.columns=[id, city]'", repeatable)
     .option('--param <name=value>', 'a value for $name in the SQL', repeatable)
     .option('-o, --output <path>', 'a file or folder to write, instead of standard output')
@@ -53,7 +54,11 @@ export function withJobFlags(command: Command): Command {
 }
 
 /** The job file, if any, with the flags laid over it. Paths in flags start at the current folder. */
-export async function jobFromFlags(file: string | undefined, flags: JobFlags): Promise<Job> {
+export async function jobFromFlags(
+  file: string | undefined,
+  flags: JobFlags,
+  { allowsStandardInput = true } = {},
+): Promise<Job> {
   if (file === undefined && flags.sql === undefined && flags.set === undefined) {
     throw new FanjoinError(
       'job',
@@ -62,10 +67,35 @@ export async function jobFromFlags(file: string | undefined, flags: JobFlags): P
   }
   const draft: JobDraft = file === undefined ? { input: {}, folder: process.cwd() } : await loadJobFile(here(file));
   const input = await withSettings(withFlags(draft.input, flags), flags.set);
-  const checked = checkJob(await withSqlFiles({ input, folder: process.cwd() }, createStore()), draft.folder);
+  const keys = await withSqlFiles({ input, folder: process.cwd() }, createStore());
+  const declared = file === undefined && flags.sql !== undefined ? await withPathsInFrom(keys) : keys;
+  const checked = await withStandardInput(checkJob(declared, draft.folder), draft.folder, allowsStandardInput);
   if (flags.report !== undefined) refuseHarmfulReport(here(flags.report), checked, file && here(file));
   for (const [name] of pairs(flags.table, '--table', '')) warnIfUnused(name, checked);
   return checked;
+}
+
+/** Declares the paths that the SQL reads, unless some table has a path already. */
+async function withPathsInFrom(keys: unknown): Promise<unknown> {
+  const { sql, tables } = keys as Mapping;
+  const isDeclared = (table: unknown): boolean => !isMapping(table) || 'path' in table || 'catalog' in table;
+  if (typeof sql !== 'string' || Object.values(tables ?? {}).some(isDeclared)) return keys;
+  const named = await namePaths(sql);
+  let job = withValue(keys, ['sql'], named.sql);
+  for (const [name, path] of named.paths) job = withValue(job, ['tables', name, 'path'], path);
+  return job;
+}
+
+/** Gives the tables whose path is `-`, which is in `folder` by now, a copy of standard input. */
+async function withStandardInput(job: Job, folder: string, isAllowed: boolean): Promise<Job> {
+  const dashes = [resolvePath(folder, STANDARD_INPUT), here(STANDARD_INPUT)];
+  if (!Object.values(job.tables).some(({ path }) => path.some((one) => dashes.includes(one)))) return job;
+  if (!isAllowed) throw new FanjoinError('job', 'Standard input cannot be a table of watch, or on a stack.');
+  const copy = await spoolStandardInput();
+  const tables = Object.entries(job.tables).map(([name, table]) => {
+    return [name, { ...table, path: table.path.map((one) => (dashes.includes(one) ? copy : one)) }];
+  });
+  return { ...job, tables: Object.fromEntries(tables) };
 }
 
 export function paramsFromFlags({ param }: JobFlags): Record<string, string> {

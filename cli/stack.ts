@@ -33,7 +33,7 @@ export async function runOnStack(file: string | undefined, flags: RunFlags & Sta
   if (flags.job !== undefined && changesJob) {
     throw new FanjoinError('job', '--job runs a job as it was deployed. Only --param and --each can change it.');
   }
-  const job = flags.job ?? (await jobFromFlags(file, flags));
+  const job = flags.job ?? (await jobFromFlags(file, flags, { allowsStandardInput: false }));
   const params = flags.job === undefined ? undefined : paramsFromFlags(flags);
   if (flags.each) return runEachOnStack(job, params, flags);
   await reportRun(async () => {

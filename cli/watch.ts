@@ -24,7 +24,7 @@ export interface WatchFlags extends RunFlags {
 
 /** Runs a job now and after every change to its tables, until Ctrl-C. A failed run waits for the next change. */
 export async function watch(file: string | undefined, flags: WatchFlags): Promise<void> {
-  const job = await jobFromFlags(file, flags);
+  const job = await jobFromFlags(file, flags, { allowsStandardInput: false });
   const standing = standingJob(job, markersOf(flags.waitFor ?? [], Object.keys(job.tables)));
   checkRerunnable(standing);
   await refuseHopeless(standing, flags);

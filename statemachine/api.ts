@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import { checkJob } from '../engine/job/check.ts';
-import { callingFile, definingModule } from '../engine/job/code/defining-module.ts';
+import { callingFile, definingModule, hasCode } from '../engine/job/code/defining-module.ts';
 import type { JobDefinition } from '../engine/job/code/types.ts';
 import type { JobDraft } from '../engine/job/job-file.ts';
 import type { JobInput } from '../engine/job/job-input.ts';
@@ -37,11 +37,10 @@ export async function explain(
 async function draftOf(given: JobInput | JobDefinition | string, entry: CallableFunction): Promise<JobDraft> {
   if (typeof given === 'string') return loadJobFile(resolvePath(process.cwd(), given));
   const job = given as JobDefinition;
-  if (typeof job?.steps === 'function') {
-    const caller = callingFile(entry);
-    return (await import('../engine/job/code/job-module.ts')).reloadSteps(job, caller);
-  }
   const module = definingModule(job);
-  const folder = module ? dirname(module.path) : process.cwd();
-  return { input: await withSqlFiles({ input: job, folder }, createStore()), folder };
+  const caller = callingFile(entry);
+  const draft = hasCode(job)
+    ? (await import('../engine/job/code/job-module.ts')).reloadCode(job, caller)
+    : { input: job, folder: module ? dirname(module.path) : process.cwd() };
+  return { ...draft, input: await withSqlFiles(draft, createStore()) };
 }

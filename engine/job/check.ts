@@ -9,7 +9,7 @@ import { codeProgram, refuseNamesAlike, sqlProgram } from './steps.ts';
 
 /** Checks a job as its author wrote it. Relative paths start at `folder`, which may be in S3. */
 export function checkJob(input: unknown, folder: string): Job {
-  const { sql, steps, tables, output: given, ...rest } = parse(jobSchema, input, []);
+  const { sql, steps, functions: loaded, tables, output: given, ...rest } = parse(jobSchema, input, []);
   if (!sql && !steps) throw new FanjoinError('job', 'sql is missing. It must be one SELECT.');
   if (sql && steps) throw new FanjoinError('job', 'A job has sql or steps, not both. Make the SQL its last step.');
   const names = Object.keys(tables);
@@ -20,6 +20,7 @@ export function checkJob(input: unknown, folder: string): Job {
   const job: Job = {
     ...rest,
     ...program,
+    ...(loaded && { code: loaded.functions.code, functions: loaded.functions.signatures }),
     steps: program.steps.map((step) => (step.output ? { ...step, output: locateOutput(step.output, folder) } : step)),
     tables: Object.fromEntries(Object.entries(tables).map(([name, table]) => [name, locateTable(table, name, folder)])),
     ...(output && { output: locateOutput(output, folder) }),

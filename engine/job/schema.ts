@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { FORMATS } from '../formats/registry.ts';
 import { MAX_CONCURRENCY, OUTPUT_FORMATS, OUTPUT_MODES } from '../model/job.ts';
+import { LoadedFunctions } from '../model/step.ts';
 import { TABLE_KINDS } from '../tables/providers/registry.ts';
 import { MB, parseBytes } from '../units.ts';
 import { isoTime } from './iso-time.ts';
@@ -153,6 +154,7 @@ export const jobSchema = z.strictObject(
     sql: z.optional(text('one SELECT')),
     /** A mapping, or the steps of a TypeScript job. */
     steps: z.optional(z.unknown()),
+    functions: z.optional(z.instanceof(LoadedFunctions, { error: 'code, in a .ts or .js job file' })),
     tables: z._default(z.record(z.string(), orPath(tableSchema), 'a mapping from names to tables'), {}),
     output: z.optional(orPath(outputSchema)),
     params: z._default(z.record(z.string(), param, 'a mapping from names to values'), {}),

@@ -1,5 +1,6 @@
 import type { CodeWork } from './code-work.ts';
 import type { Column } from './column.ts';
+import type { SqlFunctions } from './step.ts';
 import type { Inference, TableRead } from './table.ts';
 
 /**
@@ -58,12 +59,19 @@ export const BUCKET = '__bucket';
 
 export type Work = SqlWork | CodeWork;
 
+/** Whether it calls the job's own code, which needs a process of its own. */
+export function runsCode(work: Work): boolean {
+  return work.kind === 'code' || work.functions !== undefined;
+}
+
 export interface SqlWork {
   readonly kind: 'sql';
   /** One SELECT, which reads each input as a view of its name. */
   readonly sql: string;
   /** Statements to run first, which create only temporary objects. */
   readonly prelude?: readonly string[];
+  /** The job's own functions that it calls. */
+  readonly functions?: SqlFunctions;
   /** The names of counters, which the query adds to as sequences, and whose totals its tasks report. */
   readonly tallies?: readonly string[];
   /** Columns of the query whose rows are reported likewise, as DuckDB's profile counts them. */

@@ -7,8 +7,23 @@ export interface Program {
   /** The digest of the bundle that holds the steps' functions, if they have any. A worker finds them by position. */
   readonly code?: string;
   readonly steps: readonly Step[];
+  /** Those of the bundle's functions that SQL may call. */
+  readonly functions?: readonly Signature[];
   /** The position of the step that gives the job's result. */
   readonly result: number;
+}
+
+export interface Signature {
+  readonly name: string;
+  readonly takes: readonly string[];
+  readonly returns: string;
+  readonly volatile: boolean;
+}
+
+export interface SqlFunctions {
+  /** The digest of their bundle. */
+  readonly code: string;
+  readonly signatures: readonly Signature[];
 }
 
 export type Step = MapStep | ReduceStep | SqlStep;
@@ -64,4 +79,13 @@ export function originsOf(step: Step): Origin[] {
 /** Takes the place of a job's `steps` function once that has been called. No YAML can make one. */
 export class LoadedSteps {
   constructor(readonly program: Program) {}
+}
+
+/** Likewise takes the place of a job's `functions`. */
+export class LoadedFunctions {
+  readonly functions: SqlFunctions;
+
+  constructor(functions: SqlFunctions) {
+    this.functions = functions;
+  }
 }

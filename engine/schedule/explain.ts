@@ -3,6 +3,7 @@ import { FanjoinError } from '../errors.ts';
 import type { Job } from '../model/job.ts';
 import { createStore } from '../store/index.ts';
 import { type Forecast, forecast } from './forecast.ts';
+import { defineFunctionsOf } from './functions.ts';
 import { newHead } from './head.ts';
 import { planOrInquire } from './inquiry.ts';
 import { Ledger } from './ledger.ts';
@@ -15,6 +16,7 @@ export async function explainJob(
   options: { audit: boolean; work: string; platform: Platform },
 ): Promise<Forecast> {
   using session = await openSession();
+  await defineFunctionsOf(job, session);
   const store = createStore();
   const request = { job, cache: false, audit: options.audit };
   const ledger = new Ledger(newHead({ id: 'explain', work: options.work }, request, options.platform), store);

@@ -9,6 +9,7 @@ import type { PlanSettings, Relation } from '../plan/index.ts';
 import { planSteps, type StepsInputs } from '../plan/steps/plan-steps.ts';
 import { type Destination, layoutFor } from '../sinks/index.ts';
 import { isS3 } from '../store/paths.ts';
+import { withFunctions } from './functions.ts';
 import type { Head } from './head.ts';
 import type { RunContext } from './ledger.ts';
 import type { Platform } from './request.ts';
@@ -84,7 +85,7 @@ export async function planJob(tables: Head['tables'], context: RunContext): Prom
   const upserts = leaving.flatMap(({ upsert }) => upsert ?? []);
   const parts = [planned, audited, ...upserts];
   const stages = parts
-    .flatMap((part) => part.stages)
+    .flatMap((part) => part.stages.map((stage) => withFunctions(stage, job)))
     .filter((stage, position, all) => all.findIndex(({ id }) => id === stage.id) === position);
   return {
     ...(await withDeliveries(stages, leaving, settings)),

@@ -5,6 +5,7 @@ import { createStore } from '../store/index.ts';
 import type { RunRef } from '../store/work-area.ts';
 import { advance } from './advance.ts';
 import { forecast } from './forecast.ts';
+import { defineFunctionsOf } from './functions.ts';
 import { newHead } from './head.ts';
 import { Ledger, type RunContext } from './ledger.ts';
 import { lastTurn } from './next-turn.ts';
@@ -60,6 +61,7 @@ async function step<T>(ledger: Ledger, work: (context: RunContext) => Promise<T>
   const startedAt = Date.now();
   try {
     using session = await openSession();
+    await defineFunctionsOf(head.request.job, session);
     const result = await work({ store, session, ledger });
     spendOnStep(head, store.usage, Date.now() - startedAt);
     await ledger.save();

@@ -1,5 +1,5 @@
 import { bytesOf, type Piece, rowsOf } from '../model/piece.ts';
-import type { Stage } from '../model/stage.ts';
+import { runsCode, type Stage } from '../model/stage.ts';
 import { AWS, type Storage } from '../receipt/aws-model.ts';
 import { GB, KB, MB } from '../units.ts';
 import type { Reads } from './share.ts';
@@ -61,7 +61,7 @@ export function reducerWeight(shuffleWeight: number): number {
 /** Whether a stage of one task would be done before a turn had started. The job's own code is never run so. */
 export function isQuick({ work, inputs }: Stage, { bytes, ranges, rows }: Reads): boolean {
   const readsOnlyStages = inputs.length > 0 && inputs.every(({ from }) => 'stage' in from);
-  return work.kind === 'sql' && readsOnlyStages && bytes <= QUICK.bytes && rows <= QUICK.rows && ranges <= QUICK.ranges;
+  return !runsCode(work) && readsOnlyStages && bytes <= QUICK.bytes && rows <= QUICK.rows && ranges <= QUICK.ranges;
 }
 
 /** Roughly the work in some pieces. Rows count too, since repetitive ones compress to nothing. */

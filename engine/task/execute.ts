@@ -7,6 +7,7 @@ import { withScans } from '../formats/views.ts';
 import type { Ending, Outcome, TaskResult } from '../model/outcome.ts';
 import { rowsOf } from '../model/piece.ts';
 import type { ScanReport } from '../model/scan-report.ts';
+import { runsCode } from '../model/stage.ts';
 import { shuffleInputs, type Task, type TaskSpec, tableInputs } from '../model/task.ts';
 import { readShuffle } from '../shuffle/read.ts';
 import { createStore } from '../store/index.ts';
@@ -41,13 +42,15 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
   const scans = tableInputs(spec);
   const database: SessionLimits = {
     ...limits,
-    memoryBytes: limits.memoryBytes * (spec.work.kind === 'code' ? SHARE_BESIDE_CODE : 1),
+    memoryBytes: limits.memoryBytes * (runsCode(spec.work) ? SHARE_BESIDE_CODE : 1),
     ordered: limits.threads === 1 || spec.work.ordered === true,
     joinsAsWritten: spec.work.kind === 'sql' && spec.work.joinsAsWritten,
     readable: inPlacePaths(scans.map(({ scan }) => scan)),
   };
   using session = await openSession(database);
   const context = { store, session, work };
+  const functions = spec.work.kind === 'sql' ? spec.work.functions : undefined;
+  if (functions) await (await import('./code/sql-functions.ts')).defineFunctions(functions, session);
   const shuffles = Promise.all(
     shuffleInputs(spec).map(async ({ name, pieces, columns }) =>
       session.run(createView(name, await readShuffle(pieces, columns, context))),

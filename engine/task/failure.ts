@@ -4,10 +4,15 @@ import type { Crash, Ending } from '../model/outcome.ts';
 import { MissingObject } from '../store/store.ts';
 import { dataPath } from '../store/work-area.ts';
 
+/** Marks, in DuckDB's error, where the message of a job's own function starts. */
+export const FUNCTION_FAILED = 'In a function of the job: ';
+
 /** What an error from running the query means. Its text may quote rows, so it is never thrown on. */
 export function queryFailure(error: unknown): Ending {
   if (error instanceof FanjoinError) return { status: 'failed', failure: toFailure(error) };
   const message = messageOf(error);
+  const [, ofFunction] = message.split(FUNCTION_FAILED);
+  if (ofFunction) return { status: 'failed', failure: { kind: 'run', message: ofFunction } };
   if (isAboutTheMachine(error) || causeOf(error) === 'engine') return crash(message);
   // The SQL that DuckDB quotes is the stage's, which the user never wrote.
   const [cause] = message.split('\n\nLINE ');

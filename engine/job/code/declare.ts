@@ -158,10 +158,13 @@ function shape(types: unknown, key: string): Column[] {
     if (seen.has(name.toLowerCase()))
       refuse(`${key} has "${name}" twice. SQL ignores letter case in names, so rename one.`);
     seen.add(name.toLowerCase());
-    const type = String(given).replace(' ', '');
-    if (columnType(type) !== type) refuse(`${key}.${name} is ${inspect(given)}. Choose from: ${COLUMN_TYPES}.`);
-    return { name, type };
+    return { name, type: checkedType(given, `${key}.${name}`) };
   });
+}
+
+export function checkedType(given: unknown, key: string): string {
+  const type = String(given).replace(' ', '');
+  return columnType(type) === type ? type : refuse(`${key} is ${inspect(given)}. Choose from: ${COLUMN_TYPES}.`);
 }
 
 function refuse(message: string): never {

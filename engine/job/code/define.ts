@@ -6,10 +6,11 @@ import type * as T from './types.ts';
 type Lookups = Readonly<Record<string, T.Lookup>>;
 
 /** A job, to be the default export of a `.ts` or `.js` job file. */
-export function defineJob<const Tables extends Readonly<Record<string, TableInput>>>(
-  job: T.JobDefinition<Tables>,
-): T.JobDefinition {
-  return withDefiningModule(job as T.JobDefinition, defineJob);
+export function defineJob<
+  const Tables extends Readonly<Record<string, TableInput>>,
+  const Takes extends T.TakesByName = T.TakesByName,
+>(job: T.JobDefinition<Tables, Takes>): T.JobDefinition {
+  return withDefiningModule(job as unknown as T.JobDefinition, defineJob);
 }
 
 /**

@@ -8,27 +8,34 @@ const DEFINED = Symbol('defined');
 interface Defined {
   readonly script: string;
   readonly steps: unknown;
+  readonly functions: unknown;
 }
 
 export interface DefiningModule {
   readonly path: string;
-  /** Loading the module again gives the same steps: they were not swapped, nor made by a function called twice. */
+  /** Loading the module again gives the same code: it was not swapped, nor made by a function called twice. */
   readonly isRepeatable: boolean;
 }
 
 const jobsByScript = new Map<string, number>();
 
+export function hasCode(job: JobDefinition | undefined): boolean {
+  return typeof job?.steps === 'function' || job?.functions !== undefined;
+}
+
 /** Notes on a job which file called `callee`, since functions cannot be sent to a worker but that file can. */
 export function withDefiningModule(job: JobDefinition, callee: CallableFunction): JobDefinition {
   const script = callerOf(callee);
-  if (job?.steps) jobsByScript.set(script, (jobsByScript.get(script) ?? 0) + 1);
-  return Object.assign({}, job, { [DEFINED]: { script, steps: job?.steps } satisfies Defined });
+  if (hasCode(job)) jobsByScript.set(script, (jobsByScript.get(script) ?? 0) + 1);
+  const defined: Defined = { script, steps: job?.steps, functions: job?.functions };
+  return Object.assign({}, job, { [DEFINED]: defined });
 }
 
 export function definingModule(job: JobDefinition): DefiningModule | undefined {
-  const { script = '', steps } = (job as { [DEFINED]?: Defined })?.[DEFINED] ?? {};
+  const { script = '', steps, functions } = (job as { [DEFINED]?: Defined })?.[DEFINED] ?? {};
   const path = pathOf(script);
-  return path ? { path, isRepeatable: steps === job.steps && jobsByScript.get(script) === 1 } : undefined;
+  const isUnchanged = steps === job?.steps && functions === job?.functions;
+  return path ? { path, isRepeatable: isUnchanged && jobsByScript.get(script) === 1 } : undefined;
 }
 
 /** The file whose code called `callee`, if that was a file. */

@@ -3,14 +3,15 @@ import { dirname, resolve } from 'node:path';
 import { type BuildFailure, buildSync, type Message } from 'esbuild';
 import { digest } from '../../digest.ts';
 import { FanjoinError } from '../../errors.ts';
-import { LoadedSteps } from '../../model/step.ts';
+import { LoadedFunctions, LoadedSteps } from '../../model/step.ts';
 import { statOf } from '../../store/local-files.ts';
 import { isS3 } from '../../store/paths.ts';
 import type { JobDraft } from '../job-file.ts';
 import { type Bundle, saveBundle } from './bundle-folder.ts';
 import { outline } from './declare.ts';
-import { definingModule } from './defining-module.ts';
+import { definingModule, hasCode } from './defining-module.ts';
 import { describeThrown, evaluate, IMPORT_META, OWN_MODULE } from './evaluate.ts';
+import { signaturesOf } from './functions.ts';
 import type { JobDefinition } from './types.ts';
 
 /** How esbuild spells a use of these imports. */
@@ -27,23 +28,32 @@ export function loadJobModule(path: string): JobDraft {
     const job = evaluate(bundle, path);
     if (typeof job !== 'object' || !job)
       throw new FanjoinError('job', 'Its default export must be defineJob({ ... }).');
-    if (typeof job.steps !== 'function') return { input: { ...job }, folder };
-    const { steps, result } = outline(job.steps.bind(job));
-    saveBundle(bundle);
-    return { input: { ...job, steps: new LoadedSteps({ code: bundle.digest, steps, result }) }, folder };
+    if (hasCode(job)) saveBundle(bundle);
+    return { input: { ...job, ...loadedCode(job, bundle.digest) }, folder };
   } catch (error) {
     throw new FanjoinError('job', `Cannot load ${path}. ${describeThrown(error, bundle)}`);
   }
 }
 
-/** For a job that a program holds: its own keys, with the steps from the module that defined it. */
-export function reloadSteps(job: JobDefinition, caller: string | undefined): JobDraft {
+/** The keys that hold code, as plain data. */
+function loadedCode(job: JobDefinition, code: string): object {
+  const signatures = job.functions === undefined ? undefined : signaturesOf(job.functions);
+  const declared = typeof job.steps === 'function' ? outline(job.steps.bind(job)) : undefined;
+  return {
+    ...(signatures && { functions: new LoadedFunctions({ code, signatures }) }),
+    ...(declared && { steps: new LoadedSteps({ code, steps: declared.steps, result: declared.result }) }),
+  };
+}
+
+/** For a job that a program holds: its own keys, with the code from the module that defined it. */
+export function reloadCode(job: JobDefinition, caller: string | undefined): JobDraft {
   const module = definingModule(job);
   if (!module?.isRepeatable || module.path === caller || module.path === resolve(process.argv[1] ?? '')) {
-    throw new FanjoinError('job', `These steps cannot be sent to workers. ${OWN_MODULE} Pass values in as params.`);
+    throw new FanjoinError('job', `This job's code cannot be sent to workers. ${OWN_MODULE} Pass values in as params.`);
   }
   const loaded = loadJobModule(module.path);
-  return { ...loaded, input: { ...job, steps: (loaded.input as JobDefinition).steps } };
+  const { steps, functions } = loaded.input as JobDefinition;
+  return { ...loaded, input: { ...job, steps, functions } };
 }
 
 function bundleOf(path: string): Bundle {

@@ -141,10 +141,26 @@ export interface SqlOptions<Types> extends StepOptions {
   readonly types?: Types;
 }
 
+export type TakesByName = Readonly<Record<string, readonly ColumnType[]>>;
+
+/** A function that the job's SQL can call. It is not called if an argument is NULL, which gives NULL. */
+export interface SqlFunction<Takes extends readonly ColumnType[] = readonly ColumnType[]> {
+  /** The types that its arguments are cast to. */
+  readonly takes: Takes;
+  readonly returns: ColumnType;
+  run(
+    ...values: { -readonly [At in keyof Takes]: Value<Takes[At]> }
+  ): string | number | bigint | boolean | Date | null | undefined;
+  /** It uses the clock or chance, so no other run may reuse its tasks. */
+  readonly volatile?: boolean;
+}
+
 /** The keys of a job file, with either `sql` or `steps`. */
-export interface JobDefinition<Tables = Readonly<Record<string, TableInput>>>
+export interface JobDefinition<Tables = Readonly<Record<string, TableInput>>, Takes extends TakesByName = TakesByName>
   extends Omit<JobInput, 'steps' | 'tables'> {
   readonly tables?: Tables;
+  /** By the names that the SQL calls them by. */
+  readonly functions?: { readonly [Name in keyof Takes]: SqlFunction<Takes[Name]> };
   /** Builds the steps from `map`, `reduce` and `sql`, and returns the one that gives the result. */
   steps?(tables: { readonly [Name in keyof Tables]: Rows<TableRow<Tables[Name]>> }): Rows;
 }

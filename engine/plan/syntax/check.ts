@@ -50,7 +50,7 @@ export async function parseChecked(
   return checked;
 }
 
-async function parseSelect(text: string, session: Session): Promise<Checked> {
+export async function parseSelect(text: string, session: Session): Promise<Checked> {
   const bytes = Buffer.byteLength(text);
   if (bytes > MAX_SQL_BYTES) {
     const size = `${formatCount(bytes)} bytes long, and the limit is ${formatCount(MAX_SQL_BYTES)}`;

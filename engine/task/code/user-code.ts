@@ -14,21 +14,35 @@ export interface UserCode extends Outline {
   readonly bundle: Bundle;
 }
 
-/** A warm worker keeps the module, and so whatever V8 has compiled of it. */
-let latest: { readonly bundle: Bundle; readonly job: JobDefinition | undefined } | undefined;
+interface Module {
+  readonly bundle: Bundle;
+  readonly job: JobDefinition | undefined;
+}
 
-/** The job's functions, made afresh for each task. */
-export function loadUserCode(work: CodeWork): UserCode {
+/** A warm worker keeps the module, and so whatever V8 has compiled of it. */
+let latest: Module | undefined;
+
+/** The job's module, by the digest of its bundle. */
+export function loadModule(code: string): Module {
   Error.stackTraceLimit = STACK_FRAMES;
-  const bundle = latest?.bundle.digest === work.code ? latest.bundle : readBundle(work.code);
-  let declared: Outline;
+  if (latest?.bundle.digest === code) return latest;
+  const bundle = readBundle(code);
+  latest = { bundle, job: loading(bundle, () => evaluate(bundle, join(bundleFolder(), 'job.cjs'))) };
+  return latest;
+}
+
+function loading<T>(bundle: Bundle, load: () => T): T {
   try {
-    if (latest?.bundle !== bundle) latest = { bundle, job: evaluate(bundle, join(bundleFolder(), 'job.cjs')) };
-    const { job } = latest;
-    declared = outline((tables) => job?.steps?.(tables));
+    return load();
   } catch (error) {
     throw new FanjoinError('run', `A worker could not load the job's code. ${describeThrown(error, bundle)}`);
   }
+}
+
+/** The functions of the job's steps, made afresh for each task. */
+export function loadUserCode(work: CodeWork): UserCode {
+  const { bundle, job } = loadModule(work.code);
+  const declared = loading(bundle, () => outline((tables) => job?.steps?.(tables)));
   if (outlineDigest(declared.steps) !== work.outline) {
     const advice = 'They must not depend on the clock, the environment or files. Pass such values in as params.';
     throw new FanjoinError('job', `The job's code gave a worker other steps than it gave the planner. ${advice}`);
