@@ -95,6 +95,7 @@ export async function ownManifest(
 }
 
 export function notOurs(folder: string, name: string): FanjoinError {
-  const advice = 'Choose a new or empty folder, or empty this one yourself.';
+  const ifIceberg = /^(meta)?data\//.test(name) ? 'If it is an Iceberg table, set output.format: iceberg. ' : '';
+  const advice = `${ifIceberg}Choose a new or empty folder, or empty this one yourself.`;
   return new FanjoinError('job', `output ${folder} holds files that are not its own, such as ${name}. ${advice}`);
 }

@@ -43,8 +43,19 @@ describe('modes', () => {
     const day = (value) => write(table, 'SELECT $day::DATE AS day, 1 AS n', BY_DAY, { params: { day: value } });
     await day('2026-06-14');
 
-    await expect(day('2026-06-15')).rejects.toMatchObject({ exitStatus: 2, message: /output\.mode/ });
+    await expect(day('2026-06-15')).rejects.toMatchObject({
+      exitStatus: 2,
+      message: expect.stringContaining('output.mode'),
+    });
     expect(await read(table)).toEqual(['2026-06-14,1']);
+  });
+
+  test('a write that forgets the format is told of it, and harms nothing', async () => {
+    const table = newTable();
+    await write(table, 'SELECT 1 AS n');
+
+    await expect(runInProcess({ sql: 'SELECT 2 AS n', output: table.path })).rejects.toThrow('format: iceberg');
+    expect(await read(table)).toEqual(['1']);
   });
 });
 
