@@ -5,6 +5,7 @@ import { formatOf } from '../formats/registry.ts';
 import type { Column } from '../model/column.ts';
 import type { TableSpec } from '../model/job.ts';
 import { COMPRESSED } from '../model/scan.ts';
+import type { Fault } from '../model/scan-report.ts';
 import type { TableColumn } from '../model/table.ts';
 import type { Wanted } from '../model/wanted.ts';
 import { suggest } from '../suggest.ts';
@@ -104,7 +105,7 @@ export async function describeSnapshot(
       ...(profile.inPath ? { distinct: folder?.values.size, clustered: true } : estimates.get(profile.key)),
     };
   });
-  if (settled.length === 0) throw noColumns(name, spec, files.length === 0 ? skipped : []);
+  if (settled.length === 0) throw noColumns(name, spec, files.length === 0 ? skipped : [], samples[0]?.faults?.[0]);
   return {
     name,
     columns: columnsOf(settled, settings),
@@ -148,10 +149,10 @@ async function declare(
   }
 }
 
-function noColumns(name: string, spec: TableSpec, [first]: Found['skipped']): FanjoinError {
+function noColumns(name: string, spec: TableSpec, [first]: Found['skipped'], fault?: Fault): FanjoinError {
   const why = first
     ? `every object is skipped, such as ${first.path} (${first.reason})`
-    : `no file starts with a header or a good row, so check tables.${name}.format`;
+    : `no file starts with a header or a good row${fault ? ` (${fault.reason})` : ''}, so check tables.${name}.format`;
   const advice = `To read it as an empty table, set tables.${name}.columns.`;
   return new FanjoinError('data', `Table ${name} has no columns: in ${spec.path.join(', ')}, ${why}.\n${advice}`);
 }

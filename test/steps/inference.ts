@@ -46,3 +46,16 @@ const job = defineJob({
 });
 
 await run({ ...job, params: { day: '2026-12-01' } });
+
+await run(
+  defineJob({
+    sql: 'SELECT pad(city, 9) FROM cities',
+    functions: {
+      pad: { takes: ['VARCHAR', 'INTEGER'], returns: 'VARCHAR', run: (text, width) => text.padEnd(width) },
+      // @ts-expect-error A BIGINT is not text.
+      shout: { takes: ['BIGINT'], returns: 'VARCHAR', run: (id) => id.toUpperCase() },
+    },
+  }),
+);
+
+await run({ steps: { one: { sql: 'SELECT 1 AS n', checks: { minRows: 1, always: 'n > 0' } } } });

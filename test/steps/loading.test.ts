@@ -82,5 +82,7 @@ test('a job stops when it is told to, even in an endless mapper', async () => {
 
 test('a YAML job cannot name code', async () => {
   const folder = folderWith({ 'job.yaml': 'steps: { program: { code: abc, steps: [], result: 0 } }' });
-  await expect(run(join(folder, 'job.yaml'))).rejects.toThrow(/steps must be a function, in a \.ts or \.js job file/);
+  await expect(run(join(folder, 'job.yaml'))).rejects.toThrow('Unknown key "steps.program.code"');
+  const job = 'sql: SELECT f()\nfunctions: { functions: { code: abc, signatures: [] } }';
+  await expect(run(join(folderWith({ 'job.yaml': job }), 'job.yaml'))).rejects.toThrow(/in a \.ts or \.js job file/);
 });

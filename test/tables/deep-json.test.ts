@@ -10,7 +10,7 @@ const read = (name, content) => run({ sql: 'FROM t', tables: { t: join(folderWit
 
 test.each([
   ['t.jsonl', `{"a":null}\n${objects(501)}\n`],
-  ['t.jsonl', `{"a":null}\n${arrays(100_000)}\n`],
+  ['t.jsonl', `${arrays(100_000)}\n`],
   ['t.json', `[{"a":null},${objects(100_000)}]`],
 ])('%s that nests too deep is refused with the limit', async (name, content) => {
   await expect(read(name, content)).rejects.toMatchObject({
