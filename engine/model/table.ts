@@ -8,6 +8,8 @@ export interface TableSummary {
   readonly columns: readonly TableColumn[];
   /** Its columns are the keys that a sample had, so there may be more. */
   readonly hasRareKeys?: boolean;
+  /** Its files say how many rows they have, and which values. */
+  readonly hasStatistics?: boolean;
   /** Estimated size as uncompressed text. */
   readonly textBytes: number;
   readonly estimatedRows: number;

@@ -29,8 +29,8 @@ export async function prepare(query: Query, session: Session): Promise<Prepared>
 function sourcesOf({ relations, sizes }: Query): Readable[] {
   return Object.entries(relations).map(([name, relation]) => {
     if (relation.kind === 'table') {
-      const { columns, hasRareKeys, estimatedRows, textBytes } = relation.table;
-      return { name, columns, hasRareKeys, rows: estimatedRows, bytes: textBytes };
+      const { columns, hasRareKeys, hasStatistics, estimatedRows, textBytes } = relation.table;
+      return { name, columns, hasRareKeys, hasStatistics, rows: estimatedRows, bytes: textBytes };
     }
     const { stage } = relation;
     const width = sum(stage.columns, ({ type }) => widthOf(type));

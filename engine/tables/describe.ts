@@ -109,6 +109,7 @@ export async function describeSnapshot(
   return {
     name,
     columns: columnsOf(settled, settings),
+    hasStatistics: formatOf(settings).hasStatistics,
     hasRareKeys: namedBy === 'keys' && !settings.verbatim && !settings.closed,
     textBytes:
       schema?.rows === undefined

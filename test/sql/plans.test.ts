@@ -142,6 +142,14 @@ test.each([
   expect(stages.some(({ work }) => work.joinsAsWritten)).toBe(isKept);
 });
 
+test('DuckDB orders the joins of a stage whose tables all have statistics', async () => {
+  const base = query('SELECT count(*) FROM sales JOIN buyers USING (buyer) JOIN sellers USING (seller)', {
+    strategy: 'broadcast',
+  });
+  for (const { table } of Object.values(base.relations)) table.hasStatistics = true;
+  expect((await planQuery(base, session)).stages.some(({ work }) => work.joinsAsWritten)).toBe(false);
+});
+
 test('revoking a choice changes only the stages that stand on it', async () => {
   const sql = 'SELECT id, age FROM sales JOIN buyers USING (buyer) LEFT JOIN sellers USING (seller)';
   const before = await plan(sql);

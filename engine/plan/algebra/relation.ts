@@ -43,6 +43,7 @@ export interface Readable {
   readonly name: string;
   readonly columns: readonly (Column & Partial<TableColumn>)[];
   readonly hasRareKeys?: boolean;
+  readonly hasStatistics?: boolean;
   readonly writtenKeys?: TableRead['writtenKeys'];
   readonly rows: number;
   readonly bytes: number;

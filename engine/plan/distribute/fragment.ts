@@ -43,6 +43,8 @@ export interface Input extends StageInput {
   /** Estimated size of all that it reads. */
   readonly bytes: number;
   readonly rows: number;
+  /** DuckDB knows nothing of its rows in advance, as with text. */
+  readonly isUncounted?: boolean;
 }
 
 export type Notes = Partial<

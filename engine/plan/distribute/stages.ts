@@ -119,7 +119,7 @@ export class Stages {
   finish(fragment: Fragment, columns: readonly Column[], rows: Estimate, routing?: Routing): Output {
     const { reasons, choices, fields, ordered, volatile, mayMultiply } = fragment;
     const inputs = fragment.inputs.map(({ name, from, spread }) => ({ name, from, spread }));
-    const joinsAsWritten = inputs.length > 2 && !mayMultiply;
+    const joinsAsWritten = inputs.length > 2 && !mayMultiply && fragment.inputs.some((input) => input.isUncounted);
     const work = { kind: 'sql', sql: statementOf(fragment), ordered, volatile, joinsAsWritten } as const;
     const buckets = routing?.buckets;
     const id = digest([inputs, work, columns, buckets]);

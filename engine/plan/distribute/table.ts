@@ -28,6 +28,7 @@ export function readTable(
     columns,
     bytes: source.bytes,
     rows: source.rows,
+    isUncounted: !source.stage && !source.hasStatistics,
   };
   const reason = `One task reads ${source.name}, because the order of its rows may decide the answer.`;
   const reasons = need === 'exact' && !stages.oneTask ? [reason] : [];
