@@ -21,7 +21,20 @@ const LOCATIONS = 'product_id,locations\np1,2\np2,1\np3,1\np4,3\np5,0\n';
 const window = Duration.seconds(1);
 const names = (text) => text.split(' ');
 
+const WITH_FUNCTION = `export default {
+  tables: { users: 'open/users.csv' },
+  functions: { backwards: { takes: ['VARCHAR'], returns: 'VARCHAR', run: (text) => [...text].reverse().join('') } },
+  sql: 'SELECT backwards(city) AS city FROM users WHERE id = 2',
+};`;
 const JOBS = {
+  backwards: { file: `${folderWith({ 'job.ts': WITH_FUNCTION })}/job.ts`, trigger: false },
+  marked: {
+    sql: 'SELECT sum(amount * rate) AS total FROM parts, rates',
+    tables: { parts: 'marked/parts/', rates: 'marked/rates.csv' },
+    output: 'out/marked.csv',
+    waitFor: { parts: '_SUCCESS' },
+    window,
+  },
   flights: {
     sql: `SELECT airline, count(*) AS routes, count(a.country) AS matched, count(DISTINCT a.country) AS countries
       FROM routes r LEFT JOIN airports a ON r.dst_id = a.id GROUP BY airline ORDER BY airline`,
@@ -184,6 +197,25 @@ describe.runIf(hasMinio && hasMoto)('a deployed stack', () => {
     expect(await listed(at('nightly'))).toEqual(['2026-03-29.csv']);
     expect(await text('nightly/2026-03-29.csv')).toBe('total,run\n29,2026-03-30\n');
     expect(cloud.undelivered).toEqual([]);
+  });
+
+  test("a job's SQL calls its functions", async () => {
+    expect(await cloud.command('run', '--job', 'backwards')).toMatchObject({ status: 0, stdout: 'city\namiL\n' });
+  });
+
+  test('a change to one table does not read another that is waiting for its marker', async () => {
+    const upload = async (files) => {
+      const sends = [];
+      for (const [key, body] of Object.entries(files)) sends.push(await cloud.put(at(`marked/${key}`), body));
+      for (const send of sends) await send();
+      await quiet();
+      return text('out/marked.csv');
+    };
+    expect(await upload({ 'rates.csv': 'rate\n10\n', 'parts/a.csv': 'amount\n1\n', 'parts/_SUCCESS': '1' })).toBe(
+      'total\n10\n',
+    );
+    expect(await upload({ 'parts/b.csv': 'amount\n2\n', 'rates.csv': 'rate\n100\n' })).toBe('total\n10\n');
+    expect(await upload({ 'parts/c.csv': 'amount\n4\n', 'parts/_SUCCESS': '2' })).toBe('total\n700\n');
   });
 
   test('--each runs steps from .sql files for each value, and refuses values that would overwrite one another', async () => {
