@@ -29,15 +29,17 @@ export async function whileComplete<T>(name: string, head: Head, store: Store, p
     outputsOf(job).some((output) => output.path !== '' && path.startsWith(joinPath(output.path, '')));
 
   const { files, markedAt } = await contentsOf(spec, marker, isOwn, store);
+  const recordPath = columnsPath(head.run.work, digest([spec, marker]));
+  const last = await getJson<Marked>(store, recordPath);
   if (markedAt === undefined) {
-    if (startedByChange) throw incomplete('there is none');
+    // One marker for every table also covers those that never get one, such as a lookup that is kept by hand.
+    const mayNeverGetOne = !last && Object.keys(job.tables).every((table) => Object.hasOwn(markers, table));
+    if (startedByChange && !mayNeverGetOne) throw incomplete('there is none');
     return pin();
   }
   const later = files.find(({ modified }) => modified > markedAt);
   if (later) throw incomplete(`${later.path} is newer than the last one`);
   const now: Marked = { markedAt, files: digestOf(files) };
-  const recordPath = columnsPath(head.run.work, digest([spec, marker]));
-  const last = await getJson<Marked>(store, recordPath);
   if (last && last.markedAt >= markedAt && last.files !== now.files)
     throw incomplete('its files have changed since the last one');
   await putJson(store, recordPath, now);

@@ -4,7 +4,7 @@ import { run } from 'fanjoin';
 import { expect, test } from 'vitest';
 import { folderWith } from '../support/files.ts';
 
-function shop() {
+function shop(markers = { sales: '_SUCCESS' }) {
   const folder = folderWith({ 'rates.csv': 'rate\n10\n' });
   mkdirSync(join(folder, 'in'));
   const job = {
@@ -12,7 +12,7 @@ function shop() {
     tables: { sales: join(folder, 'in/'), rates: join(folder, 'rates.csv') },
     output: join(folder, 'out.csv'),
   };
-  const options = { work: join(folder, 'work'), triggered: true, markers: { sales: '_SUCCESS' } };
+  const options = { work: join(folder, 'work'), triggered: true, markers };
   return {
     put(name, text, second) {
       writeFileSync(join(folder, 'in', name), text);
@@ -49,4 +49,11 @@ test('a run that is asked for reads a table that has never had a marker', async 
   const sales = shop();
   sales.put('a.csv', 'amount\n1\n', 100);
   expect(await sales.run(false)).toEqual(['succeeded', '10', undefined]);
+});
+
+test('a marker for every table does not wait for a lookup that never gets one', async () => {
+  const sales = shop({ sales: '_SUCCESS', rates: '_SUCCESS' });
+  sales.put('a.csv', 'amount\n1\n', 100);
+  sales.put('_SUCCESS', '', 200);
+  expect(await sales.run()).toEqual(['succeeded', '10', undefined]);
 });
