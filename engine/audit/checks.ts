@@ -92,12 +92,12 @@ function keySql(columns: readonly string[]): { list: string; present: string } {
 export function describeBreaches(check: RowCheck, breaches: readonly Breach[], rows: number): string[] {
   const amount = Number(breaches.find(({ example }) => example === null)?.amount);
   if (amount === 0) return [];
-  const share = `${formatCount(amount)} of ${plural(rows, 'row')}`;
+  const share = `${formatCount(amount)} of ${plural(rows, 'row')}${breaches.length > 1 ? ':' : '.'}`;
   const examples = breaches.flatMap(({ example }) => (example ? `  ${formatRow(example, check.shown)}` : []));
   if ('unique' in check)
-    return [`${check.key} is [${check.unique.join(', ')}], but is repeated in ${share}:`, ...examples];
-  if (check.column !== undefined) return [`${check.key} has ${check.column}, but it is NULL in ${share}:`, ...examples];
-  return [`${check.key} has "${check.condition.trim()}", but it is not true of ${share}:`, ...examples];
+    return [`${check.key} is [${check.unique.join(', ')}], but is repeated in ${share}`, ...examples];
+  if (check.column !== undefined) return [`${check.key} has ${check.column}, but it is NULL in ${share}`, ...examples];
+  return [`${check.key} has "${check.condition.trim()}", but it is not true of ${share}`, ...examples];
 }
 
 function formatRow(values: readonly (string | null)[], columns: readonly Column[]): string {

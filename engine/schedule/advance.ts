@@ -7,7 +7,7 @@ import { checkSettled, learn, skippedIn, spoilersOf, writeRejects } from '../tab
 import { remember } from '../task/cache.ts';
 import { executeTask } from '../task/execute.ts';
 import { sum } from '../units.ts';
-import { judgeAudits } from './audits.ts';
+import { blameChecks, judgeAudits } from './audits.ts';
 import { claimPartitions } from './backfill.ts';
 import { isMuchToCopy } from './copying.ts';
 import type { Head } from './head.ts';
@@ -35,7 +35,7 @@ export async function advance(context: RunContext, execute = executeTask): Promi
   await collectTurn(ledger);
   let deadline: number | undefined;
   for (;;) {
-    const missing = await survey(context);
+    const missing = await survey(context).catch((error: unknown) => blameChecks(error, context));
     if (missing.length === 0) {
       if (await isSettled(context)) return conclude(context);
       head.plan = undefined;

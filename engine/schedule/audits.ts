@@ -12,6 +12,8 @@ import type { RunContext } from './ledger.ts';
 import { doneIn } from './stage-log.ts';
 import { rowsQuery } from './stage-output.ts';
 
+const NOT_PUBLISHED = 'Nothing was published.';
+
 /** What is wrong, in lines for the user, or else the id of an audit that must be made in full to say. */
 type Verdict = readonly string[] | { readonly suspect: string };
 
@@ -27,8 +29,24 @@ export async function judgeAudits(context: RunContext): Promise<boolean> {
     return false;
   }
   const lines = verdicts.flat();
-  if (lines.length > 0) throw new FanjoinError('contract', [...lines, 'Nothing was published.'].join('\n'));
+  if (lines.length > 0) throw new FanjoinError('contract', [...lines, NOT_PUBLISHED].join('\n'));
   return true;
+}
+
+/** A check often guards a later step, so if that fails on the data, a check that is already broken is the better reason. */
+export async function blameChecks(error: unknown, context: RunContext): Promise<never> {
+  if (!(error instanceof FanjoinError) || error.kind !== 'data') throw error;
+  const { plan, entries } = context.ledger.head;
+  const judge = new Judge(context);
+  const lines: string[] = [];
+  for (const audit of plan?.audits ?? []) {
+    if (audit.kind === 'check' && entries[audit.stage]?.seal) lines.push(...(await judge.alarmOf(audit)));
+  }
+  if (lines.length === 0) throw error;
+  throw new FanjoinError(
+    'contract',
+    [...lines, `Then a later step failed. ${error.message}`, NOT_PUBLISHED].join('\n'),
+  );
 }
 
 class Judge {
@@ -44,6 +62,14 @@ class Judge {
     const rows = await this.#rowsOf(audit.stage);
     const found = `there ${rows === 1 ? 'is' : 'are'} ${plural(rows, 'row')}`;
     return rows < audit.least ? [`${audit.key} is ${formatCount(audit.least)}, but ${found}.`] : [];
+  }
+
+  /** What a check's tally alone says is wrong. */
+  async alarmOf({ check, stage, by }: CheckAudit): Promise<string[]> {
+    const amount = 'tally' in by ? await this.#tallyOf(stage, by.tally) : 0;
+    return amount > 0
+      ? describeBreaches(check, [{ amount: BigInt(amount), example: null }], await this.#rowsOf(stage))
+      : [];
   }
 
   async #onCheck({ id, check, stage, by }: CheckAudit): Promise<Verdict> {

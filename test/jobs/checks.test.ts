@@ -74,6 +74,17 @@ test('nothing is published until every step has passed, also when its tasks are 
   expect(existsSync(join(out, 'clean/_SUCCESS'))).toBe(true);
 });
 
+test('a broken check is the reason given when a later step fails on its rows', async () => {
+  const steps = {
+    raw: { sql: "FROM (VALUES ('1'), ('x')) t(v)", checks: { always: 'try_cast(v AS INTEGER) IS NOT NULL' } },
+    total: { sql: 'SELECT sum(v::INTEGER) FROM raw' },
+  };
+  await expect(run({ steps })).rejects.toMatchObject({
+    exitStatus: 3,
+    message: expect.stringMatching(/^steps.raw.checks.always .* 1 of 2 rows\.\nThen a later step failed.*'x'/s),
+  });
+});
+
 test('a condition is judged only on the rows of the result', async () => {
   const sql = "FROM (VALUES ('1'), ('x')) a(v) SEMI JOIN (VALUES ('1')) b(v) USING (v)";
   expect(await (await run({ sql, checks: { always: 'v::INTEGER = 1' } })).rows()).toEqual([{ v: '1' }]);
