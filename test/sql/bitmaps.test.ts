@@ -43,3 +43,18 @@ test.each([
     if (hasBitmaps !== undefined) expect(titles.includes('drop repeats')).toBe(!hasBitmaps);
   }
 });
+
+test.each([
+  ['visits JOIN bands ON shop BETWEEN low AND high JOIN tiers USING (tier)', { splitSize: '4MB' }],
+  ['visits JOIN bands ON shop = low JOIN tiers USING (tier)', { strategy: 'broadcast' }],
+])('the value comes from small tables that every task joins for itself: %s', async (from, settings) => {
+  const sql = `SELECT count(DISTINCT name) AS names FROM ${from}`;
+  const small = folderWith({
+    'bands.csv': 'low,high,tier\n0,9,1\n10,29,2\n30,49,3\n70,80,4\n',
+    'tiers.csv': 'tier,name\n1,bronze\n2,silver\n3,gold\n4,unreached\n',
+  });
+  const all = { visits: tables.visits, bands: join(small, 'bands.csv'), tiers: join(small, 'tiers.csv') };
+  const result = await run({ sql, tables: all, ...settings });
+  expect((await answerOf(result)).rows).toEqual([['3']]);
+  expect(result.receipt.stages.map(({ title }) => title).join()).toMatch(/number the values/);
+});

@@ -5,7 +5,18 @@ import { allOf, asField, fieldsOf, sql } from '../algebra/expression.ts';
 import type { Common, Opaque, Rel, Shared, Union, Window } from '../algebra/relation.ts';
 import { oneTaskBecause, Unsupported } from '../unsupported.ts';
 import { distributeAggregate } from './aggregate.ts';
-import { type Fragment, fenced, from, isSpread, namesOf, over, project, renaming, selectList } from './fragment.ts';
+import {
+  type Fragment,
+  fenced,
+  from,
+  isSplit,
+  isSpread,
+  namesOf,
+  over,
+  project,
+  renaming,
+  selectList,
+} from './fragment.ts';
 import { distributeJoin } from './join.ts';
 import { withKeyFilter } from './key-filter.ts';
 import { ifSorted, inOrder, type OrderNeed, orderOf } from './order.ts';
@@ -97,7 +108,6 @@ function distributeUnion(rel: Union, need: OrderNeed, stages: Stages): Fragment 
 
 /** UNION ALL of fragments with the same fields. A task that reads a split of one finds the others empty. */
 export function concatenate(branches: readonly { fragment: Fragment; rows: Estimate }[], stages: Stages): Fragment {
-  const isSplit = ({ inputs }: Fragment): boolean => inputs.some(({ spread }) => spread === 'split');
   const anySpread = branches.some(({ fragment }) => isSpread(fragment));
   const parts = branches.map(({ fragment, rows }) =>
     !anySpread || isSplit(fragment) ? fragment : stages.read(stages.add(fragment, rows), 'split'),

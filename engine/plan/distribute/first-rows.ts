@@ -1,7 +1,7 @@
 import type { TableRead } from '../../model/table.ts';
 import { exactly } from '../algebra/estimate.ts';
 import type { Rel } from '../algebra/relation.ts';
-import { type Fragment, type Input, noting } from './fragment.ts';
+import { type Fragment, type Input, noting, withInputs } from './fragment.ts';
 import type { Stages } from './stages.ts';
 
 /** Each attempt reads this many times as much as the last. */
@@ -21,7 +21,7 @@ export function onlySplitTable({ inputs }: Fragment): Input | undefined {
 
 export function overPrefix(rows: Fragment, table: Input, prefix: TableRead['prefix']): Fragment {
   const inputs = rows.inputs.map((input) => (input === table ? { ...input, from: { ...input.from, prefix } } : input));
-  return { ...rows, inputs };
+  return withInputs(rows, inputs);
 }
 
 /** At least the first `count` rows, in order and in one task. It reads ever more of the table until it has that many. */

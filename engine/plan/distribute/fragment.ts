@@ -135,7 +135,13 @@ export function fenced(fragment: Fragment): Fragment {
 
 /** All its rows, in whichever task runs it. It must not read by partition. */
 export function readWhole(fragment: Fragment): Fragment {
-  return { ...fragment, inputs: fragment.inputs.map((input) => ({ ...input, spread: 'whole' })) };
+  const inputs = fragment.inputs.map((input): Input => ({ ...input, spread: 'whole' }));
+  return withInputs(fragment, inputs);
+}
+
+/** The same SQL over other shares. Its join can no longer be taken apart, since the parts have the old ones. */
+export function withInputs(fragment: Fragment, inputs: readonly Input[]): Fragment {
+  return { ...fragment, inputs, join: undefined };
 }
 
 /** The whole statement. */
@@ -146,6 +152,10 @@ export function statementOf({ ctes, sql }: Fragment): string {
 /** Several tasks run it, each over a share of the rows. */
 export function isSpread(fragment: Fragment): boolean {
   return fragment.inputs.some(({ spread }) => spread !== 'whole');
+}
+
+export function isSplit({ inputs }: Fragment): boolean {
+  return inputs.some(({ spread }) => spread === 'split');
 }
 
 export function namesOf(fields: readonly Field[]): string {

@@ -1,14 +1,18 @@
 import { estimate } from '../algebra/estimate.ts';
 import { allOf, fieldsOf, sql } from '../algebra/expression.ts';
 import { childrenOf, type Join, keysBetween, type Rel } from '../algebra/relation.ts';
+import { Unsupported } from '../unsupported.ts';
 import { countedJoinSql } from './counted-join.ts';
-import { type Fragment, from, namesOf, over, selectList } from './fragment.ts';
+import { type Fragment, from, isSplit, isSpread, namesOf, over, selectList } from './fragment.ts';
 
 /** Allows for the error in a sample. */
 const MOST_GROWTH = 2;
 
 /** The join of two fragments whose rows are already where they need to be. */
 export function joinFragments(rel: Join, left: Fragment, right: Fragment, ...reasons: string[]): Fragment {
+  if ((isSplit(left) && isSpread(right)) || (isSplit(right) && isSpread(left))) {
+    throw new Unsupported('a join that the planner did not confirm, since rows that match could be in different tasks');
+  }
   const { type, fields, mark, tally } = rel;
   const on = allOf(rel.conditions);
   const words = `${rel.asof ? 'ASOF ' : ''}${type.toUpperCase()} JOIN`;
