@@ -1,5 +1,6 @@
 import type { Column } from './column.ts';
 import type { Job } from './job.ts';
+import { bucketOfKeys } from './stage.ts';
 
 /** A stage's work when it calls the job's own functions: a mapper or reducer, then the way into the next shuffle. */
 export interface CodeWork {
@@ -29,6 +30,7 @@ export function lookupInput(position: number): string {
 
 /** The default partitioner. A reducer's inputs all have the same types, so equal keys hash alike. */
 export function bucketSql(query: string, keys: readonly number[], buckets: number): string {
-  const bucket = keys.length > 0 ? `hash(${keys.map((key) => `c${key}`).join(', ')}) % ${buckets}` : '0';
+  const names = keys.map((key) => `c${key}`);
+  const bucket = keys.length > 0 ? bucketOfKeys(names, buckets) : '0';
   return `SELECT *, ${bucket} FROM (${query})`;
 }

@@ -57,6 +57,11 @@ export interface Choice {
 
 export const BUCKET = '__bucket';
 
+/** The bucket of a row with these keys. Hashed twice, or a reducer's own hash tables would be left half empty. */
+export function bucketOfKeys(keys: readonly string[], buckets: number): string {
+  return `hash(hash(${keys.join(', ')})) % ${buckets}`;
+}
+
 export type Work = SqlWork | CodeWork;
 
 /** Whether it calls the job's own code, which needs a process of its own. */

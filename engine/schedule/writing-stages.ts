@@ -1,5 +1,5 @@
 import { identifier } from '../duckdb/sql-text.ts';
-import { BUCKET, isOneTask, type Stage } from '../model/stage.ts';
+import { BUCKET, bucketOfKeys, isOneTask, type Stage } from '../model/stage.ts';
 import type { PartLayout } from '../model/task.ts';
 import { bucketsFor } from '../plan/buckets.ts';
 import type { PlanSettings } from '../plan/index.ts';
@@ -53,7 +53,7 @@ function routedBy(keys: readonly string[], rows: Stage, settings: PlanSettings):
   if (rows.work.kind !== 'sql') throw new Error('Only SQL can be given a bucket.');
   const columns = uniqueNames(rows.columns);
   const { buckets } = bucketsFor(rows.estimatedBytes, keys, { ...settings, partitions: undefined });
-  const bucket = `(hash(${keys.join(', ')}) % ${buckets})::INTEGER AS ${BUCKET}`;
+  const bucket = `(${bucketOfKeys(keys, buckets)})::INTEGER AS ${BUCKET}`;
   const names = columns.map(({ name }) => identifier(name)).join(', ');
   return {
     ...rows,

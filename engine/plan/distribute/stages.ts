@@ -1,7 +1,7 @@
 import { digest } from '../../digest.ts';
 import { known } from '../../errors.ts';
 import type { Column } from '../../model/column.ts';
-import { BUCKET, type Spread, type Stage, type StageSize } from '../../model/stage.ts';
+import { BUCKET, bucketOfKeys, type Spread, type Stage, type StageSize } from '../../model/stage.ts';
 import { sum } from '../../units.ts';
 import { bytesOf, cautiously, type Estimate, estimate } from '../algebra/estimate.ts';
 import { asField, columnsOf, type Expression, type Field, sql, textOf, unique } from '../algebra/expression.ts';
@@ -227,9 +227,9 @@ export class Stages {
   }
 }
 
-/** Hashed twice, because a reducer's own hash tables use the bits of the first and would be left half empty. */
 export function hashBucket(keys: readonly Expression[], buckets: number): Expression {
-  return sql`hash(hash(${keys})) % ${buckets}`;
+  const texts = keys.map((key) => textOf(key));
+  return { parts: [bucketOfKeys(texts, buckets)], volatile: keys.some(({ volatile }) => volatile) };
 }
 
 function titleOf({ steps, inputs }: Fragment): string {
