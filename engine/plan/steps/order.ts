@@ -55,4 +55,5 @@ export async function within<T>(place: string, work: () => Promise<T>): Promise<
   }
 }
 
-const TOO_COMPLEX = 'SQL: it has more than 1,000 joins, subqueries or windows on one path. Divide it into steps.';
+const TOO_COMPLEX =
+  'SQL: it has too many joins, subqueries or windows on one path to be planned. Divide it into steps.';
