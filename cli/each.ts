@@ -60,10 +60,12 @@ export async function runEach({ param, values }: Each, runner: Runner, flags: Ru
   const failures = new Map<string, unknown>();
   let backfill: Backfill = { param };
   let isHopeless = false;
+  /** An upsert builds on the one before it, so none may overtake another or go on after a failure. */
+  let isInOrder = false;
   let lastColumns: string | undefined;
 
   const runOne = async (value: string): Promise<RunResult | undefined> => {
-    if (isHopeless || runner.signal?.aborted) return undefined;
+    if (isHopeless || (isInOrder && failures.size > 0) || runner.signal?.aborted) return undefined;
     const result = await runner.run({ [param]: value }, backfill).catch((error: unknown) => {
       failures.set(value, error);
       isHopeless ||= messageOf(error).startsWith(OVERWRITING);
@@ -71,6 +73,7 @@ export async function runEach({ param, values }: Each, runner: Runner, flags: Ru
     const failure = failures.get(value);
     const receipt = result?.receipt ?? (failure instanceof RunFailure ? failure.receipt : undefined);
     if (receipt) receipts.set(value, receipt);
+    isInOrder ||= receipt?.outputs?.some(({ mode }) => mode === 'upsert') ?? false;
     const after = receipt?.status === 'succeeded' ? receipt.run : backfill.after;
     backfill = { param, first: backfill.first ?? receipt?.run, after };
     bar.advance(`${param}=${value}: ${result ? summaryOf(result.receipt) : 'failed'}`, failures.size);
@@ -85,7 +88,8 @@ export async function runEach({ param, values }: Each, runner: Runner, flags: Ru
 
   // The others go on from what the first has learnt and done.
   await print(await runOne(values[0] ?? ''));
-  for await (const result of pMapIterable(values.slice(1), runOne, { concurrency: runner.atOnce })) await print(result);
+  const concurrency = isInOrder ? 1 : runner.atOnce;
+  for await (const result of pMapIterable(values.slice(1), runOne, { concurrency })) await print(result);
   bar.end();
   if (flags.report !== undefined) {
     const ordered = values.flatMap((value) =>
@@ -94,7 +98,7 @@ export async function runEach({ param, values }: Each, runner: Runner, flags: Ru
     await createStore().write(resolvePath(process.cwd(), flags.report), `${JSON.stringify(ordered, undefined, 2)}\n`);
   }
   const skipped = values.filter((value) => !receipts.has(value) && !failures.has(value));
-  if (failures.size + skipped.length > 0) throw failureOf({ param, values }, failures, skipped);
+  if (failures.size + skipped.length > 0) throw failureOf({ param, values }, failures, skipped, !isHopeless);
   say(`${plural(values.length, 'value')} of ${param} done.`, 'dim');
 }
 
@@ -103,13 +107,14 @@ function failureOf(
   { param, values }: Each,
   failures: ReadonlyMap<string, unknown>,
   skipped: readonly string[],
+  mayGoOn: boolean,
 ): FanjoinError {
   const failed = values.filter((value) => failures.has(value));
   const byMessage = groupBy(failed, (value) => messageOf(failures.get(value)));
   const lines = [...byMessage].map(([message, own]) => `${param}=${own}: ${message.replaceAll('\n', '\n  ')}`);
   const notRun = skipped.length > 0 ? `, and ${formatCount(skipped.length)} did not run` : '';
   lines.push(`${formatCount(failed.length)} of ${plural(values.length, 'value')} failed${notRun}.`);
-  lines.push(`To run those: --each ${param}=${[...failed, ...skipped]}`);
+  if (mayGoOn) lines.push(`To run those: --each ${param}=${[...failed, ...skipped]}`);
   const errors = [...failures.values()].map((error) => (error instanceof FanjoinError ? error : undefined));
   const agree = errors.every((error) => error?.exitStatus === errors[0]?.exitStatus);
   return new FanjoinError((agree && errors[0]?.kind) || 'run', lines.join('\n'));

@@ -65,7 +65,10 @@ async function oneTable(path: string, spec: TableSpec, context: ReadContext): Pr
   }
   return [
     filesOf(found),
-    [dialectOf(table) + (found.snapshot.id === undefined ? '' : `, in version ${found.snapshot.id} of its log`)],
+    [
+      dialectOf(table) +
+        (found.title && found.snapshot.id ? `, in version ${found.snapshot.id} of ${found.title}` : ''),
+    ],
     formatTable(
       textColumns('column', 'type', 'from'),
       table.profiles.map((profile) => [profile.name, profile.rule.type, originOf(profile)]),

@@ -48,7 +48,7 @@ export async function printRows(result: RunResult, format: ReportFlags['format']
     say(`These are the first ${formatCount(TABLE_ROWS)} rows. For all, use --output or --format csv.`);
 }
 
-export function summaryOf({ status, reason, rows, output, seconds, stages, tables }: Receipt): string {
+export function summaryOf({ status, reason, rows, output, outputs = [], seconds, stages, tables }: Receipt): string {
   if (reason) return `${reason}\nNothing was published.`;
   if (status === 'superseded') return 'A newer run takes the place of this one, which published nothing.';
   const reused = sum(stages, (stage) => stage.reused);
@@ -69,11 +69,21 @@ export function summaryOf({ status, reason, rows, output, seconds, stages, table
       ([column, { value, path }]) => `${name}.${column} was read as text, because of ${show(value)} in ${path}`,
     ),
   );
+  const unread = Object.entries(tables).flatMap(([name, { objects }]) =>
+    objects === 0 ? `No file of ${name} was read: none can hold rows that the job wants` : [],
+  );
+  const replaced = outputs.flatMap(({ output, mode, where }) =>
+    mode === 'overwrite' && where === undefined
+      ? `All of ${output} was replaced: its mode is overwrite, with no where`
+      : [],
+  );
   const written = output === undefined ? '' : ` written to ${output}`;
   return [
     ...skipped,
     ...rejects,
     ...madeText,
+    ...unread,
+    ...replaced,
     `${plural(rows, 'row')}${written} in ${formatSeconds(seconds)}: ${work}${reuse}`,
   ].join('\n');
 }

@@ -3,7 +3,7 @@ import { describeAddress, type Job, type OutputSpec, outputsOf, type ParamValue 
 import { extensionsOf } from '../sinks/layout.ts';
 import { escapeCharacter, percentEncode } from '../store/partition-folders.ts';
 import { joinPath } from '../store/paths.ts';
-import { suggest } from '../suggest.ts';
+import { paramsThatAreSet } from '../suggest.ts';
 
 /** `$name`, `${name}` or `$$`. */
 const PARAM = /\$(?:([a-z_]\w*)|\{([a-z_]\w*)\}|\$)/gi;
@@ -45,7 +45,7 @@ function pathFor({ path }: OutputSpec, params: Job['params']): string {
   return fillPath(path, (name) => {
     const value = paramNamed(name, params);
     if (value !== undefined && value !== null && value !== '') return encode(value);
-    const problem = value === undefined ? `has no value. ${suggest(name, Object.keys(params))}`.trim() : 'is empty.';
+    const problem = value === undefined ? `has no value. ${paramsThatAreSet(params)}`.trim() : 'is empty.';
     const advice = `Set it with --param ${name}=VALUE, or write $$ for a dollar sign.`;
     throw new FanjoinError('job', `output ${path}: $${name} ${problem} ${advice}`);
   });

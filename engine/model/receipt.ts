@@ -1,4 +1,5 @@
 import type { Failure } from '../errors.ts';
+import type { OutputSpec } from './job.ts';
 
 /** What a run did. Users store receipts, so a field keeps its name and meaning. */
 export interface Receipt {
@@ -13,6 +14,8 @@ export interface Receipt {
   readonly seconds: number;
   readonly rows: number;
   readonly output?: string;
+  /** Every output, those of steps too, with what it was told to replace. Receipts of 0.1.0 lack it. */
+  readonly outputs?: readonly ({ readonly output: string } & Pick<OutputSpec, 'mode' | 'where'>)[];
   /** The SQL of each step that has any, as it was written. Receipts of 0.1.0 lack it. */
   readonly queries?: readonly { readonly step: string; readonly sql: string }[];
   readonly tables: Readonly<Record<string, TableReceipt>>;

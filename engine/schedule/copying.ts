@@ -1,11 +1,12 @@
 // Publish copies the result's parts into place. When there is much to copy, a turn of tasks does it first.
+
 import { AWS, S3 } from '../receipt/aws-model.ts';
+import { COPIES_AT_ONCE } from '../sinks/copies.ts';
 import { GB, sum } from '../units.ts';
 
 /** Publish takes about as long over this much as a turn takes to start. */
 const MUCH = { copies: 1000, bytes: 16 * GB };
 const PER_TASK = { copies: 256, bytes: 4 * GB };
-const COPIES_AT_ONCE = 32;
 
 interface Sized {
   readonly bytes: number;

@@ -15,7 +15,7 @@ import { earlierTables, inheritTypes, refuseOverwriting } from './backfill.ts';
 import { bindOutputs } from './bind-outputs.ts';
 import type { Head } from './head.ts';
 import type { RunContext } from './ledger.ts';
-import { whileComplete } from './markers.ts';
+import { whileComplete } from './wait-for.ts';
 
 /** Refuses what needs no data to refuse, then lists the tables and pins their versions. */
 export async function prepare(context: RunContext): Promise<void> {

@@ -1,5 +1,6 @@
 import { digest } from '../digest.ts';
-import { FanjoinError, known } from '../errors.ts';
+import { type Failure, FanjoinError, known } from '../errors.ts';
+import type { Job } from '../model/job.ts';
 import { objectsOf } from '../model/outcome.ts';
 import type { Stage } from '../model/stage.ts';
 import type { Task } from '../model/task.ts';
@@ -102,7 +103,7 @@ class Survey implements Visitor {
 
     const earlier = await logsBefore(ledger, stage.id, batch);
     const decision = decide({ stage, tasks, log, earlier }, ledger.head);
-    if (decision.kind === 'fail') throw new FanjoinError(decision.failure.kind, decision.failure.message);
+    if (decision.kind === 'fail') throw errorOf(decision.failure, ledger.head.request.job.params);
     if (decision.kind === 'run') {
       for (const task of decision.tasks) this.missing.set(stage.id + task.id, { ...task, stage, batch });
     } else if (decision.kind === 'seal') {
@@ -152,6 +153,14 @@ class Survey implements Visitor {
     if (position >= 0) stages[position] = record;
     else stages.splice(stages.findIndex(({ id }) => id === record.stages[0]) + 1, 0, record);
   }
+}
+
+/** A value that DuckDB cannot convert may be a param's, and not the data's. */
+function errorOf({ kind, message }: Failure, params: Job['params']): FanjoinError {
+  const isQuoted = (name: string): boolean =>
+    [`"${params[name]}"`, `'${params[name]}'`].some((text) => message.includes(text));
+  const param = message.includes('Conversion Error') && Object.keys(params).find(isQuoted);
+  return new FanjoinError(kind, param ? `${message}\nThat is the value of the param $${param}.` : message);
 }
 
 function recordOf(stage: Stage): StageRecord {

@@ -1,5 +1,5 @@
 import type { Failure } from '../errors.ts';
-import { describeAddress } from '../model/job.ts';
+import { describeAddress, outputsOf } from '../model/job.ts';
 import type { Receipt, StageReceipt, TableReceipt } from '../model/receipt.ts';
 import { receiptPath } from '../store/work-area.ts';
 import { sum } from '../units.ts';
@@ -34,6 +34,11 @@ async function receiptOf(ledger: Ledger, failure: Failure | undefined): Promise<
     seconds: (Date.now() - head.startedAt) / 1000,
     rows: failure ? 0 : (stages[numberOf(head.plan?.result.stage, head) - 1]?.rowsOut ?? 0),
     output: head.request.job.output && describeAddress(head.request.job.output),
+    outputs: outputsOf(head.request.job).map((each) => ({
+      output: describeAddress(each),
+      mode: each.mode,
+      where: each.where,
+    })),
     queries: head.request.job.steps.flatMap((step) => (step.kind === 'sql' ? { step: step.name, sql: step.sql } : [])),
     tables: Object.fromEntries(await Promise.all(tables)),
     stages,

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import type { Store } from '../store/index.ts';
 
-const COPIES_AT_ONCE = 32;
+export const COPIES_AT_ONCE = 32;
 
 /** A file that must be in the output before a commit can name it. Any process may copy it, any number of times. */
 export interface Copy {

@@ -15,6 +15,8 @@ import { TABLE_KINDS } from './providers/registry.ts';
 export interface Found {
   readonly snapshot: Snapshot;
   readonly skipped: readonly { readonly path: string; readonly reason: string }[];
+  /** As in "… is an Iceberg table", if a log says which files count. */
+  readonly title?: string;
   /** A path that matched nothing at all. */
   readonly missing?: string;
   /** The columns that the paths name, once for each path that does. */
@@ -51,6 +53,7 @@ export async function pinTable(
       ...found.flatMap((each) => each.skipped),
       ...links.map((path) => ({ path, reason: 'a link to another of the files' })),
     ],
+    title: found[0]?.title,
     missing: found.find((each) => each.missing)?.missing,
     pathColumns: found.flatMap((each) => each.pathColumns ?? []),
     narrowedBy: found.flatMap((each) => each.narrowedBy ?? []),
@@ -93,7 +96,8 @@ async function pinPath(request: LazyRequest, pattern: string, context: ReadConte
   const skipped = [...listing.skipped].map(([path, reason]: [string, string]) => ({ path, reason }));
   for (const path of strays) skipped.push({ path, reason: 'not in the manifest' });
   const { pathColumns, narrowedBy, isExample } = listing;
-  return { snapshot, skipped, pathColumns, narrowedBy, isExample };
+  const title = [...listing.marked.values()].find(({ log }) => log)?.title;
+  return { snapshot, skipped, title, pathColumns, narrowedBy, isExample };
 }
 
 /** Each file once. A schema or defaults hold only if all the snapshots have them. */

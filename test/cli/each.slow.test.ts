@@ -74,6 +74,27 @@ test('it stops at the first value that has rows for the partition of another', a
     2,
     expect.stringMatching(/day=1 and day=2 both have rows for shop=a.*1 did not run/s),
   ]);
+  expect(stderr).not.toContain('To run those');
   const [part] = readdirSync(join(cwd, 'out/shop=a'));
   expect(readFileSync(join(cwd, 'out/shop=a', part), 'utf8')).toBe('amount,day\n1.50,1\n');
+});
+
+test('upserts stop at the first failure, so that a later day is never applied before it', async () => {
+  const output = { path: 'out/', format: 'iceberg', mode: 'upsert', key: ['shop'] };
+  const { cwd, run } = shop({ sql, output, checks: { always: 'amount > 0' } });
+
+  const { status, stderr } = await run('--each', 'day=1..3');
+
+  expect([status, stderr]).toEqual([3, expect.stringMatching(/1 did not run.*--each day=2,3\n$/s)]);
+  const { stdout } = await fanjoin(['run', '--sql', 'SELECT day FROM t', '--table', 't=out/'], { cwd });
+  expect(stdout).toBe('day\n1\n');
+});
+
+test.each([
+  [{ sql: "SELECT DATE '2026-06-01' + day::INT = $day FROM sales" }, 'day=2026-06-31', 'the value of the param $day'],
+  [{ sql }, 'dya=1', 'Those that are set are: dya.'],
+  [{ sql, tables: { sales: 'in/day={day}/' } }, 'day=x', 'No file of sales was read'],
+  [{ sql, output: { path: 'out/', partitionBy: ['day'], mode: 'overwrite' } }, 'day=1', 'out/ was replaced'],
+])('%j with --param %s says "%s"', async (job, param, message) => {
+  expect((await shop(job).run('--param', param)).stderr).toContain(message);
 });

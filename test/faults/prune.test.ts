@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { run } from 'fanjoin';
 import { afterEach, expect, test, vi } from 'vitest';
-import { pruneWork } from '../../engine/schedule/prune.ts';
+import { pruneWork } from '../../engine/schedule/clean-work.ts';
 import { folderWith } from '../support/files.ts';
 import { asCsv, dice, expectedRows, QUERIES, rowsFor, sorted, tablesIn } from './shop.ts';
 

@@ -74,6 +74,17 @@ describe('with a commit between the start of a run and its own', () => {
 
     expect(await read(table)).toEqual(['2,3', '3,1']);
   });
+
+  test('an overwrite of an empty day holds against an earlier run, although another day has overtaken it', async () => {
+    const table = await tableOf('(1, 0)');
+    const day = (part) => ({ mode: 'overwrite', where: `part = ${part}` });
+    const oldest = await readyToWrite(table, rows('(2, 1)'), day(1));
+    const emptying = await readyToWrite(table, `${rows('(3, 1)')} LIMIT 0`, day(1));
+    await write(table, rows('(4, 2)'), day(2));
+
+    expect([(await emptying()).status, (await oldest()).status]).toEqual(['succeeded', 'superseded']);
+    expect(await read(table)).toEqual(['1,0', '4,2']);
+  });
 });
 
 describe('compact', () => {

@@ -38,6 +38,20 @@ describe('modes', () => {
     expect(await read(table)).toEqual(['2026-06-14 11:00:00', '2026-06-15 10:00:00']);
   });
 
+  test.each([
+    ['year(at)', 'DATE', "at <> DATE '2026-03-05'"],
+    ['month(at)', 'TIMESTAMP', "at NOT BETWEEN '2026-03-05 09:00' AND '2026-03-05 11:00'"],
+    ['month(at)', 'TIMESTAMP', 'hour(at) NOT BETWEEN 9 AND 17'],
+  ])('with %s of a %s, a where that spares a little of a partition is refused: %s', async (transform, type, where) => {
+    const table = newTable();
+    const sql = `SELECT TIMESTAMP '2026-03-05 10:00'::${type} AS "at"`;
+    await write(table, sql, { partitionBy: [transform] });
+
+    const overwriting = write(table, `${sql} LIMIT 0`, { mode: 'overwrite', where: where.replace('at', '"at"') });
+
+    await expect(overwriting).rejects.toThrow('only a part');
+  });
+
   test('with no mode, a run does not remove the partitions of a run with other params', async () => {
     const table = newTable();
     const day = (value) => write(table, 'SELECT $day::DATE AS day, 1 AS n', BY_DAY, { params: { day: value } });

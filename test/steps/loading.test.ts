@@ -37,6 +37,13 @@ test('a volatile step is never reused', async () => {
   expect(await sortedLines(await job.run())).not.toEqual(await sortedLines(await job.run()));
 });
 
+test("nor is the work of a volatile reducer's combiner", async () => {
+  const job = project(`steps: () => reduce(sql('SELECT 1 AS n'), {
+    groupBy: [], emits: { n: 'VARCHAR' }, volatile: true, combine: (_, rows, emit) => emit({ n: String(Math.random()) }),
+  }, (_, rows, emit) => { for (const row of rows) emit(row); })`);
+  expect(await sortedLines(await job.run())).not.toEqual(await sortedLines(await job.run()));
+});
+
 test('a module may be a plain SQL job, and what it prints stays out of the result', async () => {
   const { path, folder } = project(`sql: (console.log('loading'), 'SELECT k FROM t'), tables: { t: 't.csv' }`, {
     't.csv': 'k\nyou\n',

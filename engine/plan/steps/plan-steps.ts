@@ -101,7 +101,8 @@ class StepPlanner {
       );
       return { name: lookupInput(index), from: { stage: id }, spread: 'whole' };
     });
-    const work = { ...this.#codeWork(feed, shuffle), step: position, volatile: step.volatile };
+    const base = this.#codeWork(feed, shuffle);
+    const work = { ...base, step: position, volatile: step.volatile || base.volatile };
     const title = `${step.name}: ${step.kind} ${feed.label}`;
     return this.#add(title, [...feed.inputs, ...lookups], work, step.emits, {
       buckets: shuffle?.buckets,
@@ -156,7 +157,11 @@ class StepPlanner {
 
   #codeWork({ sql, columns, hasPath }: Feed, shuffle: CodeWork['shuffle']): CodeWork {
     const { code = '', steps, params } = this.#job;
-    return { kind: 'code', code, outline: outlineDigest(steps), params, sql, columns, hasPath, shuffle, ordered: true };
+    // A reducer's hooks run in the stage that feeds it.
+    const reducer = shuffle && (steps[shuffle.step] as ReduceStep);
+    const volatile = reducer?.volatile && (reducer.hasCombiner || reducer.hasPartitioner);
+    const outline = outlineDigest(steps);
+    return { kind: 'code', code, outline, params, sql, columns, hasPath, shuffle, ordered: true, volatile };
   }
 
   #add(

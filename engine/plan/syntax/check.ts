@@ -1,7 +1,7 @@
 import type { Session } from '../../duckdb/session.ts';
 import { FanjoinError } from '../../errors.ts';
 import type { Job } from '../../model/job.ts';
-import { suggest } from '../../suggest.ts';
+import { paramsThatAreSet, suggest } from '../../suggest.ts';
 import { formatCount, KB } from '../../units.ts';
 import { parse } from './codec.ts';
 import { paramValue, readsClock } from './constants.ts';
@@ -80,7 +80,7 @@ function refusal(node: Node, params: Job['params']): string | undefined {
   }
   if (isClass(node, 'PARAMETER') && paramValue(node.identifier, params) === undefined) {
     const advice = `Set it under params, or with --param ${node.identifier}=VALUE.`;
-    return `$${node.identifier} has no value. ${advice} ${suggest(node.identifier, Object.keys(params))}`.trim();
+    return `$${node.identifier} has no value. ${advice} ${paramsThatAreSet(params)}`.trim();
   }
   if (!isClass(node, 'FUNCTION')) return undefined;
   if (foldCase(node.function_name) === PLANNING_FUNCTION) return `${PLANNING_FUNCTION}() is not allowed.`;

@@ -7,6 +7,7 @@ import type { NewFile } from '../../iceberg/next-snapshot.ts';
 import { ancestry } from '../../iceberg/snapshots.ts';
 import type { IcebergTable } from '../../iceberg/table.ts';
 import { partitioningOf, partitionKey } from '../../iceberg/transforms.ts';
+import type { OutputSpec } from '../../model/job.ts';
 import type { Store } from '../../store/store.ts';
 import { replacesEverything } from '../layout.ts';
 import type { Destination } from '../sink.ts';
@@ -86,6 +87,11 @@ export class LaterRuns {
 
   get replacedEverything(): boolean {
     return this.#conditions.includes(EVERYTHING);
+  }
+
+  /** Whether one of them had the same scope as this output, or a wider. */
+  haveReplaced({ where }: OutputSpec): boolean {
+    return this.replacedEverything || this.#conditions.some((condition) => condition === where);
   }
 
   /** Of some files of one spec, those in partitions that no later run has replaced. */

@@ -44,7 +44,7 @@ class TableWrite {
   readonly #shapes: Reshaping;
   /** The files that are in the table's folder for this run, and that no snapshot names yet. */
   #placed = new Set<string>();
-  #isSuperseded = false;
+  #verdict: Commit = 'committed';
 
   constructor(write: Write<Base>, catalog: Catalog, context: SinkContext) {
     this.#write = write;
@@ -75,14 +75,14 @@ class TableWrite {
       },
     };
     try {
-      if (await commit(this.#catalog, transaction, store)) return 'committed';
+      if (await commit(this.#catalog, transaction, store)) return this.#verdict;
     } catch (error) {
       // After any other failure a commit may yet arrive that names them.
       if (error instanceof Conflict) await store.delete([...this.#placed]).catch(() => {});
       throw error;
     }
     await store.delete([...this.#placed]).catch(() => {});
-    return this.#isSuperseded ? 'superseded' : 'committed';
+    return this.#verdict;
   }
 
   #isIn({ metadata }: IcebergTable): boolean {
@@ -103,9 +103,9 @@ class TableWrite {
     );
 
     const later = await LaterRuns.among(this.#newerCommits(table), this.#write, table, store);
-    this.#isSuperseded = later.count > 0;
     // With no mode, a run for one day must not give way in silence to a run for another.
     const mayLosePartitions = !output.mode && later.hasOtherParams && this.#shapes.target.partition.length > 0;
+    this.#verdict = 'superseded';
     if (later.replacedEverything && !mayLosePartitions) return undefined;
     const { updates, specId } = reshape(table.metadata, this.#shapes, this.#name);
     if (later.count > 0 && dropsOrRepartitions(this.#shapes))
@@ -121,8 +121,9 @@ class TableWrite {
 
     const removes = removedBy(revision).length > 0;
     const isIdle = added.length === 0 && !removes && updates.length === 0 && table.file !== undefined;
+    this.#verdict = isIdle && (later.haveReplaced(output) || files.length > 0) ? 'superseded' : 'committed';
     // An overwrite that changes nothing is still noted, for an earlier one that has yet to commit.
-    if (isIdle && (later.count > 0 || output.mode === 'append' || output.mode === 'upsert')) return undefined;
+    if (isIdle && ((output.mode ?? 'overwrite') !== 'overwrite' || later.haveReplaced(output))) return undefined;
     const wanted = new Set(added);
     const copies = parts.flatMap(({ path: from, bytes }, position) => {
       const to = resolve(table, known(locations[position]));
@@ -183,7 +184,7 @@ class TableWrite {
   }
 }
 
-/** Files are copied in order, so none is there unless the first is. A table bucket cannot be listed. */
+/** A table bucket cannot be listed. Without the first file none is looked for: at worst some are copied again. */
 async function presentAmong(paths: readonly string[], store: Store): Promise<Set<string>> {
   if (paths[0] === undefined || !(await store.head(paths[0]))) return new Set();
   const found = await pMap(paths, (path) => store.head(path), { concurrency: LOOKUPS_AT_ONCE });

@@ -3,10 +3,13 @@ import { identifier } from '../../duckdb/sql-text.ts';
 import { FanjoinError, messageOf } from '../../errors.ts';
 import { type Field, sqlType } from '../../iceberg/schema.ts';
 import { type Partitioning, type PartitionValues, sourceRange, TIME_TRANSFORMS } from '../../iceberg/transforms.ts';
-import { toText, type Value } from '../../iceberg/values.ts';
+import { DAY_MICROS, toText, type Value } from '../../iceberg/values.ts';
 
-/** A partition of days or hours is tried at its first and last moments, and at even steps between. */
-const STEPS = 31n;
+/**
+ * A partition of time is tried at its first and last moments, around each time that the condition names, and at even
+ * steps. Their number is prime, so that they fall on other hours and weekdays.
+ */
+const STEPS = 37n;
 
 /** A column that all of a partition's rows have one value in, or one stretch of time. */
 interface Known {
@@ -27,13 +30,12 @@ export async function meetsWhere(
     const name = columns.find(({ id }) => id === field['source-id'])?.name;
     return name && (field.kind === 'identity' || isTime(field)) ? [{ name, field, position }] : [];
   });
-  const steps = known.some(({ field }) => isTime(field)) ? Number(STEPS) + 1 : 1;
-  const samples = partitions.flatMap((values, index) =>
-    Array.from({ length: steps }, (_, step) => [
-      index,
-      ...known.map(({ field, position }) => sampleOf(field, values[position] ?? null, BigInt(step))),
-    ]),
-  );
+  const named = known.some(({ field }) => isTime(field)) ? await timesNamedIn(where, session) : [];
+  const samples = partitions.flatMap((values, index) => {
+    const columns = known.map(({ field, position }) => samplesOf(field, values[position] ?? null, named));
+    const length = Math.max(1, ...columns.map((column) => column.length));
+    return Array.from({ length }, (_, at) => [index, ...columns.map((column) => column[at % column.length])]);
+  });
   const cells = known.map(
     ({ name, field }, at) => `CAST(sample ->> ${at + 1} AS ${sqlType(field.sourceType)}) AS ${identifier(name)}`,
   );
@@ -61,7 +63,7 @@ export function describePartition(partitioning: readonly Partitioning[], values:
   const pairs = partitioning.map((field, position) => {
     const value = values[position] ?? null;
     if (value === null) return `${field.name}=NULL`;
-    const start = isTime(field) && field.kind !== 'day' ? sampleOf(field, value, 0n) : undefined;
+    const start = isTime(field) && field.kind !== 'day' ? samplesOf(field, value, [])[0] : undefined;
     return `${field.name}=${start?.replace(/( 00:00)?:00\.0+$/, '') ?? toText(field.type, value)}`;
   });
   return pairs.join('/');
@@ -71,11 +73,25 @@ function isTime({ kind }: Partitioning): boolean {
   return TIME_TRANSFORMS.includes(kind);
 }
 
-function sampleOf(field: Partitioning, value: Value | null, step: bigint): string | null {
-  if (value === null) return null;
-  if (!isTime(field)) return toText(field.sourceType, value);
+/** In microseconds since 1970. */
+async function timesNamedIn(where: string, session: Session): Promise<bigint[]> {
+  const texts = [...where.matchAll(/'([^']*)'/g)].map(([, text]) => text);
+  const times = await session.all<{ time: string }>(
+    `SELECT epoch_us(TRY_CAST(text AS TIMESTAMPTZ))::VARCHAR AS time FROM unnest($1::JSON::VARCHAR[]) t(text) WHERE time IS NOT NULL`,
+    [JSON.stringify(texts)],
+  );
+  return times.map(({ time }) => BigInt(time));
+}
+
+function samplesOf(field: Partitioning, value: Value | null, named: readonly bigint[]): (string | null)[] {
+  if (value === null) return [null];
+  if (!isTime(field)) return [toText(field.sourceType, value)];
   const { min, max } = sourceRange(field, { min: value, max: value }) as { min: bigint; max: bigint };
-  return toText(field.sourceType, min + ((max - min) * step) / STEPS);
+  const even = Array.from({ length: Number(STEPS) + 1 }, (_, step) => min + ((max - min) * BigInt(step)) / STEPS);
+  const unit = field.sourceType === 'date' ? DAY_MICROS : 1n;
+  const near = named.flatMap((time) => [-1n, 0n, 1n].map((offset) => time / unit + offset));
+  const inside = new Set([...even, ...near.filter((moment) => moment >= min && moment <= max)]);
+  return [...inside].map((moment) => toText(field.sourceType, moment));
 }
 
 /** Where the table is partitioned by `day(ts)`, that means the same in the condition, and not the day of the month. */

@@ -31,7 +31,7 @@ const DATA_EXTENSIONS = ['', 'txt', 'log', 'dat', 'psv', 'tab', 'orc'];
 
 export function mayHoldRows(path: string): boolean {
   const name = path.slice(folderOf(path).length);
-  if (/^(licen[cs]e|readme|notice)\b/i.test(name)) return false;
+  if (/^(licen[cs]e|readme|notice|ELB\w+TestFile)\b/i.test(name)) return false;
   const extension = ownExtension(extensionOf(name));
   return DATA_EXTENSIONS.includes(extension) || formatNamedBy(extension) !== undefined;
 }
