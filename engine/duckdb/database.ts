@@ -14,6 +14,8 @@ export interface DatabaseLimits {
   readonly ordered?: boolean;
   /** Joins run in the order in which they are written. */
   readonly joinsAsWritten?: boolean;
+  /** How many columns its queries read. */
+  readonly width?: number;
   /** Local files that may be read in place. Everything else outside the scratch folder is out of reach. */
   readonly readable?: readonly string[];
 }
@@ -37,6 +39,8 @@ const ADJUSTABLE = ['threads', 'memory_limit', 'preserve_insertion_order', 'disa
 
 /** It ends in an internal error on the top rows of a Parquet split, which has a filter by row number. */
 const FAULTY_OPTIMIZER = 'late_materialization';
+/** Its time grows as the square of a query's columns. */
+const NARROW_OPTIMIZER = { name: 'projection_placement', maxWidth: 1000 };
 
 /** Starting DuckDB takes longer than a small task, and a worker's tasks go back and forth among a few sets of files. */
 const KEPT_OPEN = 4;
@@ -99,12 +103,15 @@ async function configured(instance: Promise<DuckDBInstance>, statements: string)
   return instance;
 }
 
-function tuningSql({ threads, memoryBytes, ordered = true, joinsAsWritten }: DatabaseLimits): string {
+function tuningSql({ threads, memoryBytes, ordered = true, joinsAsWritten, width = 0 }: DatabaseLimits): string {
+  const disabled = [FAULTY_OPTIMIZER];
+  if (joinsAsWritten) disabled.push('join_order');
+  if (width > NARROW_OPTIMIZER.maxWidth) disabled.push(NARROW_OPTIMIZER.name);
   return `
     SET GLOBAL threads = ${threads};
     SET GLOBAL memory_limit = '${Math.floor(memoryBytes)}B';
     SET GLOBAL preserve_insertion_order = ${ordered};
-    SET GLOBAL disabled_optimizers = '${[FAULTY_OPTIMIZER, ...(joinsAsWritten ? ['join_order'] : [])].join()}'`;
+    SET GLOBAL disabled_optimizers = '${disabled.join()}'`;
 }
 
 /** By real paths, since a link may have been moved by the time that an instance is used again. */

@@ -45,6 +45,7 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
     memoryBytes: limits.memoryBytes * (runsCode(spec.work) ? SHARE_BESIDE_CODE : 1),
     ordered: limits.threads === 1 || spec.work.ordered === true,
     joinsAsWritten: spec.work.kind === 'sql' && spec.work.joinsAsWritten,
+    width: sum(scans, ({ scan }) => scan.view.length) + sum(shuffleInputs(spec), ({ columns }) => columns.length),
     readable: inPlacePaths(scans.map(({ scan }) => scan)),
   };
   using session = await openSession(database);
