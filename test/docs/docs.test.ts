@@ -56,7 +56,7 @@ test('the params in sql.md', async () => {
 });
 
 test('the word count and the program in typescript.md', async () => {
-  const [job, program] = blocksOf('docs/typescript.md', 'ts');
+  const [job, , program] = blocksOf('docs/typescript.md', 'ts');
   const folder = folderWith({ 'job.ts': job, 'books/a.txt': 'to be or\nnot to be\n', 'sales.csv': 'id\n1\n2\n' });
   expect(await sortedLines(await run(join(folder, 'job.ts')))).toEqual(['be,2', 'not,1', 'or,1', 'to,2']);
 

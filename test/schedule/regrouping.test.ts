@@ -1,6 +1,6 @@
 import { explain, run } from 'fanjoin';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { dispatch } from '../../engine/schedule/dispatch.ts';
 import { tasksIn } from '../../engine/task/turn.ts';
 import { folderWith } from '../support/files.ts';
@@ -25,6 +25,9 @@ test('what many tasks read whole is gathered first', async () => {
 });
 
 test('coarse files that are small enough go to the reducers as they are', async () => {
+  // So little data would otherwise go to one reducer.
+  vi.stubEnv('FANJOIN_PLAN_SHRINK', '4000');
+  onTestFinished(() => vi.unstubAllEnvs());
   const job = { sql: 'SELECT k, median(id) FROM t GROUP BY k', tables: { t: numbers() }, splitSize: '2KB' };
 
   const result = await run(job, { platform: { maxPieces: 9 } });

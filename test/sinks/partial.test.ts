@@ -107,7 +107,7 @@ test('an output may be empty before its first day and after its last', async () 
 test.each([
   [{ ...BY_DAY, where: 'day > $day' }, 'but the result has rows for day=2026-06-15/'],
   [{ ...BY_DAY, where: 'n = 1' }, 'output.where names "n"'],
-  [{ ...BY_DAY, where: 'day = $dya' }, 'Did you mean "day"?'],
+  [{ ...BY_DAY, where: 'day = $dya' }, 'Those that are set are: day.'],
   [{ ...BY_DAY, where: 'day = $day FROM range(1)' }, 'must be one condition'],
   [{ ...BY_DAY, where: 'day IN (SELECT $day)' }, 'must be one condition'],
   [{ ...BY_DAY, where: `day = 'June'` }, 'output.where: '],
