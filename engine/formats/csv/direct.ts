@@ -45,7 +45,7 @@ export function directReader({ columns }: Scan, skipLines: number, file: CsvFile
       name === undefined ? 'false' : `coalesce(f${probe}, '') = ${literal(name)}`,
     ],
     oddStarts: [
-      ...(file.skipsEmptyRows ? [`${emptyRow}${newline}`, emptyRow + delimiter] : []),
+      ...(file.skipsEmptyRows ? [...new Set([newline, '\n', delimiter])].map((next) => emptyRow + next) : []),
       ...(file.comment ? [file.comment] : []),
     ],
     distrusts: (block, quotes) => {
