@@ -46,7 +46,7 @@ table().update_spec().add_identity("gone").commit()`,
     );
     await replace();
 
-    // pyiceberg reads a NULL list of structs as an empty one, so only a row that has items is compared whole.
+    // pyiceberg reads and writes a NULL list of structs as an empty one, so only a row that has items is compared whole.
     const theirs = await ask(
       'result = sorted(table().scan().to_arrow().to_pylist(), key=lambda row: row["id"])',
       where,
@@ -56,7 +56,7 @@ table().update_spec().add_identity("gone").commit()`,
       { id: 2, gone: null },
       { id: 3, gone: 'new' },
     ]);
-    expect(await read(table, 'SELECT id FROM t WHERE items IS NULL AND named IS NULL')).toEqual(['2', '3']);
+    expect(await read(table, 'SELECT id FROM t WHERE items IS NULL AND named IS NULL')).toEqual(['3']);
   });
 });
 

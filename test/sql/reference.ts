@@ -28,7 +28,7 @@ export async function openReference(setup = '') {
         const path = join(folder, `${name}.${isFlat ? 'csv' : 'parquet'}`);
         await connection.run(`COPY ${name} TO '${path}'`);
         const types = Object.fromEntries(columns.map((column) => [column.name, column.type]));
-        tables[name] = isFlat ? { path, types, header: true, delimiter: ',' } : { path };
+        tables[name] = isFlat ? { path, types, header: true, delimiter: ',', keepEmptyRows: true } : { path };
       }
       return tables;
     },
