@@ -23,12 +23,11 @@ const OURS = ['append', 'upsert', 'where', 'partitions', 'compact', 'append', 'u
 const PRIMITIVES = COLUMNS.filter(({ isPrimitive }) => isPrimitive).length;
 const TIMESTAMP = COLUMNS.findIndex(({ name }) => name === 'a_timestamp');
 
-const store = createStore();
 const ask = usePyiceberg();
 
 async function namesIn(folder) {
   const names = [];
-  for await (const { path } of store.list(folder)) names.push(path.slice(folder.length));
+  for await (const { path } of createStore().list(folder)) names.push(path.slice(folder.length));
   return names;
 }
 
