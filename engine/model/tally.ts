@@ -6,7 +6,8 @@ export function startSql(tally: string): string {
 
 /** A condition that is true, and adds one to a tally each time that it is computed. Threads queue for it. */
 export function countSql(tally: string): string {
-  return `nextval('${tally}') > 0`;
+  // DuckDB keeps a query to one thread if it sees a sequence, so as to number rows in order. It does not see into a lambda.
+  return `invoke(lambda _: nextval('${tally}'), random()) > 0`;
 }
 
 export function totalSql(tally: string): string {
