@@ -43,6 +43,17 @@ def await_server():
             time.sleep(2)
 
 
+def analyze(table):
+    """For its first seconds the server may lose sight of itself again."""
+    while True:
+        try:
+            return rows_of(f"ANALYZE {table}")
+        except OSError as error:
+            if "No nodes" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(2)
+
+
 # conda-forge's launcher has no #! line.
 server = subprocess.Popen(["sh", shutil.which("trino-server"), "run", f"--etc-dir={home}/etc"], stdout=(home / "log").open("w"), stderr=subprocess.STDOUT)
 deadline = time.monotonic() + 600
@@ -50,7 +61,7 @@ try:
     await_server()
     for name, folder in order["tables"].items():
         rows_of(f"CREATE TABLE {name} ({order['columns'][name]}) WITH (external_location = 'file://{folder}', format = 'PARQUET')")
-        rows_of(f"ANALYZE {name}")
+        analyze(name)
     time_queries(rows_of)
 finally:
     server.terminate()
