@@ -73,6 +73,19 @@ describe('modes', () => {
   });
 });
 
+test.each([
+  ['n < 4', ['1', '2', '3']],
+  ['n <= 3', ['1', '2', '3']],
+  ['n > 3', ['4', '5', '6']],
+  ['n >= 4', ['4', '5', '6']],
+  ['n = 3', ['3']],
+])('passing over files by their bounds loses no row of %s', async (condition, expected) => {
+  const table = newTable();
+  await write(table, 'SELECT range AS n, (range - 1) // 2 AS pair FROM range(1, 7)', { partitionBy: ['pair'] });
+
+  expect(await read(table, `SELECT n FROM t WHERE ${condition}`)).toEqual(expected);
+});
+
 describe('an upsert', () => {
   const upsert = { mode: 'upsert', key: ['id'] };
 
