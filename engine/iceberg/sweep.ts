@@ -1,7 +1,7 @@
 import { basename } from 'node:path/posix';
 import pMap from 'p-map';
 import type { ObjectInfo } from '../model/object.ts';
-import { realPathOf } from '../store/local-files.ts';
+import { realLocationOf } from '../store/local-files.ts';
 import { isS3 } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 import { removeAbandonedFiles } from '../store/temporary-files.ts';
@@ -46,8 +46,7 @@ export async function sweep(
   store: Store,
 ): Promise<{ files: number; bytes: number }> {
   const { metadata, folder, file = '' } = table;
-  const real = (path: string): string => (isS3(path) ? path : realPathOf(path));
-  const named = new Set([...(await filesNamedBy(table, metadata.snapshots, store))].map(real));
+  const named = new Set([...(await filesNamedBy(table, metadata.snapshots, store))].map(realLocationOf));
   const logged = new Set(
     [file, ...metadata['metadata-log'].map((one) => one['metadata-file'])].map((p) => basename(p)),
   );
@@ -57,7 +56,7 @@ export async function sweep(
     return isOfTable && earlier['last-updated-ms'] < Math.min(strayBefore, metadata['last-updated-ms']);
   };
   const isDead = async ({ path, modified }: ObjectInfo): Promise<boolean> => {
-    if (named.has(real(path)) || !real(path).startsWith(`${real(folder)}/`)) return false;
+    if (named.has(realLocationOf(path)) || !realLocationOf(path).startsWith(`${realLocationOf(folder)}/`)) return false;
     if (expired.has(path)) return true;
     if (modified >= strayBefore) return false;
     const name = basename(path);

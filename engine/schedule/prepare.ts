@@ -6,8 +6,8 @@ import type { TableColumn } from '../model/table.ts';
 import { checkQueries, wantedRows } from '../plan/index.ts';
 import { beginOutput } from '../sinks/index.ts';
 import { getJson, putJson } from '../store/json.ts';
-import { realPathOf } from '../store/local-files.ts';
-import { isS3, joinPath } from '../store/paths.ts';
+import { realLocationOf } from '../store/local-files.ts';
+import { joinPath } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 import { columnsPath, dataPath } from '../store/work-area.ts';
 import { describeTable, readsOf } from '../tables/index.ts';
@@ -63,12 +63,11 @@ export function tableThatReads(job: Job, path: string): string | undefined {
 
 /** Finds the table that would read a path at or below `place`. An output has many, so links are followed only once. */
 function readerBelow(job: Job, place: string): (path: string) => string | undefined {
-  const resolved = (path: string): string => (isS3(path) ? path : realPathOf(path));
-  const [root, realRoot] = [joinPath(place), joinPath(resolved(place))];
+  const [root, realRoot] = [joinPath(place), joinPath(realLocationOf(place))];
   const tables = Object.entries(job.tables).map(([name, spec]) => ({
     name,
     reads: readsOf(spec),
-    readsReal: readsOf({ ...spec, path: spec.path.map(resolved) }),
+    readsReal: readsOf({ ...spec, path: spec.path.map(realLocationOf) }),
   }));
   return (path) => {
     const realPath = realRoot + path.slice(root.length);

@@ -1,11 +1,12 @@
 import { digest } from '../digest.ts';
 import { FanjoinError, known } from '../errors.ts';
-import { COMPRESSION_RATIO, isWhole, type Scan } from '../model/scan.ts';
+import { isWhole, type Scan } from '../model/scan.ts';
 import type { Stage } from '../model/stage.ts';
 import type { TableRead } from '../model/table.ts';
 import { SMALL_SHARE } from '../plan/index.ts';
 import { AWS, storageOf } from '../receipt/aws-model.ts';
 import { planScans } from '../tables/index.ts';
+import { weightOf } from '../tables/plan-scans.ts';
 import { formatBytes, formatCount, sum } from '../units.ts';
 import type { Head } from './head.ts';
 import { asksToFanOut } from './job-plan.ts';
@@ -50,7 +51,7 @@ function joinFiles(scans: readonly Scan[], size: number): Scan[] {
   let room = 0;
   for (const scan of scans) {
     const { extents } = scan;
-    const weight = sum(extents, ({ bytes, indivisible }) => (indivisible ? bytes * COMPRESSION_RATIO : bytes));
+    const weight = sum(extents, weightOf);
     const isJoinable = extents.length === 1 && extents.every(isWhole) && !scan.uncut;
     const last = isJoinable && weight <= room && !digest(extents[0]?.path).endsWith('00') && joined.pop();
     joined.push(last ? { ...last, extents: [...last.extents, ...extents] } : scan);

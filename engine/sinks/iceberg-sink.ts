@@ -1,7 +1,7 @@
 import { FanjoinError } from '../errors.ts';
 import { type CatalogName, describeAddress, type OutputSpec, type TableSpec } from '../model/job.ts';
-import { realPathOf } from '../store/local-files.ts';
-import { isS3, joinPath } from '../store/paths.ts';
+import { realLocationOf } from '../store/local-files.ts';
+import { joinPath } from '../store/paths.ts';
 import type { Base } from './iceberg/base.ts';
 import type { Sink } from './sink.ts';
 
@@ -43,7 +43,7 @@ export function catalogPath({ table }: CatalogName): string | undefined {
 export function isSameTable({ path, table }: TableSpec, output: OutputSpec, folder = output.path): boolean {
   if (!icebergSink.accepts(output)) return false;
   if (table !== undefined) return table.toLowerCase() === output.table?.toLowerCase();
-  const real = (some: string): string => joinPath(isS3(some) ? some : realPathOf(some));
+  const real = (some: string): string => joinPath(realLocationOf(some));
   return folder !== '' && path.some((one) => real(one.replace(/\/metadata\/[^/]+$/, '')) === real(folder));
 }
 

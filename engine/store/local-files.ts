@@ -2,6 +2,7 @@ import { type BigIntStats, closeSync, fstatSync, openSync, realpathSync, statSyn
 import { basename, dirname, join } from 'node:path';
 import { FanjoinError, messageOf } from '../errors.ts';
 import { fromNative, toNative } from './native-paths.ts';
+import { isS3 } from './paths.ts';
 
 const ABSENT = new Set(['ENOENT', 'ENOTDIR', 'EISDIR', 'ELOOP']);
 const ADVICE: Record<string, string> = {
@@ -53,6 +54,11 @@ export function realPathOf(path: string): string {
   return statOf(path)
     ? fromNative(realpathSync.native(toNative(path), 'buffer'))
     : join(realPathOf(dirname(path)), basename(path));
+}
+
+/** As `realPathOf`, for a path that may be in S3, which has no links. */
+export function realLocationOf(path: string): string {
+  return isS3(path) ? path : realPathOf(path);
 }
 
 export function versionOf(stats: BigIntStats): string {

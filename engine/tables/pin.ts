@@ -1,30 +1,23 @@
 import pMap from 'p-map';
 import { FanjoinError } from '../errors.ts';
 import type { ReadContext } from '../formats/format.ts';
-import type { Column } from '../model/column.ts';
 import type { TableSpec } from '../model/job.ts';
 import { EVERY_ROW } from '../model/wanted.ts';
 import { foldersAbove, joinPath } from '../store/paths.ts';
 import { withoutLinks } from './links.ts';
 import type { LazyRequest } from './listing/lister.ts';
 import { notLooseFiles } from './providers/logged-tables.ts';
-import { checkCount, listPath, wholeTable } from './providers/loose-files.ts';
+import { checkCount, listPath, type MarkedListing, wholeTable } from './providers/loose-files.ts';
 import type { DataFile, Snapshot } from './providers/provider.ts';
 import { TABLE_KINDS } from './providers/registry.ts';
 
-export interface Found {
+export interface Found extends Pick<MarkedListing, 'pathColumns' | 'narrowedBy' | 'isExample'> {
   readonly snapshot: Snapshot;
   readonly skipped: readonly { readonly path: string; readonly reason: string }[];
   /** As in "… is an Iceberg table", if a log says which files count. */
   readonly title?: string;
   /** A path that matched nothing at all. */
   readonly missing?: string;
-  /** The columns that the paths name, once for each path that does. */
-  readonly pathColumns?: readonly Column[];
-  /** The columns by whose conditions some files were not listed, each as the type that it was taken for. */
-  readonly narrowedBy?: readonly Column[];
-  /** No wanted file was there, so the snapshot has others, to show the table's columns. */
-  readonly isExample?: boolean;
 }
 
 /** The table as it is now. Its files are in the order of its paths. */

@@ -140,7 +140,7 @@ function firstShares(files: readonly Extent[], splitSize: number, prefix: 'split
   return shares;
 }
 
-function weightOf({ bytes, indivisible }: Extent): number {
+export function weightOf({ bytes, indivisible }: Extent): number {
   return indivisible ? bytes * COMPRESSION_RATIO : bytes;
 }
 
