@@ -5,7 +5,7 @@ import { stoppable } from '../engine/stopping.ts';
 import { type ExecutionInput, FINAL_ERROR, type Invocation } from '../functions/events.ts';
 import { type Environment, handle, StepError } from '../functions/handlers.ts';
 import { definition } from './definition.ts';
-import { invokeInWorker, warmWorker } from './worker-pool.ts';
+import { invokeInWorker, warmWorkers } from './worker-pool.ts';
 
 /** A local task is not held to Lambda's 15 minutes. */
 const DEFAULT_TIMEOUT_SECONDS = 24 * 60 * 60;
@@ -30,7 +30,7 @@ export async function executeLocally(
 ): Promise<void> {
   const { signal, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, invoke = (_, proceed) => proceed() } = options;
   signal?.throwIfAborted();
-  warmWorker();
+  warmWorkers();
   const ended = new AbortController();
   setMaxListeners(0, ended.signal);
   const running = new Set<Promise<unknown>>();

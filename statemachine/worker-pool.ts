@@ -58,9 +58,10 @@ export async function invokeInWorker(request: WorkerRequest, timeoutMs: number, 
   }
 }
 
-/** Has a worker start while the run is being planned, unless one is waiting already. */
-export function warmWorker(): void {
+/** Has workers get ready while the run is being planned: those that are waiting, or else a new one. */
+export function warmWorkers(): void {
   rest(takeWorker());
+  for (const { child } of idle) child.send('warm up', () => {});
 }
 
 /** Ends the waiting workers now, for a program that must leave no process behind. */

@@ -7,7 +7,9 @@ import type { WorkerReply, WorkerRequest } from './worker-pool.ts';
 
 warmUp();
 
-process.on('message', async ({ invocation, environment }: WorkerRequest) => {
+process.on('message', async (request: WorkerRequest | 'warm up') => {
+  if (typeof request === 'string') return warmUp();
+  const { invocation, environment } = request;
   const reply = await handle(invocation, environment).then(
     (result): WorkerReply => ({ result }),
     (error: unknown): WorkerReply => ({
@@ -15,7 +17,6 @@ process.on('message', async ({ invocation, environment }: WorkerRequest) => {
     }),
   );
   process.send?.(reply);
-  warmUp();
 });
 
 // An ordinary exit would wait for DuckDB to finish its query.

@@ -42,11 +42,12 @@ const FAULTY_OPTIMIZER = 'late_materialization';
 /** Its time grows as the square of a query's columns. */
 const NARROW_OPTIMIZER = { name: 'projection_placement', maxWidth: 1000 };
 
-/** Starting DuckDB takes longer than a small task, and a worker's tasks go back and forth among a few sets of files. */
+/** Starting DuckDB takes longer than a small task, and a program may go back and forth among a few jobs. */
 const KEPT_OPEN = 4;
 
 /** The latest is first. */
 let kept: Database[] = [];
+const lockings = new WeakMap<readonly string[], string>();
 let spare: Promise<DuckDBInstance> | undefined;
 
 /** Starts an instance before it is known what for. */
@@ -55,8 +56,10 @@ export function warmUp(): void {
 }
 
 export function leaseDatabase(limits: DatabaseLimits): Lease {
+  const { readable = [] } = limits;
   const tuning = tuningSql(limits);
-  const locking = lockingSql(limits);
+  const locking = lockings.get(readable) ?? lockingSql(readable);
+  lockings.set(readable, locking);
   let database = kept.find((one) => one.locking === locking && (one.tuning === tuning || one.leases === 0));
   if (!database) {
     database = { instance: configured(spare ?? create(), locking), tuning: '', locking, leases: 0 };
@@ -115,7 +118,7 @@ function tuningSql({ threads, memoryBytes, ordered = true, joinsAsWritten, width
 }
 
 /** By real paths, since a link may have been moved by the time that an instance is used again. */
-function lockingSql({ readable = [] }: DatabaseLimits): string {
+function lockingSql(readable: readonly string[]): string {
   return `
     SET allowed_directories = [${literal(scratchRoot())}];
     SET allowed_paths = ${literalList([...new Set(readable)].map(realPathOf).sort())};

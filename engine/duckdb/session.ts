@@ -1,7 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { DuckDBConnection, DuckDBResult, DuckDBValue, JS } from '@duckdb/node-api';
+import type {
+  DuckDBConnection,
+  DuckDBPreparedStatement,
+  DuckDBResult,
+  DuckDBResultReader,
+  DuckDBValue,
+  JS,
+} from '@duckdb/node-api';
 import type { Column } from '../model/column.ts';
 import { stopSignal } from '../stopping.ts';
 import { GB } from '../units.ts';
@@ -68,8 +75,18 @@ export async function openSession(limits: SessionLimits = SMALL_SESSION): Promis
     last = result.catch(() => {});
     return result;
   };
+  // The planner asks a few questions many times over, and preparing one takes longer than answering it.
+  const prepared = new Map<string, DuckDBPreparedStatement>();
+  const read = async (sql: string, values?: DuckDBValue[]): Promise<DuckDBResultReader> => {
+    ready();
+    if (!values) return connection.runAndReadAll(sql);
+    const statement = prepared.get(sql) ?? (await connection.prepare(sql));
+    prepared.set(sql, statement);
+    statement.bind(values);
+    return statement.runAndReadAll();
+  };
   const all = async <Row>(sql: string, values?: DuckDBValue[]): Promise<Row[]> =>
-    (await inTurn(() => ready().runAndReadAll(sql, values))).getRowObjectsJS() as Row[];
+    (await inTurn(() => read(sql, values))).getRowObjectsJS() as Row[];
   return {
     connection,
     threads,
@@ -88,6 +105,7 @@ export async function openSession(limits: SessionLimits = SMALL_SESSION): Promis
     },
     [Symbol.dispose]: () => {
       clearInterval(watchdog);
+      for (const statement of prepared.values()) statement.destroySync();
       connection.closeSync();
       rmSync(scratch, { recursive: true, force: true });
       lease[Symbol.dispose]();

@@ -54,8 +54,8 @@ function isTiny({ turns, settings, tables }: Head): boolean {
   return turns === 0 && !settings.fanOut && bytes <= TINY_BYTES && columns <= MOST_TINY_COLUMNS;
 }
 
-function isAloneAndQuick({ stage, spec }: MissingTask, { entries }: Head): boolean {
-  return entries[stage.id]?.shares === 1 && !entries[stage.id]?.hasRunOut && isQuick(stage, readsOfTask(spec));
+function isAloneAndQuick({ stage, spec }: MissingTask, { entries, tables }: Head): boolean {
+  return entries[stage.id]?.shares === 1 && !entries[stage.id]?.hasRunOut && isQuick(stage, readsOfTask(spec), tables);
 }
 
 async function runHere(

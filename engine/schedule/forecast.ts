@@ -122,7 +122,7 @@ class Rehearsal implements Visitor {
       remoteBytes: this.#remoteBytes(share) + this.#remoteBytes(whole),
     }));
     const [only] = tasks;
-    if (only && tasks.length === 1 && isQuick(planned, only)) {
+    if (only && tasks.length === 1 && isQuick(planned, only, this.#context.ledger.head.tables)) {
       this.#model.runInAdvance(only);
       this.#end(division, tasks);
     } else this.#running.set(planned.id, { division, tasks });

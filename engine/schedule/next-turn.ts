@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { FanjoinError } from '../errors.ts';
+import { inPlacePaths } from '../formats/in-place.ts';
 import { storageOf } from '../receipt/aws-model.ts';
 import { taskSeconds } from '../receipt/cost-model.ts';
 import type { Copy } from '../sinks/index.ts';
 import type { RunRef } from '../store/work-area.ts';
+import type { Table } from '../tables/index.ts';
 import { type Assignment, writeAssignments } from '../task/turn.ts';
 import { shareCopies } from './copying.ts';
 import { dispatch } from './dispatch.ts';
@@ -26,7 +28,13 @@ export async function turnOfTasks(ledger: Ledger, tasks: readonly MissingTask[])
   refuseOverBudget(head, 'has cost', costSoFar(head));
   const limitsOf = taskLimits(head, tasks, concurrencyOf(ledger));
   const haltsTurn = head.halts < MAX_HALTS;
-  const assignments = tasks.map((task) => ({ id: task.id, spec: task.spec, limits: limitsOf(task), haltsTurn }));
+  const readable = head.platform.kind === 'local' ? await readableFiles(ledger) : undefined;
+  const assignments = tasks.map((task) => ({
+    id: task.id,
+    spec: task.spec,
+    limits: { ...limitsOf(task), readable },
+    haltsTurn,
+  }));
   const items = tasks.map(({ stage, batch, id }) => ({ stage: stage.id, batch, task: id, kind: kindOf(stage) }));
   const storage = storageOf(head.run.work);
   const seconds = tasks.map(({ stage, spec }) => taskSeconds({ ...readsOfTask(spec), kind: kindOf(stage) }, storage));
@@ -61,6 +69,11 @@ async function layOut(ledger: Ledger, assignments: readonly Assignment[], taskSe
   if (laidOut.next === 'inline') head.inlineCalls += laidOut.calls;
   spendOnTurn(head.spent, laidOut);
   return { run, id, ...laidOut };
+}
+
+async function readableFiles(ledger: Ledger): Promise<string[]> {
+  const withFiles = async ({ name, settings }: Table) => ({ settings, files: (await ledger.snapshot(name)).files });
+  return inPlacePaths(await Promise.all(Object.values(ledger.head.tables).map(withFiles)));
 }
 
 function concurrencyOf({ head }: Ledger): number {

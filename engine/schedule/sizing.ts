@@ -1,7 +1,9 @@
+import { known } from '../errors.ts';
 import { bytesOf, type Piece, rowsOf } from '../model/piece.ts';
 import { runsCode, type Stage } from '../model/stage.ts';
+import type { TableSummary } from '../model/table.ts';
 import { AWS, type Storage } from '../receipt/aws-model.ts';
-import { GB, KB, MB } from '../units.ts';
+import { GB, KB, MB, sum } from '../units.ts';
 import type { Reads } from './share.ts';
 
 /** The most tasks in one stage: 200 TB at the default split size. */
@@ -29,13 +31,14 @@ export const HEAVY_REDUCER = 256 * MB;
 /** Past this, a mapper's share is a burden on its disk and a long loss if it fails. */
 const HUGEST_SPLIT = GB;
 const SMALLEST_USEFUL_SPLIT = 8 * MB;
-const SMALLEST_SHARE = 512 * KB;
+/** The smallest shares, of a job that is told to fan out and of a shuffle. */
+const SMALLEST = { split: 512 * KB, reducer: 2 * MB };
 const STEP = 4;
 const QUICK = { bytes: 8 * MB, rows: 1_000_000, ranges: 256 };
 
 /** Input bytes per mapper, for a table of this size. Splits too small to repay a task are made only when `asked` to fan out. */
 export function defaultSplitSize(tableBytes: number, asked: boolean): number {
-  return Math.max(asked ? 0 : SMALLEST_USEFUL_SPLIT, steppedShare(tableBytes, LARGEST_SPLIT));
+  return Math.max(asked ? 0 : SMALLEST_USEFUL_SPLIT, steppedShare(tableBytes, LARGEST_SPLIT, SMALLEST.split));
 }
 
 /** The split size that keeps a table to so many mappers, or 0 if the usual one does. */
@@ -55,13 +58,24 @@ export function weightForRequests(shuffleWeight: number, writers: number, { read
 /** Weight per reducer, for a shuffle of this weight. */
 export function reducerWeight(shuffleWeight: number): number {
   const inOneWave = 2 ** Math.ceil(Math.log2(shuffleWeight / AWS.concurrency));
-  return inOneWave > REDUCER.usual ? Math.min(inOneWave, REDUCER.most) : steppedShare(shuffleWeight, REDUCER.usual);
+  return inOneWave > REDUCER.usual
+    ? Math.min(inOneWave, REDUCER.most)
+    : steppedShare(shuffleWeight, REDUCER.usual, SMALLEST.reducer);
 }
 
-/** Whether a stage of one task would be done before a turn had started. The job's own code is never run so. */
-export function isQuick({ work, inputs }: Stage, { bytes, ranges, rows }: Reads): boolean {
-  const readsOnlyStages = inputs.length > 0 && inputs.every(({ from }) => 'stage' in from);
-  return !runsCode(work) && readsOnlyStages && bytes <= QUICK.bytes && rows <= QUICK.rows && ranges <= QUICK.ranges;
+/**
+ * Whether a stage of one task would be done before a turn had started. The job's own code is never run so, and nor is
+ * a table whose rows cannot be told in advance.
+ */
+export function isQuick(
+  { work, inputs }: Stage,
+  reads: Reads,
+  tables: Readonly<Record<string, TableSummary>>,
+): boolean {
+  const read = inputs.flatMap(({ from }) => ('table' in from ? known(tables[from.table]) : []));
+  const rows = reads.rows + sum(read, (table) => (table.hasStatistics ? table.estimatedRows : Infinity));
+  const isLittle = reads.bytes <= QUICK.bytes && rows <= QUICK.rows && reads.ranges <= QUICK.ranges;
+  return !runsCode(work) && inputs.length > 0 && isLittle;
 }
 
 /** Roughly the work in some pieces. Rows count too, since repetitive ones compress to nothing. */
@@ -70,8 +84,8 @@ export function weightOf(pieces: readonly Piece[]): number {
 }
 
 /** The largest share that keeps four tasks busy. It moves in large steps, so that a new file seldom changes it. */
-function steppedShare(total: number, largest: number): number {
+function steppedShare(total: number, largest: number, smallest: number): number {
   let share = largest;
-  while (share > SMALLEST_SHARE && total < STEP * share) share /= STEP;
+  while (share > smallest && total < STEP * share) share /= STEP;
   return share;
 }

@@ -22,6 +22,8 @@ import { type Body, MissingObject, type Segment, type Store, type WriteOptions }
 import { lockBeside, temporaryBeside } from './temporary-files.ts';
 
 const MOST_CREATE_ATTEMPTS = 5;
+/** Of a new file, before the umask. */
+const OPEN_MODE = 0o666;
 
 const transfer = Buffer.allocUnsafeSlow(512 * KB);
 
@@ -38,9 +40,7 @@ export async function writeAtomically(
   const target = previous ? realpathSync.native(path) : path;
   const mode = previous && Number(previous.mode) & 0o777;
   using temporary = temporaryBeside(target);
-  const inMemory = typeof body === 'string' || body instanceof Uint8Array;
-  create(temporary.path, inMemory ? body : '', mode === undefined ? 0o666 : 0o600);
-  if (!inMemory) await fill(temporary.path, body.concat, sources, mode === undefined);
+  await inFolder(temporary.path, () => fill(temporary.path, body, mode === undefined ? OPEN_MODE : 0o600, sources));
   if (options.stamp !== undefined) utimesSync(temporary.path, new Date(), secondsOfStamp(options.stamp));
   if (options.durable) await flush(temporary.path);
   if (mode !== undefined) chmodSync(temporary.path, mode);
@@ -51,12 +51,11 @@ export async function writeAtomically(
 }
 
 /** Makes the folder only when it is missing, and again if another process removes it for being empty. */
-function create(path: string, content: string | Uint8Array, mode: number): void {
+async function inFolder(path: string, create: () => Promise<void>): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     try {
       if (attempt > 1) mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(path, content, { mode });
-      return;
+      return await create();
     } catch (error) {
       if (codeOf(error) !== 'ENOENT' || attempt === MOST_CREATE_ATTEMPTS) throw error;
     }
@@ -64,16 +63,18 @@ function create(path: string, content: string | Uint8Array, mode: number): void 
 }
 
 /** The kernel copies a lone local file, unless the permissions that come with it could be too wide. */
-async function fill(path: string, segments: readonly Segment[], sources: Store, mayCopy: boolean): Promise<void> {
-  const [first] = segments;
-  if (segments.length === 1 && typeof first === 'string' && !isS3(first) && mayCopy) {
-    return copyFile(first, path, constants.COPYFILE_FICLONE).catch((error) => {
+async function fill(path: string, body: Body, mode: number, sources: Store): Promise<void> {
+  if (typeof body === 'string' || body instanceof Uint8Array) return writeFileSync(path, body, { mode });
+  const [first, second] = body.concat;
+  if (second === undefined && typeof first === 'string' && !isS3(first) && mode === OPEN_MODE) {
+    // Without EXCL it is truncated first, and ext4 then writes it to the disk at once.
+    return copyFile(first, path, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL).catch((error) => {
       throw statOf(first)?.isFile() ? error : new MissingObject(first);
     });
   }
-  const descriptor = openSync(path, 'a');
+  const descriptor = openSync(path, 'wx', mode);
   try {
-    for (const segment of segments) {
+    for (const segment of body.concat) {
       if (typeof segment !== 'string') writeFileSync(descriptor, segment);
       else if (isS3(segment)) for await (const chunk of sources.read(segment)) writeFileSync(descriptor, chunk);
       else await appendLocal(descriptor, segment);

@@ -2,7 +2,6 @@ import { randomBytes } from 'node:crypto';
 import { openSession, type SessionLimits } from '../duckdb/session.ts';
 import { createView } from '../duckdb/sql-text.ts';
 import type { ReadContext } from '../formats/format.ts';
-import { inPlacePaths } from '../formats/in-place.ts';
 import { withScans } from '../formats/views.ts';
 import type { Ending, Outcome, TaskResult } from '../model/outcome.ts';
 import { rowsOf } from '../model/piece.ts';
@@ -18,7 +17,7 @@ import { type StagedOutput, stageOutput, upload } from './output.ts';
 import { prepareQuery } from './query.ts';
 import { readTallies, startTallies } from './tallies.ts';
 
-export type TaskLimits = Pick<SessionLimits, 'threads' | 'memoryBytes' | 'deadline'>;
+export type TaskLimits = Pick<SessionLimits, 'threads' | 'memoryBytes' | 'deadline' | 'readable'>;
 
 /** What DuckDB keeps of its memory when the job's own code needs a heap beside it. */
 const SHARE_BESIDE_CODE = 0.7;
@@ -46,7 +45,6 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
     ordered: limits.threads === 1 || spec.work.ordered === true,
     joinsAsWritten: spec.work.kind === 'sql' && spec.work.joinsAsWritten,
     width: sum(scans, ({ scan }) => scan.view.length) + sum(shuffleInputs(spec), ({ columns }) => columns.length),
-    readable: inPlacePaths(scans.map(({ scan }) => scan)),
   };
   using session = await openSession(database);
   const context = { store, session, work };

@@ -13,13 +13,7 @@ export function taskId(spec: TaskSpec): string {
 
 /** The spec with `{ $shared: digest }` in place of each shared part, which is added to `parts`. */
 export function withoutSharedParts(spec: TaskSpec, parts: SharedParts): object {
-  const share = (value: unknown): unknown => {
-    if (typeof value !== 'object' || value === null) return value;
-    const name = digests.get(value) ?? digest(value);
-    digests.set(value, name);
-    parts[name] = value;
-    return { $shared: name };
-  };
+  const share = (value: unknown): unknown => asShared(value, parts);
   const inputOf = (input: TaskInput): unknown => {
     if (!input.own) return share(input);
     if ('pieces' in input) return { ...input, columns: share(input.columns) };
@@ -27,6 +21,14 @@ export function withoutSharedParts(spec: TaskSpec, parts: SharedParts): object {
     return { ...input, scan: Object.fromEntries(entries) };
   };
   return { ...spec, inputs: spec.inputs.map(inputOf), work: share(spec.work), columns: share(spec.columns) };
+}
+
+export function asShared(value: unknown, parts: SharedParts): unknown {
+  if (typeof value !== 'object' || value === null) return value;
+  const name = digests.get(value) ?? digest(value);
+  digests.set(value, name);
+  parts[name] = value;
+  return { $shared: name };
 }
 
 /** Parses JSON that holds such specs, and puts their parts back. */

@@ -5,7 +5,7 @@ import { getJson, putJson } from '../store/json.ts';
 import { MissingObject, type Store } from '../store/store.ts';
 import { type RunRef, runPath } from '../store/work-area.ts';
 import type { TaskLimits } from './execute.ts';
-import { type SharedParts, withoutSharedParts, withSharedParts } from './shared-parts.ts';
+import { asShared, type SharedParts, withoutSharedParts, withSharedParts } from './shared-parts.ts';
 
 /** One task of a turn. */
 export interface TaskRef {
@@ -54,9 +54,12 @@ export async function writeAssignments(
   store: Store,
 ): Promise<void> {
   const parts: SharedParts = {};
-  const bodies = assignments.map((one) =>
-    Buffer.from(JSON.stringify('spec' in one ? { ...one, spec: withoutSharedParts(one.spec, parts) } : one)),
-  );
+  const stored = ({ spec, limits, ...rest }: TaskAssignment): object => ({
+    ...rest,
+    spec: withoutSharedParts(spec, parts),
+    limits: { ...limits, readable: asShared(limits.readable, parts) },
+  });
+  const bodies = assignments.map((one) => Buffer.from(JSON.stringify('spec' in one ? stored(one) : one)));
   const offsets = Buffer.alloc((bodies.length + 1) * OFFSET_BYTES);
   let offset = offsets.length;
   for (let item = 0; item <= bodies.length; item++) {

@@ -1,5 +1,6 @@
 import { ordinalSql } from '../../duckdb/sql-text.ts';
 import type { ColumnStatistics } from '../format.ts';
+import type { Footer } from './footers.ts';
 import type { ParquetFile } from './parquet-file.ts';
 
 type Row = { readonly name: string } & {
@@ -8,8 +9,16 @@ type Row = { readonly name: string } & {
 
 const SECONDS_PER_DAY = 86_400;
 
+const known = new WeakMap<Footer, ReadonlyMap<string, ColumnStatistics>>();
+
 /** What a footer says of each column's values, by key. */
-export async function statisticsOf(file: ParquetFile): Promise<Map<string, ColumnStatistics>> {
+export async function statisticsOf(file: ParquetFile): Promise<ReadonlyMap<string, ColumnStatistics>> {
+  const statistics = known.get(file.footer) ?? (await readStatistics(file));
+  known.set(file.footer, statistics);
+  return statistics;
+}
+
+async function readStatistics(file: ParquetFile): Promise<Map<string, ColumnStatistics>> {
   const [least, greatest] = ['min', 'max'].map((end) => ordinalSql(`stats_${end}_value`));
   const rows = await file.query<Row>(
     (path) => `SELECT name, min(low) AS least, max(high) AS greatest, max(high - low) AS "groupSpan",

@@ -3,13 +3,14 @@ import { type Definition, type Expression, type Field, fieldsOf, unique } from '
 import { orderJoins } from './join-order.ts';
 import { pushDown } from './pushdown.ts';
 import { type Common, fieldsIn, nodesBelow, type Rel } from './relation.ts';
+import { narrowShared } from './shared-filters.ts';
 
 /** A shared relation's pruned copy, and the fields that its uses want. */
 type Copies = ReadonlyMap<Common, { readonly copy: Common; readonly wanted: Field[] }>;
 
 /** Drops rows as early as possible, orders the joins, and drops columns as soon as nothing needs them. */
 export function optimize(rel: Rel, wanted: readonly Field[]): Rel {
-  return rewritten(rewritten(rel, wanted, pushDown), wanted, orderJoins);
+  return rewritten(narrowShared(rewritten(rel, wanted, pushDown)), wanted, orderJoins);
 }
 
 /** Applies a pass to a relation and to those that it shares, and prunes the result. */

@@ -40,7 +40,7 @@ export function withKeyBounds(rows: Fragment, bounds: readonly KeyBound[], sourc
       reasons.push(
         `The parts of ${table.source.name} that have no wanted ${column.name} are skipped, since it is stored by that.`,
       );
-      const values = stages.sizeOf(source)?.values?.[key.id];
+      const values = stages.valuesOf(source, key);
       return values ? predicatesOn(column, values) : [];
     });
     return { ...input, from: { ...input.from, predicates: [...input.from.predicates, ...found] } };

@@ -1,7 +1,7 @@
 import { digest } from '../../digest.ts';
 import { known } from '../../errors.ts';
 import type { Column } from '../../model/column.ts';
-import { BUCKET, bucketOfKeys, type Spread, type Stage, type StageSize } from '../../model/stage.ts';
+import { BUCKET, bucketOfKeys, type KeyValues, type Spread, type Stage, type StageSize } from '../../model/stage.ts';
 import { sum } from '../../units.ts';
 import { bytesOf, cautiously, type Estimate, estimate } from '../algebra/estimate.ts';
 import { asField, columnsOf, type Expression, type Field, sql, textOf, unique } from '../algebra/expression.ts';
@@ -22,6 +22,7 @@ import {
   statementOf,
 } from './fragment.ts';
 import type { KeyFilter } from './key-filter.ts';
+import { mayRenumber, renumbered } from './renumber.ts';
 import { RunningEstimates } from './running-estimates.ts';
 
 /** A bucket is hot when it has this many rows, and this many times its share. */
@@ -68,16 +69,20 @@ export class Stages {
   /** The most bytes that a join would shuffle if its smaller side were not to turn out small. */
   bytesAtRisk = 0;
   readonly #sizes: Query['sizes'];
-  readonly #measurements = new Map<string, Measurement>();
+  readonly #measurements = new Map<Output, Measurement>();
+  readonly #uses = new Map<Output, number>();
+  readonly #mayRenumber: boolean;
   /** The stages whose size has been asked for in vain, in the order of asking. */
   readonly #awaited: string[] = [];
   #after: readonly string[] = [];
 
   /** With `oneTask`, tables are read whole, so rows never have to move. */
   constructor(
-    { settings, sizes }: Query,
+    query: Query,
     readonly oneTask: boolean,
   ) {
+    const { settings, sizes } = query;
+    this.#mayRenumber = mayRenumber(query);
     this.settings = settings;
     this.limits = limitsOf(settings);
     this.adapts = !oneTask && settings.strategy === 'auto' && settings.partitions === undefined;
@@ -111,33 +116,52 @@ export class Stages {
     const { fields } = fragment;
     const odd = fields.find(({ type }) => CANNOT_BE_SHUFFLED.test(type));
     if (odd) throw new Unsupported(`the type of ${odd.name}, ${odd.type}, which cannot pass between tasks`);
-    if (!routing) return this.finish(fragment, columnsOf(fields), rows);
+    // By position, so that a stage is the same for every part of the query that wants its rows.
+    const columns = columnsOf(fields).map(({ type }, position) => ({ name: columnAt(position), type }));
+    if (!routing) return this.finish(fragment, columns, rows);
     const routed = sql`SELECT ${selectList(fields)}, CAST(${routing.expression} AS INTEGER) AS ${BUCKET} FROM ${from(fragment)}`;
-    return this.finish(over([fragment], routed, fields), columnsOf(fields), rows, routing);
+    return this.finish(over([fragment], routed, fields), columns, rows, routing);
   }
 
   finish(fragment: Fragment, columns: readonly Column[], rows: Estimate, routing?: Routing): Output {
-    const { reasons, choices, fields, ordered, volatile, mayMultiply } = fragment;
-    const inputs = fragment.inputs.map(({ name, from, spread }) => ({ name, from, spread }));
-    const joinsAsWritten = inputs.length > 2 && !mayMultiply && fragment.inputs.some((input) => input.isUncounted);
-    const work = { kind: 'sql', sql: statementOf(fragment), ordered, volatile, joinsAsWritten } as const;
+    const { reasons, fields, ordered, volatile, mayMultiply } = fragment;
+    const written = { sql: statementOf(fragment), inputs: fragment.inputs };
+    const { sql, inputs: read } = this.#mayRenumber && !volatile ? renumbered(written) : written;
+    const inputs = read.map(({ name, from, spread }) => ({ name, from, spread }));
+    const joinsAsWritten = inputs.length > 2 && !mayMultiply && read.some((input) => input.isUncounted);
+    const work = { kind: 'sql', sql, ordered, volatile, joinsAsWritten } as const;
     const buckets = routing?.buckets;
     const id = digest([inputs, work, columns, buckets]);
-    const after = this.outputs.get(id)?.stage.after ?? this.#after;
+    const twin = this.outputs.get(id)?.stage;
+    const choices = unique([...(twin?.choices ?? []), ...fragment.choices]);
     const likely = { rows: Math.ceil(rows.likely), bytes: bytesOf(rows.likely, fields) };
-    const sizes = { estimatedBytes: bytesOf(rows.most, fields), likely };
-    const stage = { id, title: titleOf(fragment), reasons, choices, inputs, work, columns, buckets, after, ...sizes };
-    const output = { stage, inputs: fragment.inputs, fields, bucketing: routing };
+    const own = {
+      title: titleOf(fragment),
+      reasons,
+      after: this.#after,
+      estimatedBytes: bytesOf(rows.most, fields),
+      likely,
+    };
+    const stage = { id, inputs, work, columns, buckets, ...own, ...twin, choices };
+    const output = { stage, inputs: read, fields, bucketing: routing };
     this.outputs.set(id, output);
     return output;
   }
 
-  read({ stage, fields, bucketing }: Output, spread: Spread): Fragment {
-    const name = `${spread}#${stage.id.slice(0, 12)}`;
-    const { rows = Infinity, bytes = stage.estimatedBytes } = this.#measurements.get(stage.id) ?? {};
-    const input = { name, from: { stage: stage.id }, spread, columns: stage.columns, bytes, rows };
+  read(output: Output, spread: Spread): Fragment {
+    const { stage, fields, bucketing } = output;
+    // Two uses of one stage may be shared out differently, as the sides of a join are when a bucket is divided.
+    if (!this.#uses.has(output)) this.#uses.set(output, this.#uses.size);
+    const use = spread === 'whole' ? `all of ${stage.id.slice(0, 12)}` : `${spread} rows#${this.#uses.get(output)}`;
+    const { rows = Infinity, bytes = stage.estimatedBytes } = this.#measurements.get(output) ?? {};
+    const input = { name: use, from: { stage: stage.id }, spread, columns: stage.columns, bytes, rows };
     const choices = spread === 'partition' || spread === 'divisible' ? bucketing?.choices : [];
-    return reading(input, fields, ({ id }) => id, { choices });
+    return reading(input, fields, (field) => columnAt(fields.indexOf(field)), { choices });
+  }
+
+  /** The values of a field in a stage that `askForValues` was called for, if they are known. */
+  valuesOf(output: Output, field: Field): KeyValues | undefined {
+    return this.sizeOf(output)?.values?.[columnAt(output.fields.indexOf(field))];
   }
 
   /** By `spread`, unless it turns out tiny: then one task reads it, and does all that follows without another stage. */
@@ -167,8 +191,10 @@ export class Stages {
 
   /** Has a stage's size come with the values of these fields. */
   askForValues(output: Output, fields: readonly Field[]): void {
-    const keyColumns = unique(fields.map(({ id }) => id));
-    if (keyColumns.length > 0) this.outputs.set(output.stage.id, { ...output, stage: { ...output.stage, keyColumns } });
+    const { stage } = known(this.outputs.get(output.stage.id));
+    const asked = fields.map((field) => columnAt(output.fields.indexOf(field)));
+    const keyColumns = unique([...(stage.keyColumns ?? []), ...asked]);
+    if (keyColumns.length > 0) this.outputs.set(stage.id, { ...output, stage: { ...stage, keyColumns } });
   }
 
   /** Notes that one side of a join has been stored in the hope of broadcasting it. */
@@ -180,9 +206,11 @@ export class Stages {
 
   /** The rows that agree on `keys` in the same task. */
   shuffle(fragment: Fragment, rows: Estimate, keys: readonly Expression[]): Fragment {
-    const isTiny = this.adapts && bytesOf(rows.most, fragment.fields) <= this.limits.tinyBytes;
-    if (!isSpread(fragment) || keys.length === 0 || isTiny) return this.gather(fragment, rows);
-    return this.readBuckets(this.bucket(fragment, rows, keys), keys);
+    const isTiny = (count: number): boolean => this.adapts && bytesOf(count, fragment.fields) <= this.limits.tinyBytes;
+    if (!isSpread(fragment) || keys.length === 0 || isTiny(rows.most)) return this.gather(fragment, rows);
+    // Each bucket costs every task a file, so rows that are likely to be few get buckets only if they turn out many.
+    const given = isTiny(cautiously(rows)) ? this.readStored(this.add(fragment, rows)) : fragment;
+    return isSpread(given) ? this.readBuckets(this.bucket(given, rows, keys), keys) : given;
   }
 
   /** A stage that `bucket` has made with these keys. */
@@ -213,7 +241,7 @@ export class Stages {
     const size = this.sizeOf(output);
     const { rows = 0, bytes = 0 } = size ?? output.stage.likely ?? {};
     const measurement = { rows, bytes: Math.max(bytes, bytesOf(rows, output.fields)), isReal: size !== undefined };
-    this.#measurements.set(output.stage.id, measurement);
+    this.#measurements.set(output, measurement);
     return measurement;
   }
 
@@ -230,6 +258,10 @@ export class Stages {
 export function hashBucket(keys: readonly Expression[], buckets: number): Expression {
   const texts = keys.map((key) => textOf(key));
   return { parts: [bucketOfKeys(texts, buckets)], volatile: keys.some(({ volatile }) => volatile) };
+}
+
+function columnAt(position: number): string {
+  return `c${position}`;
 }
 
 function titleOf({ steps, inputs }: Fragment): string {

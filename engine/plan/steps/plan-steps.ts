@@ -78,7 +78,8 @@ class StepPlanner {
       const advice = 'Give each a name of its own, and list the values of any PIVOT with IN.';
       throw new FanjoinError('job', `Another step reads ${name}, so its columns must be known in advance. ${advice}`);
     }
-    for (const stage of stages)
+    // A stage that an earlier step has too must not wait for that step.
+    for (const stage of stages.filter(({ id }) => !this.#stages.has(id)))
       this.#stages.set(stage.id, name ? { ...stage, title: `${name}: ${stage.title}` } : stage);
     this.#awaits.push(...awaits);
     return known(stages.at(-1));
