@@ -6,6 +6,7 @@ import { formatSeconds, printable } from './terminal.ts';
 
 const SPREADS: Record<StageInput['spread'], string> = {
   split: 'by split',
+  range: 'by range of its key',
   partition: 'by partition',
   divisible: 'by partition, hot ones divided',
   whole: 'whole',

@@ -23,6 +23,18 @@ export interface Format {
   load(scan: Scan, context: ReadContext, carefully: boolean): Promise<Loaded>;
   /** Where a view's row, counted from 0, is in its file. It reads the scan again, so it is only for messages. */
   placeOfRow(scan: Scan, row: number, context: ReadContext): Promise<string>;
+  /** The blocks that may hold a wanted row, with the bounds of the column of this name. It reads only metadata. */
+  blocks?(scan: Scan, key: string | undefined, context: ReadContext): Promise<Block[]>;
+}
+
+/** Rows that are stored together. They belong to the extent that `start` is in. */
+export interface Block {
+  /** The position of its file among the scan's extents. */
+  readonly file: number;
+  readonly start: number;
+  readonly bytes: number;
+  /** Absent if the file does not record it. */
+  readonly key?: { readonly bounds?: readonly [least: string, greatest: string]; readonly hasNulls: boolean };
 }
 
 export interface Sample {
@@ -58,6 +70,10 @@ export interface Loaded {
 }
 
 export interface ColumnStatistics {
+  /** Its share of the file's bytes. */
+  readonly storedShare?: number;
+  /** Of text, how some row groups' least and greatest values start. */
+  readonly textBounds?: readonly (readonly [string, string])[];
   /** The most distinct values in one row group, if they repeat there. */
   readonly groupDistinct?: number;
   readonly range?: {

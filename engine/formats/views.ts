@@ -89,7 +89,8 @@ class View {
       this.#gate = gate;
       await session.rowCounts.watch(gate);
     }
-    await session.run(createView(this.#name, viewSql(this.#scan, loaded, gate)));
+    const rows = viewSql(this.#scan, loaded, gate);
+    await session.run(createView(this.#name, this.#scan.where ? `FROM (${rows}) WHERE ${this.#scan.where}` : rows));
   }
 
   /**

@@ -31,6 +31,8 @@ export interface Scan {
   readonly view: readonly string[];
   /** Comparisons that every wanted row meets, by index in `columns`. */
   readonly bounds?: readonly (NonNullable<Predicate['comparison']> & { readonly column: number })[];
+  /** A condition on the view's columns. The rows that fail it are another task's. */
+  readonly where?: string;
   /** The query may have meant every column, so one that the sample lacked has to be noticed. */
   readonly wantsAll?: boolean;
   /** It has large files that were left whole only so as to be read in place. */

@@ -49,10 +49,13 @@ export interface Stage {
   readonly choices?: readonly Choice[];
 }
 
-/** Revoked, a broadcast join is shuffled, and a shuffle gets more buckets. The id is the same in every plan of a run. */
+/**
+ * Revoked, a broadcast join is shuffled, a table's order is not relied on, and a shuffle gets more buckets. The id is the
+ * same in every plan of a run.
+ */
 export interface Choice {
   readonly id: string;
-  readonly kind: 'broadcast' | 'buckets';
+  readonly kind: 'broadcast' | 'order' | 'buckets';
 }
 
 export const BUCKET = '__bucket';
@@ -83,7 +86,7 @@ export interface SqlWork {
   readonly watched?: readonly string[];
   /** Row order matters: inputs are read in order, and rows are written in the order that the query gives. */
   readonly ordered?: boolean;
-  /** No join multiplies rows in the planner's order. DuckDB, which cannot count a text's keys, may find one that does. */
+  /** No join multiplies rows in the planner's order. DuckDB, which knows less of the inputs, may find one that does. */
   readonly joinsAsWritten?: boolean;
   /** It uses the clock or chance, so no other run may reuse its tasks. */
   readonly volatile?: boolean;
@@ -93,19 +96,30 @@ export interface StageInput {
   readonly name: string;
   readonly from: TableRead | { readonly stage: string };
   readonly spread: Spread;
+  /** Set if it is spread by `range`. */
+  readonly key?: RangeKey;
+}
+
+export interface RangeKey {
+  /** The table's column. Its values compare with those of the stage's other keys. */
+  readonly column: string;
+  /** As the spread of that name: some files may get tasks of their own, each with the other inputs' whole range. */
+  readonly divisible: boolean;
 }
 
 /**
- * Which of an input's rows one task gets. A stage has `split` inputs or `partition` ones, not both; with neither it is
+ * Which of an input's rows one task gets. A stage's inputs are spread in one of the first three ways, or it is
  * one task. A stage always has a task, even when its inputs are empty. Tasks are in the order of their splits or buckets.
  *
  * - `split`: any share. Of several such inputs a task gets a share of one, and the others are empty.
+ * - `range`: of a table that is sorted by a key, every row in one range of it, or every row where it is NULL. It is the
+ *   same range for each such input.
  * - `partition`: every row of some neighbouring buckets, the same buckets for each such input.
  * - `divisible`: as `partition`, but a hot bucket may be shared out among tasks, each with the other inputs' whole
  *   bucket. One input is divided at a time.
  * - `whole`: every row.
  */
-export type Spread = 'split' | 'partition' | 'divisible' | 'whole';
+export type Spread = 'split' | 'range' | 'partition' | 'divisible' | 'whole';
 
 export function isOneTask(stage: Stage): boolean {
   return stage.inputs.every(({ spread }) => spread === 'whole');

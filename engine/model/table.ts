@@ -25,6 +25,8 @@ export interface Estimates {
   readonly range?: readonly [number, number];
   /** Each file or row group has only a narrow range of its values. */
   readonly clustered?: boolean;
+  /** Its share of the files' bytes, if it can be read without the other columns. */
+  readonly storedShare?: number;
 }
 
 export interface TableColumn extends Column, Estimates, Inference {
@@ -66,6 +68,8 @@ export interface TableRead {
   readonly writtenKeys?: readonly { readonly name: string; readonly isAlsoNumber: boolean }[];
   /** Only the first split is read, or the splits that hold about this many bytes from the start, in the order of the files. */
   readonly prefix?: 'split' | number;
+  /** Splits are this many times their size, of which the stage reads no more than one. */
+  readonly widening?: number;
   /** Large local files are left whole, for several threads to read in place. A task declines any that needs normalizing. */
   readonly uncut?: boolean;
 }

@@ -42,6 +42,8 @@ function wantsOnlyFirstRows(rel: Rel): boolean {
 }
 
 function leavesLittle({ outputs, broadcasts, bytesAtRisk }: Built, inputBytes: number): boolean {
+  // Ranges follow the files' keys and not the files, so less of them can be reused.
+  if (outputs.some(({ inputs }) => inputs.some(({ spread }) => spread === 'range'))) return false;
   const left = outputs.flatMap(({ stage }) => (broadcasts.has(stage.id) ? [] : stage.estimatedBytes));
   return Math.max(bytesAtRisk, ...left) <= inputBytes * SMALL_SHARE;
 }

@@ -1,3 +1,4 @@
+import { MOST_KEY_ROWS } from '../model/stage.ts';
 import { MB } from '../units.ts';
 import type { PlanSettings } from './query.ts';
 
@@ -12,6 +13,8 @@ export interface Limits {
   /** A join that gives more is shared out, however tiny its sides. */
   readonly oneTaskRows: number;
   readonly rowsPerMapper: number;
+  /** A join's side with no more rows than this may skip the other's files by its keys. */
+  readonly fewKeyRows: number;
 }
 
 const MAX_BROADCAST_BYTES = 128 * MB;
@@ -25,5 +28,6 @@ export function limitsOf({ taskBytes, shrink = 1 }: PlanSettings): Limits {
     dimensionBytes: (32 * MB) / shrink,
     oneTaskRows: 20_000_000 / shrink,
     rowsPerMapper: 2_000_000 / shrink,
+    fewKeyRows: MOST_KEY_ROWS / shrink,
   };
 }

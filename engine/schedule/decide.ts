@@ -77,10 +77,10 @@ function repairOf(stage: Stage, tasks: readonly Task[], log: StageLog, { setting
   if (!isDeclined && !isTooLarge) return undefined;
   if (isOneTask(stage) && !settings.fanOut) return { kind: 'fan out' };
   if (isDeclined) return { kind: 'cut files' };
-  // Finer buckets would redo the stages before this one, so a broadcast goes first.
+  // Finer buckets would redo the stages before this one, so the other choices go first.
   const { choices = [] } = stage;
-  const broadcasts = choices.filter(({ kind }) => kind === 'broadcast');
-  const revoked = broadcasts.length > 0 ? broadcasts : choices;
+  const own = choices.filter(({ kind }) => kind !== 'buckets');
+  const revoked = own.length > 0 ? own : choices;
   return revoked.length > 0 ? { kind: 'revoke', choices: revoked.map(({ id }) => id) } : undefined;
 }
 

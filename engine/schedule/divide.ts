@@ -3,11 +3,13 @@ import type { Piece } from '../model/piece.ts';
 import type { Stage, StageInput } from '../model/stage.ts';
 import { storageOf } from '../receipt/aws-model.ts';
 import { sum } from '../units.ts';
+import { revoke } from './head.ts';
 import type { RunContext } from './ledger.ts';
 import { type PartitionedInput, partitionShares } from './partitions.ts';
 import { bucketsPerFileFor, gatheringStage, isMerging, mergingStage, regroupingShares } from './regrouping.ts';
 import { INDIVISIBLE, pieceShares, type Share, scanShare } from './share.ts';
 import { HEAVY_REDUCER, reducerWeight, weightForRequests, weightOf } from './sizing.ts';
+import { sortedShares } from './sorted-inputs.ts';
 import { splitScans } from './splits.ts';
 import type { StageOutput } from './stage-output.ts';
 
@@ -36,7 +38,7 @@ export interface Division extends Reader {
 
 /**
  * Divides a stage whose inputs are ready among its tasks, for a run and for a forecast alike. Undefined while a merging
- * or gathering stage that it needs has not finished.
+ * or gathering stage that it needs has not finished, and if the stage has to be planned otherwise.
  */
 export async function divide(planned: Stage, context: StageContext): Promise<Division | undefined> {
   const outputs = new Map<string, StageOutput>();
@@ -47,7 +49,14 @@ export async function divide(planned: Stage, context: StageContext): Promise<Div
     isPartitioned(input) && needsMerging(reader, context) ? mergingStage(output, planned) : undefined,
   );
   if (!merged) return undefined;
+  const sorted = await sortedShares(planned, context);
+  if (!sorted)
+    return revoke(
+      context.ledger.head,
+      (planned.choices ?? []).flatMap(({ id, kind }) => (kind === 'order' ? id : [])),
+    );
   const found = regroupingShares(planned, outputs) ?? [
+    ...sorted,
     ...(await splitShares(merged, context)),
     ...bucketShares(merged, context),
   ];

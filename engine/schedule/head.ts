@@ -1,4 +1,5 @@
 import { BUILD } from '../build.ts';
+import type { Block } from '../formats/format.ts';
 import type { Column } from '../model/column.ts';
 import type { Crash, Outcome } from '../model/outcome.ts';
 import type { PieceIndex } from '../model/piece.ts';
@@ -29,6 +30,8 @@ export interface Head {
   readonly tables: Record<string, Table>;
   readonly snapshots: Record<string, Shard<Snapshot>>;
   readonly sizes: Record<string, StageSize>;
+  /** What footers have said of a scan, by its digest. */
+  readonly blocks: Record<string, Shard<readonly Block[]>>;
   /** Dropped whenever something that it was planned from changes. */
   plan?: JobPlan;
   /** The current plan's stages, merging and gathering ones included. */
@@ -129,6 +132,7 @@ export function newHead(run: RunRef, request: RunRequest, platform: Platform): H
     tables: {},
     snapshots: {},
     sizes: {},
+    blocks: {},
     stages: [],
     entries: {},
     lost: [],
@@ -138,4 +142,10 @@ export function newHead(run: RunRef, request: RunRequest, platform: Platform): H
     spent: nothingConsumed(),
     remarks: {},
   };
+}
+
+/** Has the job planned again without these choices. */
+export function revoke(head: Head, choices: readonly string[]): undefined {
+  head.settings = { ...head.settings, revoked: [...(head.settings.revoked ?? []), ...choices] };
+  head.plan = undefined;
 }

@@ -110,7 +110,7 @@ export class Ledger {
 
   /** A ledger of the same tables and no tasks, whose changes this one does not see. */
   copy(): Ledger {
-    const copy = new Ledger({ ...this.head, sizes: {}, entries: {} }, this.store);
+    const copy = new Ledger({ ...this.head, sizes: {}, entries: {}, blocks: {} }, this.store);
     for (const [table, snapshot] of this.#snapshots) copy.#snapshots.set(table, snapshot);
     return copy;
   }

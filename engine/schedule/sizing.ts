@@ -41,6 +41,12 @@ export function defaultSplitSize(tableBytes: number, asked: boolean): number {
   return Math.max(asked ? 0 : SMALLEST_USEFUL_SPLIT, steppedShare(tableBytes, LARGEST_SPLIT, SMALLEST.split));
 }
 
+/** Up to `widening` times the size, as far as that still keeps four tasks busy. */
+export function widenedSplitSize(size: number, widening: number, tableBytes: number): number {
+  const fits = size * widening <= Math.min(HUGEST_SPLIT, tableBytes / STEP);
+  return widening === 1 || fits ? size * widening : widenedSplitSize(size, widening / 2, tableBytes);
+}
+
 /** The split size that keeps a table to so many mappers, or 0 if the usual one does. */
 export function hugeSplitSize(tableBytes: number, mostMappers: number): number {
   const needed = 2 ** Math.ceil(Math.log2(tableBytes / mostMappers));

@@ -1,17 +1,19 @@
 import { digest } from '../digest.ts';
 import { FanjoinError, known } from '../errors.ts';
-import { isWhole, type Scan } from '../model/scan.ts';
+import { type Extent, isWhole, type Scan } from '../model/scan.ts';
 import type { Stage } from '../model/stage.ts';
 import type { TableRead } from '../model/table.ts';
 import { SMALL_SHARE } from '../plan/index.ts';
 import { AWS, storageOf } from '../receipt/aws-model.ts';
 import { planScans } from '../tables/index.ts';
 import { weightOf } from '../tables/plan-scans.ts';
+import { SAMPLED_FILES } from '../tables/sample.ts';
 import { formatBytes, formatCount, sum } from '../units.ts';
+import { blocksOf, scanOfAll, tellingBounds } from './blocks.ts';
 import type { Head } from './head.ts';
 import { asksToFanOut } from './job-plan.ts';
 import type { RunContext } from './ledger.ts';
-import { defaultSplitSize, hugeSplitSize, LARGEST_SPLIT, MAX_STAGE_TASKS } from './sizing.ts';
+import { defaultSplitSize, hugeSplitSize, LARGEST_SPLIT, MAX_STAGE_TASKS, widenedSplitSize } from './sizing.ts';
 
 /** Every mapper pays again for what is broadcast to it, so a large broadcast calls for fewer, larger splits. */
 const BROADCAST_FACTOR = 16;
@@ -19,11 +21,8 @@ const BROADCAST_FACTOR = 16;
 /** A scan per mapper of a table that the stage reads by split. */
 export async function splitScans(stage: Stage, read: TableRead, context: RunContext): Promise<Scan[]> {
   const { head } = context.ledger;
-  const { job } = head.request;
   const { name, bytes } = known(head.tables[read.table]);
-  const weight = Math.max(bytes, BROADCAST_FACTOR * broadcastBytes(stage, head));
-  const usual = defaultSplitSize(weight, asksToFanOut(job));
-  const size = job.splitSize ?? Math.max(usual, hugeSplitSize(bytes, mostMappers(stage, head)));
+  const size = splitSizeOf(stage, read, head);
   if (read.prefix !== undefined && read.prefix !== Number.MAX_SAFE_INTEGER) return scansOf(read, size, context);
   if (bytes / size > MAX_STAGE_TASKS) {
     throw new FanjoinError(
@@ -35,8 +34,31 @@ export async function splitScans(stage: Stage, read: TableRead, context: RunCont
   // What a mapper writes is held on its disk and shuffled as one object, so it must not be much.
   const uncut =
     !read.prefix && prefersInPlace(stage, head) && stage.estimatedBytes <= Math.max(LARGEST_SPLIT, bytes * SMALL_SHARE);
-  const scans = await scansOf({ ...read, uncut }, size, context);
-  return size > LARGEST_SPLIT ? joinFiles(scans, size) : scans;
+  const scans = await withoutEmptySplits(await scansOf({ ...read, uncut }, size, context), read, context);
+  return size > LARGEST_SPLIT || read.widening ? joinFiles(scans, size) : scans;
+}
+
+export function splitSizeOf(stage: Stage, { table, widening = 1 }: TableRead, head: Head): number {
+  const { job } = head.request;
+  const { bytes } = known(head.tables[table]);
+  const usual = defaultSplitSize(Math.max(bytes, BROADCAST_FACTOR * broadcastBytes(stage, head)), asksToFanOut(job));
+  const size = job.splitSize ?? Math.max(usual, hugeSplitSize(bytes, mostMappers(stage, head)));
+  return widenedSplitSize(size, widening, bytes);
+}
+
+/** Where a few sorted files are cut into many splits, their footers may show that most have no wanted row. */
+async function withoutEmptySplits(scans: Scan[], read: TableRead, context: RunContext): Promise<Scan[]> {
+  if (!scans[0] || tellingBounds(scans[0], context.ledger.head).length === 0) return scans;
+  const paths = new Set(scans.flatMap(({ extents }) => extents.map(({ path }) => path)));
+  if (paths.size > SAMPLED_FILES || scans.length <= paths.size) return scans;
+  const scan = await scanOfAll(read, context);
+  const blocks = await blocksOf(scan, undefined, context);
+  const owns = ({ path, start, end, bytes }: Extent): boolean =>
+    blocks.some(
+      (block) =>
+        scan.extents[block.file]?.path === path && block.start >= start && (block.start < end || end === bytes),
+    );
+  return scans.filter(({ extents }) => extents.some(owns));
 }
 
 /** As many as run at once, or fewer if each would then be read by as many reducers with no merging stage. */
@@ -60,9 +82,9 @@ function joinFiles(scans: readonly Scan[], size: number): Scan[] {
   return joined;
 }
 
-/** One scan of all that the stage reads of a table, unless that is nothing. */
-export async function wholeScan(stage: Stage, read: TableRead, context: RunContext): Promise<Scan | undefined> {
-  return (await scansOf({ ...read, uncut: prefersInPlace(stage, context.ledger.head) }, Infinity, context))[0];
+/** One scan of all that the stage reads of a table. */
+export function wholeScan(stage: Stage, read: TableRead, context: RunContext): Promise<Scan> {
+  return scanOfAll({ ...read, uncut: prefersInPlace(stage, context.ledger.head) }, context);
 }
 
 async function scansOf(read: TableRead, splitSize: number, context: RunContext): Promise<Scan[]> {

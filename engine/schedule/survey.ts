@@ -6,7 +6,7 @@ import type { Stage } from '../model/stage.ts';
 import type { Task } from '../model/task.ts';
 import { decide, type Repair } from './decide.ts';
 import { type Division, divide, type StageContext } from './divide.ts';
-import { BATCH_SHARES, type BatchEntry, type StageRecord } from './head.ts';
+import { BATCH_SHARES, type BatchEntry, revoke, type StageRecord } from './head.ts';
 import { type JobPlan, kindOf, layoutOf } from './job-plan.ts';
 import { keyValuesOf } from './key-values.ts';
 import type { Ledger, RunContext } from './ledger.ts';
@@ -142,8 +142,7 @@ class Survey implements Visitor {
     if (repair.kind === 'learn') head.tables[repair.table.name] = repair.table;
     if (repair.kind === 'fan out') head.settings = { ...settings, fanOut: true, machineBytes: undefined };
     if (repair.kind === 'cut files') this.#ledger.entry(stage.id).cutsFiles = true;
-    if (repair.kind === 'revoke')
-      head.settings = { ...settings, revoked: [...(settings.revoked ?? []), ...repair.choices] };
+    if (repair.kind === 'revoke') revoke(head, repair.choices);
   }
 
   /** Puts a stage among the run's as it is really run. One that the plan lacks goes after the stage that it reads. */

@@ -1,9 +1,9 @@
 import { containsType, identifier, replaceTypes } from '../duckdb/sql-text.ts';
 import type { Column } from '../model/column.ts';
 
-/** The fastest and smallest Parquet for data that is written once and read once. */
+/** The fastest and smallest Parquet for data that is written once and read once. A large dictionary costs more than it saves. */
 export const SHUFFLE_FORMAT =
-  'FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT 0, PARQUET_VERSION v2';
+  'FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false, PARQUET_VERSION v2';
 
 /** Types that Parquet would change. A bare STRUCT is an empty one. */
 const LOSSY_TYPES = /U?HUGEINT|INTERVAL|TIME WITH TIME ZONE|GEOMETRY|STRUCT/;

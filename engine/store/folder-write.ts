@@ -18,7 +18,7 @@ import { FanjoinError } from '../errors.ts';
 import { KB } from '../units.ts';
 import { codeOf, openFile, secondsOfStamp, statOf, versionOf } from './local-files.ts';
 import { isS3 } from './paths.ts';
-import { type Body, MissingObject, type Segment, type Store, type WriteOptions } from './store.ts';
+import { type Body, MissingObject, type Store, type WriteOptions } from './store.ts';
 import { lockBeside, temporaryBeside } from './temporary-files.ts';
 
 const MOST_CREATE_ATTEMPTS = 5;

@@ -160,7 +160,7 @@ export function typeOf({ rule, declared, partlyInPath, folderType = rule.type }:
 
 export function columnsOf(profiles: readonly ColumnProfile[], settings: Settings): TableColumn[] {
   return profiles.map((profile) => {
-    const { name, width, distinct, range, clustered, evidence, rule } = profile;
+    const { name, width, distinct, range, clustered, storedShare, evidence, rule } = profile;
     const lookalikes = isInferred(profile) ? lookalikesIn(profile, settings) : [];
     return {
       name,
@@ -170,6 +170,7 @@ export function columnsOf(profiles: readonly ColumnProfile[], settings: Settings
       distinct,
       range,
       clustered,
+      storedShare,
       spoiler: evidence.spoiler,
       digits: rule.notation && evidence.fits?.[rule.notation]?.digits,
       ...(hasDecimalComma({ rule, spelling: settings }) && { point: ',' }),

@@ -90,9 +90,9 @@ export async function describeSnapshot(
   const estimates = observeSamples(set, samples, estimatedRows);
   const stated = new Map(
     settings.closed
-      ? schema?.columns.map(({ width, distinct, range, clustered, ...field }) => [
+      ? schema?.columns.map(({ width, distinct, range, clustered, storedShare, ...field }) => [
           field.name,
-          { width, distinct, range, clustered, field },
+          { width, distinct, range, clustered, storedShare, field },
         ])
       : [],
   );

@@ -16,9 +16,11 @@ export async function withFooterEstimates(table: string, snapshot: Snapshot, con
   if (!isWorthIt || schema.rows === undefined) return snapshot;
   const recorded = recordedEstimates(await sampleFiles(files, { ...schema.settings, table }, context), schema.rows);
   const columns = schema.columns.map((column) => {
-    const { distinct, range, clustered } = recorded.get((column.storedAs?.[0] ?? column.name).toLowerCase()) ?? {};
+    const { distinct, range, clustered, storedShare } =
+      recorded.get((column.storedAs?.[0] ?? column.name).toLowerCase()) ?? {};
     return {
       ...column,
+      storedShare,
       distinct: distinct ?? column.distinct,
       range: column.range ?? range,
       clustered: column.clustered || clustered,

@@ -15,7 +15,9 @@ export function estimatesOf(files: readonly ColumnStatistics[], tableRows: numbe
   const counts = files.flatMap(({ groupDistinct }) => groupDistinct ?? []);
   const inGroup = counts.length > 0 ? Math.max(...counts) : undefined;
   const ranges = files.flatMap(({ range }) => range ?? []);
-  if (!ranges[0]) return { distinct: inGroup };
+  const storedShare = files[0]?.storedShare;
+  if (!ranges[0])
+    return { distinct: inGroup, storedShare, clustered: isInOrder(files.flatMap(({ textBounds = [] }) => textBounds)) };
 
   const least = Math.min(...ranges.map((range) => range.least));
   const greatest = Math.max(...ranges.map((range) => range.greatest));
@@ -25,5 +27,11 @@ export function estimatesOf(files: readonly ColumnStatistics[], tableRows: numbe
   const groupSpan = Math.max(step ?? 0, ...ranges.map((range) => range.groupSpan));
   const counted = inGroup && inGroup * Math.max(1, (greatest - least) / (groupSpan || Infinity));
   const distinct = (possible ?? counted) && Math.ceil(Math.min(possible ?? Infinity, counted ?? Infinity, tableRows));
-  return { distinct, range: [least, greatest], clustered: groupSpan * CLUSTERED_SPANS < greatest - least };
+  return { distinct, storedShare, range: [least, greatest], clustered: groupSpan * CLUSTERED_SPANS < greatest - least };
+}
+
+/** Text has no width to measure, so its row groups must not overlap at all. */
+function isInOrder(bounds: readonly (readonly [string, string])[]): boolean {
+  const ends = bounds.toSorted(([a], [b]) => (a < b ? -1 : 1)).flat();
+  return new Set(ends).size > CLUSTERED_SPANS && ends.every((end, at) => (ends[at - 1] ?? end) <= end);
 }

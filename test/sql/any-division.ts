@@ -19,7 +19,11 @@ export async function runInAnyDivision(reference, session, sql, settings, random
       clustered: true,
       inferred: false,
     }));
-    relations[name] = { kind: 'table', table: { name, columns, estimatedRows: rows, textBytes: rows * 50 } };
+    const hasStatistics = random.chance(75);
+    relations[name] = {
+      kind: 'table',
+      table: { name, columns, estimatedRows: rows, textBytes: rows * 50, hasStatistics },
+    };
   }
   const sizes = {};
   const defaults = { strategy: 'auto', fanOut: true, taskBytes: 2 ** 30, clock: new Date().toISOString() };
@@ -99,8 +103,21 @@ function rowsIn(prefix) {
 function tasksOf({ inputs }, random) {
   const spread = (...kinds) => inputs.filter((input) => kinds.includes(input.spread));
   const shares = (count) => Array.from({ length: count }, (_, share) => `hash(rowid, ${count}) % ${count} = ${share}`);
+  const ways = [spread('split'), spread('range'), spread('partition', 'divisible')].filter((some) => some.length > 0);
+  if (ways.length > 1) throw new Error('A stage is spread in two ways.');
+  if (spread('range').length > 0) {
+    // Any division of the keys will do as well as ranges, and this one suits every type.
+    const classOf = ({ column }) =>
+      `coalesce(hash(${identifier(column)}::VARCHAR) % 2 + if(${identifier(column)} IS NULL, NULL, 0), 2)`;
+    const divided = random.pick([undefined, ...spread('range').filter(({ key }) => key.divisible)]);
+    return [0, 1, 2].flatMap((keys) =>
+      shares(divided ? 2 : 1).map(
+        (share) => (input) =>
+          input.key ? `${classOf(input.key)} = ${keys} AND ${input === divided ? share : 'true'}` : 'true',
+      ),
+    );
+  }
   if (spread('split').length > 0) {
-    if (spread('partition', 'divisible').length > 0) throw new Error('A stage has both splits and partitions.');
     return spread('split').flatMap((own) =>
       (own.from.prefix ? ['rowid < 3', 'rowid >= 3'] : shares(2)).map(
         (share) => (input) => (input === own ? share : String(input.spread === 'whole')),

@@ -142,8 +142,8 @@ test.each([
   expect(stages.some(({ work }) => work.joinsAsWritten)).toBe(isKept);
 });
 
-test('DuckDB orders the joins of a stage whose tables all have statistics', async () => {
-  const base = query('SELECT count(*) FROM sales JOIN buyers USING (buyer) JOIN sellers USING (seller)', {
+test('DuckDB orders the joins of a stage whose tables all have statistics, if one is not inner', async () => {
+  const base = query('SELECT count(*) FROM sales SEMI JOIN buyers USING (buyer) JOIN sellers USING (seller)', {
     strategy: 'broadcast',
   });
   for (const { table } of Object.values(base.relations)) table.hasStatistics = true;

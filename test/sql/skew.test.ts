@@ -2,7 +2,7 @@ import { run } from 'fanjoin';
 import { expect, test } from 'vitest';
 import { answerOf, expectSameAnswer, openReference } from './reference.ts';
 
-const ROWS = 600_000;
+const ROWS = 1_200_000;
 const reference = await openReference(`
   CREATE TABLE facts AS
   SELECT i AS id, if(i % 5 < 3, 7, i % 5000) AS hot, if(i % 5 < 2, NULL, i % 5000) AS sparse, i % 2 AS half

@@ -11,6 +11,7 @@ import { reportOf } from '../reports.ts';
 import { finerType } from '../values/convert.ts';
 import { parseType } from '../values/rule.ts';
 import { unifyTypes } from '../values/unify.ts';
+import { blocksOf } from './blocks.ts';
 import { DeletedRows } from './deletes.ts';
 import { type Match, matchColumns } from './matches.ts';
 import { ParquetFile } from './parquet-file.ts';
@@ -55,6 +56,8 @@ export const parquet: Format = {
       values: scan.columns.map((_, index) => `c${index}`),
     };
   },
+
+  blocks: blocksOf,
 
   async placeOfRow(scan, row, context) {
     for (const extent of scan.extents) {

@@ -23,7 +23,7 @@ export async function fetchRowGroups(
   { columns: schema, keys }: Matching,
 ): Promise<{ runs: Run[]; isAll: boolean; misleading: Set<string> }> {
   const { groups, leaves } = file.footer;
-  const excluded = await excludedGroups(file, excludesSql(scan, schema));
+  const excluded = await excludedGroups(file, scan, schema);
   const runs: Run[] = [];
   let row = 0;
   const wanted = groups.filter(({ rows, chunks }, group) => {
@@ -56,7 +56,12 @@ export async function fetchRowGroups(
 const lastExcluded = new WeakMap<Footer, { readonly condition: string; readonly groups: ReadonlySet<number> }>();
 
 /** The row groups whose statistics show that none of their rows is wanted. */
-async function excludedGroups(file: ParquetFile, condition: string): Promise<ReadonlySet<number>> {
+export async function excludedGroups(
+  file: ParquetFile,
+  scan: Scan,
+  schema: readonly StoredColumn[],
+): Promise<ReadonlySet<number>> {
+  const condition = excludesSql(scan, schema);
   // With nothing left to fetch, DuckDB's own pruning of a lone row group costs less than a statement.
   if (!condition || (file.presentFrom === 0 && file.footer.groups.length < 2)) return new Set();
   const last = lastExcluded.get(file.footer);

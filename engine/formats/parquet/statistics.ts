@@ -3,11 +3,13 @@ import type { ColumnStatistics } from '../format.ts';
 import type { Footer } from './footers.ts';
 import type { ParquetFile } from './parquet-file.ts';
 
-type Row = { readonly name: string } & {
+type Row = { readonly name: string; readonly storedShare: number; readonly textBounds: string | null } & {
   readonly [Key in 'distinct' | 'least' | 'greatest' | 'groupSpan' | 'step']: number | null;
 };
 
 const SECONDS_PER_DAY = 86_400;
+/** Enough row groups, and enough of their bounds, to tell whether text is in order. */
+const [TEXT_GROUPS, TEXT_LENGTH] = [8, 40];
 
 const known = new WeakMap<Footer, ReadonlyMap<string, ColumnStatistics>>();
 
@@ -22,8 +24,12 @@ async function readStatistics(file: ParquetFile): Promise<Map<string, ColumnStat
   const [least, greatest] = ['min', 'max'].map((end) => ordinalSql(`stats_${end}_value`));
   const rows = await file.query<Row>(
     (path) => `SELECT name, min(low) AS least, max(high) AS greatest, max(high - low) AS "groupSpan",
-        CASE WHEN max(count) < max(rows) / 2 THEN max(count) END::DOUBLE AS "distinct", min(step)::DOUBLE AS step
+        CASE WHEN max(count) < max(rows) / 2 THEN max(count) END::DOUBLE AS "distinct", min(step)::DOUBLE AS step,
+        sum(bytes) / sum(sum(bytes)) OVER () AS "storedShare",
+        to_json((list(text) FILTER (text[1] <= text[2]))[:${TEXT_GROUPS}])::VARCHAR AS "textBounds"
       FROM (SELECT lower(path_in_schema) AS name, stats_distinct_count AS count, row_group_num_rows AS rows,
+        total_compressed_size AS bytes,
+        CASE WHEN type = 'BYTE_ARRAY' THEN [stats_min_value[:${TEXT_LENGTH}], stats_max_value[:${TEXT_LENGTH}]] END AS text,
         CASE WHEN type <> 'BYTE_ARRAY' THEN ${least} END AS low, CASE WHEN type <> 'BYTE_ARRAY' THEN ${greatest} END AS high,
         CASE WHEN stats_min_value SIMILAR TO '-?\\d+' AND type LIKE 'INT%' THEN 1
           WHEN stats_min_value SIMILAR TO '\\d+-\\d+-\\d+' THEN ${SECONDS_PER_DAY} END AS step
@@ -32,9 +38,11 @@ async function readStatistics(file: ParquetFile): Promise<Map<string, ColumnStat
   return new Map(rows.map((row) => [row.name, statisticsIn(row)]));
 }
 
-function statisticsIn({ distinct, least, greatest, groupSpan, step }: Row): ColumnStatistics {
+function statisticsIn({ distinct, least, greatest, groupSpan, step, storedShare, textBounds }: Row): ColumnStatistics {
   const hasRange = least !== null && greatest !== null && Number.isFinite(greatest - least);
   return {
+    storedShare,
+    textBounds: JSON.parse(textBounds ?? 'null') ?? undefined,
     groupDistinct: distinct ?? undefined,
     range: hasRange ? { least, greatest, groupSpan: groupSpan ?? 0, step: step ?? undefined } : undefined,
   };

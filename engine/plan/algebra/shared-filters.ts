@@ -22,7 +22,7 @@ export function narrowShared(root: Rel): Rel {
 /** For each use, its conditions on the relation's own fields. */
 function conditionsOfUses(root: Rel, common: Common): Condition[][] {
   const placed = [...nodesBelow(root)].flatMap((parent) => childrenOf(parent).map((child) => ({ parent, child })));
-  return placed.flatMap(({ parent, child }) => {
+  return [{ parent: root, child: root }, ...placed].flatMap(({ parent, child }) => {
     if (child.kind !== 'shared' || child.common !== common) return [];
     const movable = parent.kind === 'filter' ? parent.conditions.filter((one) => !one.volatile && !one.fallible) : [];
     const original = (field: Field): Field => child.originals[child.fields.indexOf(field)] ?? field;

@@ -19,6 +19,7 @@ import { type Fragment, isSpread, namesOf, noting, project } from './fragment.ts
 import { ifSorted, inOrder, type OrderNeed } from './order.ts';
 import { alreadyTogether } from './placement.ts';
 import { combinesLittle } from './probe.ts';
+import { withoutOrder } from './ranges.ts';
 import type { Stages } from './stages.ts';
 
 const FIRST_WINS_A_TIE = /^(any_value|mode|arg.*|.*_by)$/;
@@ -27,6 +28,15 @@ const MOST_ROWS_PER_GROUP = 100;
 /** With fewer groups than this, one of them may be too much for a reducer. */
 const MANY_GROUPS = 1000;
 const FEW_ROWS = 10_000;
+const NO_COMBINER =
+  'There is no combiner, because it removes little: nearly every row of a split is a group of its own.';
+
+/** Rows of a group's keys and the `values` that its DISTINCT aggregates take, and those aggregates over them. */
+interface Pairs {
+  readonly fragment: Fragment;
+  readonly values: readonly Field[];
+  readonly calls: readonly AggregateCall[];
+}
 
 /** Aggregates as measures, and the definitions that give their values from those. */
 interface Combiner {
@@ -37,9 +47,10 @@ interface Combiner {
 export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
   const start = stages.mark();
   const given = distribute(rel.input, inputNeed(rel), stages);
-  const together = isSpread(given) ? alreadyTogether(given, commonKeys(rel), stages) : given;
-  if (together) return finished(rel, grouped(together, rel, rel.calls));
   const obstacle = whyNoCombiner(rel);
+  const moved = stages.rows.of(obstacle ? rel.input : rel);
+  const together = isSpread(given) ? alreadyTogether(given, commonKeys(rel), moved, stages) : given;
+  if (together) return finished(rel, grouped(together, rel, rel.calls));
   if (obstacle) return withoutCombiner(rel, given, obstacle, stages);
   const { input, calls } = withBitmaps(rel, given, stages);
   const combiner = combinerOf(calls.filter(isPlain));
@@ -53,11 +64,8 @@ export function distributeAggregate(rel: Aggregate, stages: Stages): Fragment {
 
 /** Rows are shuffled as they are. They are combined after all if that shows a hot group, which no one task should get. */
 function withRawShuffle(rel: Aggregate, input: Fragment, combiner: Combiner, stages: Stages): Fragment {
-  const reasons = [
-    'There is no combiner, because it removes little: nearly every row of a split is a group of its own.',
-  ];
   const keys = rel.keys.map(ref);
-  const output = stages.bucket(noting(input, { reasons }), stages.rows.of(rel.input), keys);
+  const output = stages.bucket(noting(input, { reasons: [NO_COMBINER] }), stages.rows.of(rel.input), keys);
   if (stages.hotRows(output)) return withCombiner(rel, stages.read(output, 'split'), combiner, stages);
   return finished(rel, grouped(stages.readBuckets(output, keys), rel, rel.calls));
 }
@@ -97,9 +105,20 @@ function withDistinct(
   others: Combiner,
   stages: Stages,
 ): Fragment {
+  const start = stages.mark();
+  const pairs = pairsOf(rel, input, distinct, others.measures, stages);
+  return stages.waiting(stages.awaitedSince(start), () => shufflePairs(rel, pairs, distinct, others, stages));
+}
+
+function shufflePairs(
+  rel: Aggregate,
+  pairs: Pairs,
+  distinct: readonly AggregateCall[],
+  others: Combiner,
+  stages: Stages,
+): Fragment {
   const { most } = stages.rows.of(rel.input);
   const common = commonKeys(rel);
-  const pairs = withoutRepeats(input, rel.keys, distinct, others.measures);
   const count = combinedRows(stages.rows.of(rel.input), [
     ...rel.keys,
     ...fieldsOf(...distinct.flatMap((call) => call.args)),
@@ -167,12 +186,14 @@ function merging(measures: readonly Measure[]): Measure[] {
 }
 
 /** The combiner for DISTINCT: one row for each group and value, with the other aggregates' measures alongside. */
-function withoutRepeats(
+function pairsOf(
+  rel: Aggregate,
   input: Fragment,
-  keys: readonly Field[],
   distinct: readonly AggregateCall[],
   measures: readonly Measure[],
-): { fragment: Fragment; values: Field[]; calls: AggregateCall[] } {
+  stages: Stages,
+): Pairs {
+  const { keys } = rel;
   const definitions = new Map<string, Definition>();
   const calls = distinct.map((call): AggregateCall => {
     const expression = call.filter ? sql`(CASE WHEN ${call.filter} THEN ${call.args} END)` : sql`${call.args}`;
@@ -184,6 +205,12 @@ function withoutRepeats(
   });
   const values = fieldsIn([...definitions.values()]);
   const extended = project(input, [...input.fields, ...values], [...definitions.values()]);
+  if (measures.length === 0 && values.length === 1) {
+    const raw = project(extended, [...keys, ...values]);
+    if (combinesLittle({ input: rel.input, keys: raw.fields }, raw, raw.fields, stages)) {
+      return { fragment: noting(raw, { reasons: [NO_COMBINER] }), values, calls };
+    }
+  }
   // With several values each has rows of its own, and only those of the first carry the measures.
   const sets = values.length > 1 ? values.map((value) => [...keys, value]) : undefined;
   const carried = measures.map(({ field, expression }) => ({
@@ -212,5 +239,5 @@ function grouped(
   const by = sets ? sql`GROUPING SETS (${sets.map((set) => sql`(${set})`)})` : sql`${keys.length > 0 ? keys : '()'}`;
   const groups = project(input, [...keys, ...fieldsIn(calls)], calls, sql` GROUP BY ${by}`, {});
   // A set that leaves a key out makes it NULL.
-  return sets ? { ...groups, placement: undefined } : groups;
+  return sets ? { ...withoutOrder(groups), placement: undefined } : groups;
 }

@@ -81,7 +81,8 @@ function distributeWindow(rel: Window, need: OrderNeed, stages: Stages): Fragmen
   const steps = [isGlobal ? 'compute windows' : `compute windows by ${namesOf(fieldsOf(...partition))}`];
   const reasons = isGlobal && !stages.oneTask ? [oneTaskBecause('a window with no PARTITION BY')] : [];
   const fields = partition.flatMap((key) => asField(key) ?? []);
-  const placed = alreadyTogether(rows, fields, stages) ?? stages.shuffle(rows, stages.rows.of(input), partition);
+  const moved = stages.rows.of(input);
+  const placed = alreadyTogether(rows, fields, moved, stages) ?? stages.shuffle(rows, moved, partition);
   return project(placed, rel.fields, rel.definitions, sql``, { steps, reasons, ordered: needsOrder });
 }
 

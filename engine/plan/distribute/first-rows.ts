@@ -16,7 +16,7 @@ export function isRowByRow(rel: Rel): boolean {
 /** The table that is shared out among a fragment's tasks, if nothing else is. Any part of it gives part of the rows. */
 export function onlySplitTable({ inputs }: Fragment): Input | undefined {
   const [only, other] = inputs.filter(({ spread }) => spread !== 'whole');
-  return only && !other && 'table' in only.from ? only : undefined;
+  return only?.spread === 'split' && !other && 'table' in only.from ? only : undefined;
 }
 
 export function overPrefix(rows: Fragment, table: Input, prefix: TableRead['prefix']): Fragment {

@@ -29,6 +29,8 @@ export interface Fragment {
   readonly volatile: boolean;
   /** It may have a join that multiplies rows, where a poor order of joins could cost without bound. */
   readonly mayMultiply: boolean;
+  /** It has a join that is not inner, whose hash table DuckDB builds on the better side only if it may order the joins. */
+  readonly hasOneSidedJoin: boolean;
   /** It only reads and filters, so any number of tasks may repeat it and get the same rows. */
   readonly repeatable: boolean;
   /** Set if its first part has been shuffled. It holds for as long as no key is padded with NULL. */
@@ -45,10 +47,17 @@ export interface Input extends StageInput {
   readonly rows: number;
   /** DuckDB knows nothing of its rows in advance, as with text. */
   readonly isUncounted?: boolean;
+  /** The fields that hold the columns by which its files seem to be sorted, as long as no NULL has been put in them. */
+  readonly sorted?: readonly Field[];
+  /** The share of its files' bytes that the view reads. */
+  readonly readShare?: number;
 }
 
 export type Notes = Partial<
-  Pick<Fragment, 'steps' | 'reasons' | 'choices' | 'ordered' | 'repeatable' | 'volatile' | 'mayMultiply'>
+  Pick<
+    Fragment,
+    'steps' | 'reasons' | 'choices' | 'ordered' | 'repeatable' | 'volatile' | 'mayMultiply' | 'hasOneSidedJoin'
+  >
 >;
 
 /** A fragment that runs `query` over the `parts`, which `query` includes by `from`. */
@@ -72,6 +81,7 @@ export function over(
     volatile,
     placement: parts[0]?.placement,
     mayMultiply: !!notes.mayMultiply || parts.some((part) => part.mayMultiply),
+    hasOneSidedJoin: !!notes.hasOneSidedJoin || parts.some((part) => part.hasOneSidedJoin),
     repeatable: !!notes.repeatable && !volatile && parts.every((part) => part.repeatable),
   };
 }
@@ -135,7 +145,7 @@ export function fenced(fragment: Fragment): Fragment {
 
 /** All its rows, in whichever task runs it. It must not read by partition. */
 export function readWhole(fragment: Fragment): Fragment {
-  const inputs = fragment.inputs.map((input): Input => ({ ...input, spread: 'whole' }));
+  const inputs = fragment.inputs.map((input): Input => ({ ...input, spread: 'whole', key: undefined }));
   return withInputs(fragment, inputs);
 }
 

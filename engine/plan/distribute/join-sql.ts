@@ -26,6 +26,7 @@ export function joinFragments(rel: Join, left: Fragment, right: Fragment, ...rea
     steps: [describeJoin(rel)],
     reasons,
     mayMultiply: multiplies,
+    hasOneSidedJoin: type !== 'inner',
     repeatable: !multiplies && !rel.asof && !tally,
   };
   return { ...over([left, right], query, fields, notes), join: { rel, left, right } };

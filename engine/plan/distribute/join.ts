@@ -7,6 +7,7 @@ import { JoinSite } from './join-site.ts';
 import { joinFragments } from './join-sql.ts';
 import { couldTakeKeys, mayPassKeys, passKeys } from './key-filter.ts';
 import { ifSorted, type OrderNeed } from './order.ts';
+import { joinInRanges, sortedKey } from './range-join.ts';
 import { shuffleJoin } from './shuffle-join.ts';
 import {
   isLeftLighter,
@@ -29,17 +30,30 @@ const LEAST_HOPED = 1 / 32;
  */
 export function distributeJoin(rel: Join, need: OrderNeed, stages: Stages): Fragment {
   const site = new JoinSite(rel, need === 'exact' ? ifSorted(rel) : 'any', stages);
-  const [left, right] = site.isFree
-    ? lighterFirst(site)
-    : [distributeSide(site, 'left'), distributeSide(site, 'right')];
-  return site.waiting(() => bringTogether(site, left, right));
+  if (site.isFree) return lighterFirst(site);
+  const left = distributeSide(site, 'left');
+  return bringTogether(site, left, withoutRepeats(site, distributeSide(site, 'right')));
 }
 
-function lighterFirst(site: JoinSite): [left: Side, right: Side] {
+function lighterFirst(site: JoinSite): Fragment {
   const { rel, stages } = site;
   const [left, right] = [operandOf(rel, 'left', stages), operandOf(rel, 'right', stages)];
   const [lighter, other] = isLeftLighter(left, right) ? [left, right] : [right, left];
   const given = distributeSide(site, lighter.which);
+  const inOrder = (first: Side, second: Side): [Side, Side] => (lighter === left ? [first, second] : [second, first]);
+  const key = sortedKey(site, given, other);
+  if (!key) return bringTogether(site, ...inOrder(...withKeysPassed(site, withoutRepeats(site, given), other)));
+  const [a, b] = inOrder(
+    given,
+    site.waiting(() => distributeSide(site, other.which)),
+  );
+  return (
+    joinInRanges(site, key, { left: a.fragment, right: b.fragment }) ?? bringTogether(site, a, withoutRepeats(site, b))
+  );
+}
+
+function withKeysPassed(site: JoinSite, given: Side, other: Operand): [lighter: Side, other: Side] {
+  const { rel, stages } = site;
   const source = asKeySource(site, given, other);
   if (source) passKeys(rel, source, other, site.choice, stages);
   const awaited = source || couldTakeKeys(rel, other, stages) ? site.awaited() : [];
@@ -50,7 +64,7 @@ function lighterFirst(site: JoinSite): [left: Side, right: Side] {
   const needsStage = boundsMuch || (isSpread(given.fragment) && !stages.isCheapToRepeat(given.fragment));
   const first = source ?? (needsStage && isWorthCopying(given, other, stages) ? site.stored(given) : given);
   const second = stages.waiting(awaited, () => distributeSide(site, other.which));
-  return lighter === left ? [first, second] : [second, first];
+  return [first, withoutRepeats(site, second)];
 }
 
 /** The side in a stage of its own, if its keys may turn out few enough to filter the other. */
@@ -62,14 +76,23 @@ function asKeySource(site: JoinSite, side: Side, other: Operand): Side | undefin
 }
 
 function distributeSide(site: JoinSite, which: Side['which']): Side {
-  const { type, conditions, [which]: rel } = site.rel;
-  let fragment = distribute(rel, which === 'left' ? site.leftNeed : 'any', site.stages);
-  if (which === 'right' && onlyTests(type) && isSpread(fragment)) fragment = distinctRows(fragment);
-  if (conditions.some(({ fallible }) => fallible)) fragment = fenced(fragment);
+  const { conditions, [which]: rel } = site.rel;
+  const rows = distribute(rel, which === 'left' ? site.leftNeed : 'any', site.stages);
+  const fragment = conditions.some(({ fallible }) => fallible) ? fenced(rows) : rows;
   return { ...operandOf(site.rel, which, site.stages), fragment };
 }
 
+/** A side that is only tested for a match need move each of its rows once. */
+function withoutRepeats({ rel }: JoinSite, side: Side): Side {
+  const mayDrop = side.which === 'right' && onlyTests(rel.type) && isSpread(side.fragment);
+  return mayDrop ? { ...side, fragment: distinctRows(side.fragment) } : side;
+}
+
 function bringTogether(site: JoinSite, left: Side, right: Side): Fragment {
+  return site.waiting(() => moveRows(site, left, right));
+}
+
+function moveRows(site: JoinSite, left: Side, right: Side): Fragment {
   const { stages } = site;
   const hasKeys = site.keys.length > 0;
   if (site.leftNeed === 'exact') return inOneTask(site, left, right);

@@ -1,7 +1,12 @@
+import type { Estimate } from '../algebra/estimate.ts';
 import { asField, type Equality, type Field } from '../algebra/expression.ts';
 import type { Bucketing } from '../buckets.ts';
 import { type Fragment, namesOf, noting } from './fragment.ts';
+import { inRanges, isKeptTogether, keptTogether } from './ranges.ts';
 import type { Output, Stages } from './stages.ts';
+
+/** A shuffle of a smaller share of the rows costs little, and lets a later run reuse more than ranges do. */
+const LEAST_MOVED = 1 / 8;
 
 /** How an earlier shuffle has left a fragment's rows: in the buckets of a hash of these keys. */
 export interface Placement {
@@ -14,8 +19,15 @@ export interface Placement {
   readonly scattersNulls: boolean;
 }
 
-/** The same rows, if those that agree on these fields are in one task already. */
-export function alreadyTogether(rows: Fragment, fields: readonly Field[], stages: Stages): Fragment | undefined {
+/** The same rows, if those that agree on these fields are in one task already. `moved` is what a shuffle would take. */
+export function alreadyTogether(
+  rows: Fragment,
+  fields: readonly Field[],
+  moved: Estimate,
+  stages: Stages,
+): Fragment | undefined {
+  const ranged = fields.map((field) => inRanges(rows, field)).find(Boolean);
+  if (ranged && (isKeptTogether(rows) || moved.likely >= moved.most * LEAST_MOVED)) return keptTogether(ranged);
   const { placement } = rows;
   if (!placement || placement.scattersNulls) return undefined;
   const hashed = placement.keys.flatMap((key) => key.fields.find((field) => fields.includes(field)) ?? []);

@@ -16,7 +16,12 @@ const MOST_WIDENING = 1.25;
  * Whether a combiner, which would write `combined`, is known to remove little. Statistics cannot tell, since that
  * depends on the order of the rows, so one task counts the groups in the first split.
  */
-export function combinesLittle(rel: Aggregate, input: Fragment, combined: readonly Field[], stages: Stages): boolean {
+export function combinesLittle(
+  rel: Pick<Aggregate, 'input' | 'keys' | 'sets'>,
+  input: Fragment,
+  combined: readonly Field[],
+  stages: Stages,
+): boolean {
   const table = onlySplitTable(input);
   const { likely, most } = stages.rows.of(rel.input);
   const mappers = most / stages.limits.rowsPerMapper;
@@ -25,7 +30,7 @@ export function combinesLittle(rel: Aggregate, input: Fragment, combined: readon
   const isNarrow = bytesOf(1, input.fields) <= bytesOf(MOST_WIDENING, combined);
   if (!table || rel.sets || rel.keys.length === 0 || !mayHaveManyGroups || !isLarge || !isNarrow) return false;
   // A join that counts its rows would count the probe's too.
-  if (talliesIn(rel).length > 0) return false;
+  if (talliesIn(rel.input).length > 0) return false;
 
   // The plan learns only a stage's size, so the answer is one row or none.
   const hasManyGroups = sql` GROUP BY () HAVING approx_count_distinct(hash(${rel.keys})) > ${MOST_KEPT} * count(*)`;

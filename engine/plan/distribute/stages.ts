@@ -24,6 +24,7 @@ import {
 import type { KeyFilter } from './key-filter.ts';
 import { mayRenumber, renumbered } from './renumber.ts';
 import { RunningEstimates } from './running-estimates.ts';
+import { withWiderSplits } from './wider-splits.ts';
 
 /** A bucket is hot when it has this many rows, and this many times its share. */
 const HOT = { rows: 20_000, share: 2 };
@@ -123,12 +124,13 @@ export class Stages {
     return this.finish(over([fragment], routed, fields), columns, rows, routing);
   }
 
-  finish(fragment: Fragment, columns: readonly Column[], rows: Estimate, routing?: Routing): Output {
-    const { reasons, fields, ordered, volatile, mayMultiply } = fragment;
+  finish(given: Fragment, columns: readonly Column[], rows: Estimate, routing?: Routing): Output {
+    const fragment = this.adapts ? withWiderSplits(given, this.limits) : given;
+    const { reasons, fields, ordered, volatile } = fragment;
     const written = { sql: statementOf(fragment), inputs: fragment.inputs };
     const { sql, inputs: read } = this.#mayRenumber && !volatile ? renumbered(written) : written;
-    const inputs = read.map(({ name, from, spread }) => ({ name, from, spread }));
-    const joinsAsWritten = inputs.length > 2 && !mayMultiply && read.some((input) => input.isUncounted);
+    const inputs = read.map(({ name, from, spread, key }) => ({ name, from, spread, key }));
+    const joinsAsWritten = keepsJoinOrder(fragment);
     const work = { kind: 'sql', sql, ordered, volatile, joinsAsWritten } as const;
     const buckets = routing?.buckets;
     const id = digest([inputs, work, columns, buckets]);
@@ -258,6 +260,15 @@ export class Stages {
 export function hashBucket(keys: readonly Expression[], buckets: number): Expression {
   const texts = keys.map((key) => textOf(key));
   return { parts: [bucketOfKeys(texts, buckets)], volatile: keys.some(({ volatile }) => volatile) };
+}
+
+/** DuckDB cannot count the rows of a text, nor those of a part of a Parquet file, so its own order is then a guess. */
+function keepsJoinOrder(fragment: Fragment): boolean {
+  const { inputs, mayMultiply, hasOneSidedJoin } = fragment;
+  const readsPart = inputs.some(({ from, spread }) => 'table' in from && spread !== 'whole');
+  return (
+    inputs.length > 2 && !mayMultiply && (inputs.some((input) => input.isUncounted) || (readsPart && !hasOneSidedJoin))
+  );
 }
 
 function columnAt(position: number): string {

@@ -1,8 +1,10 @@
 import type { Predicate } from '../../model/table.ts';
+import { sum } from '../../units.ts';
 import { type Condition, fieldsOf, textOf } from '../algebra/expression.ts';
-import type { TableMention } from '../algebra/relation.ts';
+import type { Readable, TableMention } from '../algebra/relation.ts';
 import { type Fragment, type Input, reading } from './fragment.ts';
 import type { OrderNeed } from './order.ts';
+import { sortedFields } from './ranges.ts';
 import type { Stages } from './stages.ts';
 
 /** `conditions` are those that the caller will apply straight away. */
@@ -29,10 +31,18 @@ export function readTable(
     bytes: source.bytes,
     rows: source.rows,
     isUncounted: !source.stage && !source.hasStatistics,
+    sorted: sortedFields(rel, stages),
+    readShare: readShareOf(source, read.columns),
   };
   const reason = `One task reads ${source.name}, because the order of its rows may decide the answer.`;
   const reasons = need === 'exact' && !stages.oneTask ? [reason] : [];
   return reading(input, fields, ({ name }) => name, { reasons, ordered: need !== 'any' });
+}
+
+/** Counted from the columns that are left out, since the size of a nested one is not known. */
+function readShareOf({ columns }: Readable, names: readonly string[]): number {
+  const wanted = new Set(names);
+  return 1 - sum(columns, ({ name, storedShare = 0 }) => (wanted.has(name) ? 0 : storedShare));
 }
 
 function toPredicate(condition: Condition): Predicate[] {
