@@ -7,6 +7,7 @@ import { KB, MB } from '../../units.ts';
 import { newChunk } from '../chunks.ts';
 import { type ByteRange, changedError, MissingObject, type ReadOptions } from '../store.ts';
 import { locate } from './client.ts';
+import { getRange } from './get-range.ts';
 import { headObject, unlessMissing } from './lookup.ts';
 import { statusOf } from './refusals.ts';
 import { type Attempt, type Connection, request, undefinedOn } from './request.ts';
@@ -18,6 +19,9 @@ const OPENING_BYTES = 2 * MB;
 const BLOCKS_AHEAD = 4;
 /** A body that brings less than this within the deadline has stalled. */
 const PROGRESS_BYTES = 64 * KB;
+
+/** Made once, since an error's stack costs a tenth of a small read. */
+const NO_LONGER_WANTED = new Error('The read has ended.');
 
 let readsUnderWay = 0;
 
@@ -57,7 +61,7 @@ export async function* readObject(s3: Connection, path: string, options: ReadOpt
     }
   } finally {
     readsUnderWay--;
-    stop.abort();
+    stop.abort(NO_LONGER_WANTED);
   }
 }
 
@@ -75,12 +79,8 @@ async function readBlock(
     if (block && filled === block.bytes.length) return block;
     // A hedge fills the same block, with the same bytes, so each keeps its own place.
     let place = filled;
-    const command = new GetObjectCommand({
-      ...locate(path),
-      Range: `bytes=${start + place}-${end - 1}`,
-      IfMatch: block?.version ?? pinned,
-    });
-    const reply = await attempt.client.send(command, attempt.options).catch((error) => {
+    const range = `bytes=${start + place}-${end - 1}`;
+    const reply = await getRange(attempt, path, range, block?.version ?? pinned).catch((error) => {
       return statusOf(error) === 416 ? ('past the end' as const) : undefinedOn(404, 412)(error);
     });
     if (typeof reply !== 'object') return reply;
