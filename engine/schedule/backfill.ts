@@ -1,4 +1,5 @@
 // The runs of `--each` are ordinary runs. They share tasks through the cache, and the rest through their ledgers.
+
 import pMap from 'p-map';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
@@ -6,6 +7,7 @@ import { mergeEvidence } from '../formats/values/evidence.ts';
 import { overwrittenOutput } from '../job/output-paths.ts';
 import type { Job } from '../model/job.ts';
 import type { Part } from '../sinks/index.ts';
+import { OVERWRITING } from '../sinks/siblings.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
 import { runPath } from '../store/work-area.ts';
@@ -14,9 +16,6 @@ import type { Head } from './head.ts';
 import { Ledger } from './ledger.ts';
 import { writesOf } from './result.ts';
 import { SMALL_READS_AT_ONCE } from './stage-log.ts';
-
-/** How a message starts if there is no use in going on to the other values. */
-export const OVERWRITING = 'The values of --each would overwrite one another';
 
 /** Refuses a backfill whose runs would all replace the same thing. */
 export function refuseOverwriting(job: Job, param: string): void {

@@ -20,13 +20,14 @@ const LONGEST_PAUSE_MS = 2000;
 /** What matters to an output about the job that writes it. */
 export interface Writer extends Pick<BeginContext, 'tables' | 'triggers'> {
   readonly params: Job['params'];
+  readonly backfillStart?: number;
   tableThatReads(path: string): string | undefined;
 }
 
 /** Refuses an output that must not be written, and takes the stamp. Call it before listing any input. */
 export async function beginOutput(
   output: OutputSpec,
-  { params, tableThatReads, ...inputs }: Writer,
+  { params, backfillStart, tableThatReads, ...inputs }: Writer,
   context: SinkContext,
 ): Promise<Destination> {
   const refuseInputs = (paths: readonly string[]): void => {
@@ -37,7 +38,7 @@ export async function beginOutput(
   };
   const { latestStamp, base } = await sinkOf(output).begin(output, { ...context, ...inputs, refuseInputs });
   const stamp = Math.max(Date.now(), latestStamp + 1);
-  return { output, base, stamp, nonce: randomUUID(), paramsHash: hashOf(params) };
+  return { output, base, stamp, nonce: randomUUID(), paramsHash: hashOf(params), backfillStart };
 }
 
 function hashOf(params: Job['params']): string | undefined {

@@ -98,3 +98,19 @@ test.each([
 ])('%j with --param %s says "%s"', async (job, param, message) => {
   expect((await shop(job).run('--param', param)).stderr).toContain(message);
 });
+
+test.each(['parquet', 'iceberg'])("a value's where never empties the partition of another: %s", async (format) => {
+  const { cwd, run } = shop({ sql, output: { path: 'out/', format, partitionBy: ['day'], where: 'day <= $day' } });
+
+  const { status, stderr } = await run('--each', 'day=3..5');
+
+  expect([status, stderr]).toEqual([
+    2,
+    expect.stringMatching(/overwrite one another: one has rows for day=3.*1 did not run/s),
+  ]);
+  const { stdout } = await fanjoin(
+    ['run', '--sql', 'SELECT day FROM kept', '--table', 'kept=out/', '--format', 'csv'],
+    { cwd },
+  );
+  expect(stdout).toBe('day\n3\n');
+});

@@ -4,6 +4,7 @@ import type { OutputSpec } from '../../model/job.ts';
 import type { Clearing, Manifest } from '../../store/manifest.ts';
 import { uniqueNames } from '../encoding.ts';
 import { folderLayout, partitionColumns, replacesEverything } from '../layout.ts';
+import { isSibling, overlapError } from '../siblings.ts';
 import type { SinkContext, Write } from '../sink.ts';
 import { conformKeys, meeting } from './keys.ts';
 import { clearingsOf, identityOf, type Partition, stampOf, storedPartitions, writtenPartitions } from './partitions.ts';
@@ -43,6 +44,7 @@ export async function changeOf(
   const covering = later.find((clearing) => clearing.where === undefined || clearing.where === where);
   if (covering?.stamp === stamp) return 'committed';
   if (covering) {
+    if (written[0] && isSibling(write, covering.stamp, covering.params)) throw overlapError(write, written[0].folder);
     if (covering.params !== params) refuseLoss(output, missingFrom(stored, written));
     return 'superseded';
   }
@@ -63,6 +65,8 @@ export async function changeOf(
   let added = missingFrom(taken, written);
   for (const clearing of later) {
     const cleared = await meeting(known(clearing.where), added, keys, session);
+    const [lost] = cleared;
+    if (lost && isSibling(write, clearing.stamp, clearing.params)) throw overlapError(write, lost.folder);
     added = added.filter((partition) => !cleared.has(partition));
   }
   const isClearing = output.mode !== 'overwrite-partitions';
@@ -70,6 +74,8 @@ export async function changeOf(
   const isReplaced = (partition: Partition): boolean =>
     isClearing ? (covered?.has(partition) ?? true) : !unwritten.has(partition);
   const removed = new Set(stored.filter((partition) => partition.stamp < stamp && isReplaced(partition)));
+  const ofSibling = [...removed].find((partition) => isSibling(write, partition.stamp, partition.params));
+  if (ofSibling) throw overlapError(write, ofSibling.folder);
   refuseLoss(
     output,
     [...removed].filter((partition) => unwritten.has(partition) && partition.params !== params),

@@ -10,6 +10,7 @@ import { partitioningOf, partitionKey } from '../../iceberg/transforms.ts';
 import type { OutputSpec } from '../../model/job.ts';
 import type { Store } from '../../store/store.ts';
 import { replacesEverything } from '../layout.ts';
+import { isSibling } from '../siblings.ts';
 import type { Destination } from '../sink.ts';
 import type { Base } from './base.ts';
 import { meetsWhere } from './where.ts';
@@ -39,6 +40,12 @@ export function latestStamp(metadata: Metadata | undefined): number {
 /** By snapshot id, the hash of the params of the run that made it. */
 export function paramsHashes({ snapshots }: Metadata): Map<bigint, string | undefined> {
   return new Map(snapshots.map((snapshot) => [snapshot['snapshot-id'], snapshot.summary?.[PARAMS]]));
+}
+
+/** The ids of the snapshots that other values of a run's backfill have made. */
+export function siblingsOf(own: Destination, { snapshots }: Metadata): Set<bigint> {
+  const siblings = snapshots.filter(({ summary }) => isSibling(own, summary?.[STAMP], summary?.[PARAMS]));
+  return new Set(siblings.map((snapshot) => snapshot['snapshot-id']));
 }
 
 /** The commits since a run began. Undefined if some have expired, or the table has been rolled back. */

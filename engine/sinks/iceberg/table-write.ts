@@ -7,13 +7,15 @@ import { type Snapshot, snapshotWithId } from '../../iceberg/metadata.ts';
 import { type Change, type NewFile, namePrefix, propose } from '../../iceberg/next-snapshot.ts';
 import { removedBy, revise, type Selector } from '../../iceberg/revision.ts';
 import { type IcebergTable, newLocation, resolve } from '../../iceberg/table.ts';
+import { partitioningOf } from '../../iceberg/transforms.ts';
 import { applyUpdate } from '../../iceberg/updates.ts';
 import { describeAddress } from '../../model/job.ts';
 import type { Store } from '../../store/store.ts';
 import { type Copy, makeCopies } from '../copies.ts';
+import { overlapError } from '../siblings.ts';
 import type { Commit, SinkContext, Write } from '../sink.ts';
 import { type Base, parsePlan, planFor } from './base.ts';
-import { commitsSince, LaterRuns, notesOf } from './history.ts';
+import { commitsSince, LaterRuns, notesOf, siblingsOf } from './history.ts';
 import { restrictionsOf } from './keys.ts';
 import { partitionSources } from './partition-sql.ts';
 import { checkAllRemoved, overwritten, rewritten } from './removals.ts';
@@ -119,12 +121,21 @@ class TableWrite {
     const revision = await revise(table, selectOwn, store);
     if (rewrite) checkAllRemoved(rewrite.paths, removedBy(revision), this.#name);
 
+    const wanted = new Set(added);
+    const siblings = siblingsOf(this.#write, metadata);
+    const lost = [
+      ...removedBy(revision).filter(({ snapshotId }) => siblings.has(snapshotId)),
+      ...files.filter((file) => !wanted.has(file) && later.hasOtherParams),
+    ];
+    if (lost[0] && output.where !== undefined && this.#write.backfillStart !== undefined) {
+      throw overlapError(this.#write, describePartition(partitioningOf(metadata, lost[0].specId), lost[0].partition));
+    }
+
     const removes = removedBy(revision).length > 0;
     const isIdle = added.length === 0 && !removes && updates.length === 0 && table.file !== undefined;
     this.#verdict = isIdle && (later.haveReplaced(output) || files.length > 0) ? 'superseded' : 'committed';
     // An overwrite that changes nothing is still noted, for an earlier one that has yet to commit.
     if (isIdle && ((output.mode ?? 'overwrite') !== 'overwrite' || later.haveReplaced(output))) return undefined;
-    const wanted = new Set(added);
     const copies = parts.flatMap(({ path: from, bytes }, position) => {
       const to = resolve(table, known(locations[position]));
       return wanted.has(known(files[position])) && !this.#placed.has(to) ? { from, to, bytes } : [];
