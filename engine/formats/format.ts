@@ -70,8 +70,8 @@ export interface Loaded {
 }
 
 export interface ColumnStatistics {
-  /** Its share of the file's bytes. */
-  readonly storedShare?: number;
+  /** What it takes in the file. */
+  readonly bytes?: number;
   /** Of text, how some row groups' least and greatest values start. */
   readonly textBounds?: readonly (readonly [string, string])[];
   /** The most distinct values in one row group, if they repeat there. */

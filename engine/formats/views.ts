@@ -24,11 +24,11 @@ export async function withScans<T>(
   scans: readonly { readonly name: string; readonly scan: Scan }[],
   context: ReadContext,
   query: () => Promise<T>,
-  others?: Promise<unknown>,
+  others: readonly Promise<unknown>[] = [],
 ): Promise<Attempt<T> & { reports: ScanReport[] }> {
   const views = scans.map(({ name, scan }) => new View(name, scan, context));
   try {
-    await allEnded([...views.map((view) => view.open(false)), others]);
+    await allEnded([...views.map((view) => view.open(false)), ...others]);
     const attempt = await queryUntilChecked(views, query);
     for (const view of views) await view.refuseChanges();
     return { reports: views.map(({ report }) => report), ...attempt };

@@ -1,4 +1,5 @@
-import { appendFileSync, mkdtempSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import { emptyRelation, literalList } from '../duckdb/sql-text.ts';
@@ -18,15 +19,16 @@ interface Download extends Piece {
   readonly file: string;
 }
 
-/** Fetches the pieces into the session's scratch folder, and gives a query for their rows, in the pieces' order. */
+/** Fetches the pieces into a scratch folder, and gives a query for their rows, in the pieces' order. */
 export async function readShuffle(
   pieces: readonly Piece[],
   columns: readonly Column[],
   { store, session, work }: ReadContext & { readonly work: string },
+  folder = session.scratch,
 ): Promise<string> {
   if (pieces.length === 0) return emptyRelation(columns);
-  const folder = mkdtempSync(join(session.scratch, 'pieces-'));
-  const downloads = pieces.map((piece, position) => ({ ...piece, file: join(folder, String(position)) }));
+  const stem = join(folder, `piece-${randomUUID()}-`);
+  const downloads = pieces.map((piece, position) => ({ ...piece, file: stem + position }));
   const byPlace = downloads.toSorted((a, b) =>
     a.object === b.object ? a.start - b.start : a.object < b.object ? -1 : 1,
   );

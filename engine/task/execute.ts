@@ -12,6 +12,7 @@ import { readShuffle } from '../shuffle/read.ts';
 import { createStore } from '../store/index.ts';
 import type { Store } from '../store/store.ts';
 import { sum } from '../units.ts';
+import { keptBroadcasts } from './broadcasts.ts';
 import { queryFailure, storeFailure } from './failure.ts';
 import { type StagedOutput, stageOutput, upload } from './output.ts';
 import { prepareQuery } from './query.ts';
@@ -22,22 +23,40 @@ export type TaskLimits = Pick<SessionLimits, 'threads' | 'memoryBytes' | 'deadli
 /** What DuckDB keeps of its memory when the job's own code needs a heap beside it. */
 const SHARE_BESIDE_CODE = 0.7;
 
+/** A task's place among those of one call. */
+export interface Queue {
+  /** Settles when the task before it has ended. If false, this one is not to compute, and its outcome means nothing. */
+  readonly turn: Promise<boolean>;
+  /** Says that the next task may fetch its inputs. */
+  onQuery(): void;
+}
+
+const ALONE: Queue = { turn: Promise.resolve(true), onQuery() {} };
+
 interface Attempt {
   readonly ending: Ending;
   readonly reports: readonly ScanReport[];
 }
 
 /** Runs one mapper or reducer: inputs become views, the query runs, and its rows go to the work area. */
-export async function executeTask(task: Task, limits: TaskLimits, work: string): Promise<Outcome> {
-  const startedAt = Date.now();
+export async function executeTask(task: Task, limits: TaskLimits, work: string, queue = ALONE): Promise<Outcome> {
+  // What overlaps the task before it costs no time.
+  const start = queue.turn.then(() => Date.now());
   const store = createStore();
-  const { ending, reports } = await attempt(task, limits, work, store).catch(
+  const { ending, reports } = await attempt(task, limits, work, store, queue).catch(
     (error: unknown): Attempt => ({ ending: storeFailure(error, work), reports: [] }),
   );
+  const startedAt = await start;
   return { ...ending, reports, startedAt, milliseconds: Date.now() - startedAt, usage: store.usage };
 }
 
-async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, store: Store): Promise<Attempt> {
+async function attempt(
+  { id, spec }: Task,
+  limits: TaskLimits,
+  work: string,
+  store: Store,
+  queue: Queue,
+): Promise<Attempt> {
   const scans = tableInputs(spec);
   const database: SessionLimits = {
     ...limits,
@@ -50,13 +69,23 @@ async function attempt({ id, spec }: Task, limits: TaskLimits, work: string, sto
   const context = { store, session, work };
   const functions = spec.work.kind === 'sql' ? spec.work.functions : undefined;
   if (functions) await (await import('./code/sql-functions.ts')).defineFunctions(functions, session);
-  const shuffles = Promise.all(
-    shuffleInputs(spec).map(async ({ name, pieces, columns }) =>
-      session.run(createView(name, await readShuffle(pieces, columns, context))),
+  using broadcasts = keptBroadcasts(
+    shuffleInputs(spec).filter(({ own, pieces }) => !own && pieces.length > 0),
+    context,
+  );
+  const views = shuffleInputs(spec).map(async (input) =>
+    session.run(
+      createView(input.name, await (broadcasts.rowsOf(input) ?? readShuffle(input.pieces, input.columns, context))),
     ),
   );
+  const turn = queue.turn.then((isOurs) => isOurs || Promise.reject(new Error('The task is left for the next turn.')));
+  const query = (): ReturnType<typeof perform> => {
+    // The job's own code is watched for what it leaves running, so nothing else may run beside it.
+    if (!runsCode(spec.work)) queue.onQuery();
+    return perform(spec, context, database);
+  };
 
-  const { reports, result, error } = await withScans(scans, context, () => perform(spec, context, database), shuffles);
+  const { reports, result, error } = await withScans(scans, context, query, [...views, turn]);
   if (reports.some((report) => !report.usable)) return { ending: { status: 'void' }, reports };
   if (result === undefined) return { ending: queryFailure(error), reports };
 

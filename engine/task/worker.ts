@@ -5,26 +5,38 @@ import { createStore } from '../store/index.ts';
 import { getJson, putJson } from '../store/json.ts';
 import type { Store } from '../store/store.ts';
 import { remember } from './cache.ts';
-import { executeTask } from './execute.ts';
+import { executeTask, type Queue } from './execute.ts';
 import { type Call, outcomePath, readAssignment, type TaskRef, tasksIn, turnPath } from './turn.ts';
 
 /** A call starts no further task once this share of its time has gone, so that each has nearly all of it. */
 const STARTING_SHARE = 1 / 8;
 
-/** Runs a call's tasks, which must end by the deadline. Those that it leaves are in the next turn. */
+/**
+ * Runs a call's tasks, which must end by the deadline. Each fetches its inputs while the one before it computes. Those
+ * that the call leaves are in the next turn.
+ */
 export async function runCall(call: Call, deadline = Infinity): Promise<void> {
   const store = createStore();
   const lastStart = Date.now() + (deadline - Date.now()) * STARTING_SHARE;
   const refs = tasksIn(call);
+  let mayGoOn = Promise.resolve(true);
   for (const ref of refs) {
     // A call that is tried again goes on from the task that it died in.
     if (refs.length > 1 && (await store.head(outcomePath(ref)))) continue;
-    if (!(await runTask(ref, deadline, store)) || Date.now() > lastStart) return;
+    const before = mayGoOn;
+    const isOpen = await new Promise<boolean>((resolve) => {
+      const queue = { turn: before.catch(() => false), onQuery: () => resolve(true) };
+      const ended = runTask(ref, deadline, store, queue).finally(() => before);
+      mayGoOn = ended.then((hasRun) => hasRun && Date.now() <= lastStart);
+      mayGoOn.then(resolve, () => resolve(false));
+    });
+    if (!isOpen) break;
   }
+  await mayGoOn;
 }
 
-/** Runs one task and records its outcome. False if an earlier task's failure has halted the turn. */
-async function runTask(ref: TaskRef, deadline: number, store: Store): Promise<boolean> {
+/** Runs one task and records its outcome. False if it is left, or an earlier task's failure has halted the turn. */
+async function runTask(ref: TaskRef, deadline: number, store: Store, queue: Queue): Promise<boolean> {
   const haltPath = turnPath(ref.run, ref.turn, 'halt');
   const [assignment, haltedAt] = await Promise.all([readAssignment(ref, store), getJson<number>(store, haltPath)]);
   if (haltedAt !== undefined && haltedAt < ref.item) return false;
@@ -35,11 +47,13 @@ async function runTask(ref: TaskRef, deadline: number, store: Store): Promise<bo
   }
   const outcome =
     assignment.spec.build === BUILD
-      ? await executeTask(assignment, { ...assignment.limits, deadline }, ref.run.work)
+      ? await executeTask(assignment, { ...assignment.limits, deadline }, ref.run.work, queue)
       : unstarted({ status: 'failed', failure: UPGRADED });
+  if (!(await queue.turn)) return false;
   if (await record(ref, outcome, store)) await remember(assignment, outcome, ref.run.work, store);
   if (assignment.haltsTurn && (outcome.status === 'failed' || outcome.status === 'void')) {
     await putJson(store, haltPath, ref.item);
+    return false;
   }
   return true;
 }

@@ -105,3 +105,63 @@ test("an upload to the filtered table redoes only the new file's mapper", async 
   expect(mappers.tasks).toBeGreaterThan(2);
   expect(mappers.tasks - mappers.reused).toBe(1);
 });
+
+test('rows with no repeats to drop go straight to the shuffle', async () => {
+  const { stages } = await checkedRun('SELECT amount, count(DISTINCT id) FROM sales GROUP BY 1');
+  expect(stages[0].title).toContain('count the groups');
+  expect(stages.some(({ title }) => title.includes('drop repeats'))).toBe(false);
+});
+
+const TOTALS = '(SELECT part, sum(amount) AS total FROM sales GROUP BY part)';
+
+test.each([
+  [`FROM ${TOTALS} WHERE total = (SELECT max(total) FROM ${TOTALS})`, 1],
+  [`SELECT count(*) FROM ${TOTALS} a JOIN ${TOTALS} b USING (total)`, 1],
+  [`SELECT count(*) FROM ${TOTALS} a JOIN ${TOTALS.replace('sum(amount)', 'sum(amount + 1)')} b USING (total)`, 2],
+])('subqueries that say the same are computed once: %s', async (sql, scans) => {
+  const { stages } = await checkedRun(sql);
+  expect(
+    stages.filter(({ reads, title }) => reads.includes('sales') && !title.includes('count the groups')),
+  ).toHaveLength(scans);
+});
+
+test('subqueries that use chance are each computed', async () => {
+  const draw = '(SELECT sum(amount * random()) FROM sales)';
+  const result = await run({ sql: `SELECT ${draw} = ${draw} AS same`, tables, splitSize: '100KB' }, { cache: false });
+  expect(await result.rows()).toEqual([{ same: false }]);
+});
+
+test("a column with a name like the planner's own keeps its values", async () => {
+  const odd = join(folderWith(), 'odd.parquet');
+  await reference.connection.run(
+    `CREATE VIEW odd AS SELECT id AS "a#2", part AS "a#1" FROM sales; COPY odd TO '${odd}'`,
+  );
+  await checkedRun('SELECT "a#2" % 3, max("a#1"), max("a#2") FROM odd GROUP BY 1', { tables: { odd } });
+  await reference.connection.run('DROP VIEW odd');
+});
+
+test.each([
+  ['a.amount = 1 AND b.amount IN (2, 3)', true],
+  ['a.amount < 2 AND b.amount > 47', true],
+  ['a.amount = 1 AND b.part = 2', false],
+])('a shared CTE is computed only for the rows that some use wants: %s', async (condition, isNarrowed) => {
+  const { stages } = await checkedRun(
+    `WITH t AS (SELECT amount, part, count(*) AS n FROM sales GROUP BY ALL)
+     SELECT sum(a.n * b.n) FROM t a JOIN t b USING (n) WHERE ${condition}`,
+  );
+  const mappers = stages.findLast(({ reads }) => reads.includes('sales'));
+  expect(mappers.rowsOut < SALES / 10).toBe(isNarrowed);
+});
+
+test('a mapper that gets a large broadcast, and reads few columns, gets a larger split', async () => {
+  const wide = join(folderWith(), 'wide.parquet');
+  await reference.connection.run(
+    `COPY (SELECT *, md5(id::VARCHAR) AS note FROM sales) TO '${wide}' (ROW_GROUP_SIZE 2048)`,
+  );
+  const mappersOf = async (limit) => {
+    const sql = `SELECT sum(amount) FROM sales JOIN (SELECT DISTINCT part FROM parts WHERE part < ${limit}) USING (part)`;
+    const { stages } = await checkedRun(sql, { tables: { ...tables, sales: wide }, splitSize: '64KB' });
+    return stages.find(({ reads }) => reads.includes('sales')).tasks;
+  };
+  expect(await mappersOf(900)).toBeLessThan((await mappersOf(20)) / 2);
+});

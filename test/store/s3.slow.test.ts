@@ -56,6 +56,19 @@ describe.runIf(hasMinio)('the S3 store', () => {
     expect(calls.at(-1).socket).not.toBe(calls[0].socket);
   });
 
+  test('sends a signed read again for another range, and still notices that the object has changed', async () => {
+    const path = `${await s3.folderWith({ a: '0123456789' })}/a`;
+    const store = createStore();
+    const { version } = await store.head(path);
+    const read = async (start, end) => String(await buffer(store.read(path, { range: { start, end }, version })));
+    const signatures = new Set();
+    s3.inject(({ headers }) => void signatures.add(headers.authorization));
+    expect([await read(0, 2), await read(5, 8), await read(9, 20)]).toEqual(['01', '567', '9']);
+    expect(signatures.size).toBe(1);
+    await store.write(path, 'abcdefghij');
+    await expect(read(0, 2)).rejects.toMatchObject({ kind: 'changed' });
+  });
+
   test('does not resume into an object that was replaced', async () => {
     const path = `${await s3.folderWith({ a: 'aaaaaaaa' })}/a`;
     const replaceMidway = async (call) => {

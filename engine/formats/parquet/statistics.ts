@@ -3,7 +3,7 @@ import type { ColumnStatistics } from '../format.ts';
 import type { Footer } from './footers.ts';
 import type { ParquetFile } from './parquet-file.ts';
 
-type Row = { readonly name: string; readonly storedShare: number; readonly textBounds: string | null } & {
+type Row = { readonly name: string; readonly bytes: number; readonly textBounds: string | null } & {
   readonly [Key in 'distinct' | 'least' | 'greatest' | 'groupSpan' | 'step']: number | null;
 };
 
@@ -25,7 +25,7 @@ async function readStatistics(file: ParquetFile): Promise<Map<string, ColumnStat
   const rows = await file.query<Row>(
     (path) => `SELECT name, min(low) AS least, max(high) AS greatest, max(high - low) AS "groupSpan",
         CASE WHEN max(count) < max(rows) / 2 THEN max(count) END::DOUBLE AS "distinct", min(step)::DOUBLE AS step,
-        sum(bytes) / sum(sum(bytes)) OVER () AS "storedShare",
+        sum(bytes)::DOUBLE AS bytes,
         to_json((list(text) FILTER (text[1] <= text[2]))[:${TEXT_GROUPS}])::VARCHAR AS "textBounds"
       FROM (SELECT lower(path_in_schema) AS name, stats_distinct_count AS count, row_group_num_rows AS rows,
         total_compressed_size AS bytes,
@@ -38,10 +38,10 @@ async function readStatistics(file: ParquetFile): Promise<Map<string, ColumnStat
   return new Map(rows.map((row) => [row.name, statisticsIn(row)]));
 }
 
-function statisticsIn({ distinct, least, greatest, groupSpan, step, storedShare, textBounds }: Row): ColumnStatistics {
+function statisticsIn({ distinct, least, greatest, groupSpan, step, bytes, textBounds }: Row): ColumnStatistics {
   const hasRange = least !== null && greatest !== null && Number.isFinite(greatest - least);
   return {
-    storedShare,
+    bytes,
     textBounds: JSON.parse(textBounds ?? 'null') ?? undefined,
     groupDistinct: distinct ?? undefined,
     range: hasRange ? { least, greatest, groupSpan: groupSpan ?? 0, step: step ?? undefined } : undefined,

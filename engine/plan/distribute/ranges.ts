@@ -39,7 +39,7 @@ export function inRanges(rows: Fragment, field: Field): Fragment | undefined {
   const { table } = sorted.from;
   const ranged: Input = { ...sorted, spread: 'range', key: { column: field.name, divisible: true }, sorted: [field] };
   const reasons = [`${table} is sorted by ${field.name}, so each task reads one range of that, with no shuffle.`];
-  const noted = noting(rows, { reasons, choices: [choiceOf(table, field.name)] });
+  const noted = noting(rows, { reasons, choices: [choiceOf(table, field.name)], repeatable: true });
   return withInputs(
     noted,
     rows.inputs.map((input) => (input === sorted ? ranged : input)),

@@ -1,0 +1,46 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, test, vi } from 'vitest';
+import { pass } from '../faults/proxy.ts';
+import { useFaultyMinio } from '../faults/use-proxy.ts';
+import { runInProcess } from '../support/in-process.ts';
+import { hasMinio } from '../support/minio.ts';
+import { linesOf, range } from '../support/rows.ts';
+
+describe.runIf(hasMinio)('the tasks of one call', () => {
+  const s3 = useFaultyMinio();
+
+  /** Runs a join of four files with a stored side, and gives the requests in order. Each upload of data is slow. */
+  async function requestsOfJoin() {
+    vi.stubEnv('FANJOIN_S3_PATIENCE_MS', '5000');
+    const files = range(4, (file) => [
+      `sales/${file}.csv`,
+      linesOf('shop,amount', 500, (row) => `s${row % 5},${file}`),
+    ]);
+    const folder = await s3.folderWith({ ...Object.fromEntries(files), 'shops.csv': 'shop\ns1\ns1\ns2\n' });
+    const requests = [];
+    s3.inject(({ method, url }) => async (call) => {
+      if (method === 'PUT' && url.includes('/data/')) await sleep(200);
+      requests.push(`${method} ${url.split('?')[0]}`);
+      await pass(call);
+    });
+    const sql = 'SELECT sum(amount) AS total FROM sales JOIN (SELECT shop FROM shops GROUP BY shop) USING (shop)';
+    const tables = { sales: `${folder}/sales/`, shops: `${folder}/shops.csv` };
+    const { result } = await runInProcess(
+      { sql, tables, splitSize: '4KB', strategy: 'broadcast' },
+      { work: `${folder}/work` },
+    );
+    expect(await result.rows()).toEqual([{ total: 200n * (0n + 1n + 2n + 3n) }]);
+    return requests;
+  }
+
+  test('fetch their input before the last has finished, and what is broadcast only once', async () => {
+    const requests = await requestsOfJoin();
+
+    const written = requests.filter((request) => /^PUT .*\/data\//.test(request));
+    const [broadcast, firstMapper] = written.slice(-6);
+    expect(requests.findLastIndex((request) => request.endsWith('sales/1.csv'))).toBeLessThan(
+      requests.indexOf(firstMapper),
+    );
+    expect(requests.filter((request) => request === broadcast.replace('PUT', 'GET'))).toHaveLength(1);
+  });
+});
