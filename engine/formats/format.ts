@@ -1,5 +1,6 @@
 import type { Session } from '../duckdb/session.ts';
 import { FanjoinError } from '../errors.ts';
+import type { Pinned } from '../model/object.ts';
 import type { Extent, Scan, Settings } from '../model/scan.ts';
 import type { Fault, ScanReport, StoredColumn } from '../model/scan-report.ts';
 import type { Store } from '../store/store.ts';
@@ -19,6 +20,8 @@ export class AmbiguousHeader extends FanjoinError {}
 export interface Format {
   /** Reads the start of a file, or its footer. The first file settles what the others must share. */
   sample(extent: Extent, settings: Settings, context: ReadContext, isFirst: boolean): Promise<Sample>;
+  /** The same for several files, where that is quicker together and none depends on the first. */
+  sampleAll?(files: readonly Pinned[], settings: Settings, context: ReadContext): Promise<Sample[]>;
   /** Puts a scan's rows within DuckDB's reach. `carefully` is for when a result with a `check` has failed it. */
   load(scan: Scan, context: ReadContext, carefully: boolean): Promise<Loaded>;
   /** Where a view's row, counted from 0, is in its file. It reads the scan again, so it is only for messages. */

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { digest } from '../digest.ts';
 import { FanjoinError } from '../errors.ts';
-import { type Job, type OutputSpec, outputsOf } from '../model/job.ts';
+import { type Job, type OutputSpec, outputsOf, type TableSpec } from '../model/job.ts';
 import type { TableColumn } from '../model/table.ts';
 import { checkQueries, wantedRows } from '../plan/index.ts';
 import { beginOutput } from '../sinks/index.ts';
@@ -16,6 +16,9 @@ import { bindOutputs } from './bind-outputs.ts';
 import type { Head } from './head.ts';
 import type { RunContext } from './ledger.ts';
 import { whileComplete } from './wait-for.ts';
+
+/** Listing and sampling mostly wait for S3. */
+const TABLES_AT_ONCE = 4;
 
 /** Refuses what needs no data to refuse, then lists the tables and pins their versions. */
 export async function prepare(context: RunContext): Promise<void> {
@@ -39,14 +42,20 @@ export async function prepare(context: RunContext): Promise<void> {
   ledger.head.destinations = await pMap(outputsOf(job), begin, { concurrency: 1 });
   const wantedOf = wantedRows(job, { clock: ledger.head.settings.clock, audit: request.audit }, session);
   const earlier = new Map(Object.entries(await earlierTables(ledger.head, store)));
-  for (const [name, spec] of Object.entries(job.tables)) {
+  const describe = async ([name, spec]: [string, TableSpec]): ReturnType<typeof describeTable> => {
     const ifEmpty = request.triggered
       ? await getJson<TableColumn[]>(store, columnsPath(run.work, digest(spec)))
       : undefined;
-    const { table, snapshot } = await whileComplete(name, ledger.head, store, () =>
+    return whileComplete(name, ledger.head, store, () =>
       describeTable(name, spec, context, { ifEmpty, findWanted: () => wantedOf(name) }),
     );
-    ledger.pin(inheritTypes(table, earlier.get(name)), snapshot);
+  };
+  // Each is seen through, so that the first table's error is the one reported, however long it takes.
+  const settle = (entry: [string, TableSpec]) => Promise.allSettled([describe(entry)]);
+  for (const [found] of await pMap(Object.entries(job.tables), settle, { concurrency: TABLES_AT_ONCE })) {
+    if (found.status === 'rejected') throw found.reason;
+    const { table, snapshot } = found.value;
+    ledger.pin(inheritTypes(table, earlier.get(table.name)), snapshot);
   }
 }
 

@@ -1,4 +1,5 @@
 import pMap, { pMapIterable } from 'p-map';
+import { known } from '../errors.ts';
 import { columnKey } from '../formats/column-names.ts';
 import type { ReadContext, Sample } from '../formats/format.ts';
 import { formatOf } from '../formats/registry.ts';
@@ -36,6 +37,8 @@ export async function sampleFiles(
     { length: wanted },
     (_, index) => objects[Math.round((index * (objects.length - 1)) / (wanted - 1 || 1))] as Pinned,
   );
+  const together = chosen.length > 0 && (await (await formatOf(given).open()).sampleAll?.(chosen, given, context));
+  if (together) return together.map((sample, position) => ({ ...sample, bytes: known(chosen[position]).bytes }));
   for (let object = chosen.shift(); object; object = chosen.shift()) {
     const first = await sampleFile(object, given, context, true);
     if (first.textBytes === 0 && chosen.length > 0) continue;

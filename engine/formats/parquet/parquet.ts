@@ -1,11 +1,12 @@
 import { rmSync } from 'node:fs';
 import pMap from 'p-map';
 import { known } from '../../errors.ts';
-import type { Extent, Scan } from '../../model/scan.ts';
+import type { Pinned } from '../../model/object.ts';
+import type { Extent, Scan, Settings } from '../../model/scan.ts';
 import type { BadRow, ScanReport } from '../../model/scan-report.ts';
 import { formatCount, sum } from '../../units.ts';
 import { aOrAn, show } from '../../wording.ts';
-import type { Format, Loaded } from '../format.ts';
+import type { Format, Loaded, ReadContext, Sample } from '../format.ts';
 import { type LocalFile, partsSql } from '../local-files.ts';
 import { reportOf } from '../reports.ts';
 import { finerType } from '../values/convert.ts';
@@ -26,22 +27,8 @@ const OPTIONS = 'can_have_nan = true';
 
 /** A split owns the row groups that start in it, and fetches only the column chunks that it needs. */
 export const parquet: Format = {
-  async sample(extent, settings, context) {
-    const file = await ParquetFile.open(extent, context);
-    const { columns, groups, textBytes } = file.footer;
-    const statistics = await statisticsOf(file);
-    if (file.file !== extent.path) rmSync(file.file);
-    return {
-      statistics,
-      settings,
-      columns,
-      rows: [],
-      spelling: { path: extent.path },
-      splittable: true,
-      textBytes,
-      estimatedRows: sum(groups, ({ rows }) => rows),
-    };
-  },
+  sample: async (extent, settings, context) => known((await sampleAll([extent], settings, context))[0]),
+  sampleAll,
 
   async load(scan, context) {
     const deleted = new DeletedRows(context);
@@ -74,6 +61,26 @@ export const parquet: Format = {
     return scan.extents[0]?.path ?? '';
   },
 };
+
+async function sampleAll(objects: readonly Pinned[], settings: Settings, context: ReadContext): Promise<Sample[]> {
+  const files = await ParquetFile.openAll(objects, context);
+  const statistics = await statisticsOf(files);
+  return files.map((file, position) => {
+    const { path } = known(objects[position]);
+    const { columns, groups, textBytes } = file.footer;
+    if (file.file !== path) rmSync(file.file);
+    const sizes = { textBytes, estimatedRows: sum(groups, ({ rows }) => rows) };
+    return {
+      statistics: statistics[position],
+      settings,
+      columns,
+      rows: [],
+      spelling: { path },
+      splittable: true,
+      ...sizes,
+    };
+  });
+}
 
 async function loadExtent(file: ParquetFile, extent: Extent, scan: Scan, deleted: DeletedRows): Promise<LoadedExtent> {
   const { path } = extent;
