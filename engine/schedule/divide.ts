@@ -6,10 +6,10 @@ import { sum } from '../units.ts';
 import { revoke } from './head.ts';
 import type { RunContext } from './ledger.ts';
 import { type PartitionedInput, partitionShares } from './partitions.ts';
+import { rangeShares } from './range-shares.ts';
 import { bucketsPerFileFor, gatheringStage, isMerging, mergingStage, regroupingShares } from './regrouping.ts';
 import { INDIVISIBLE, pieceShares, type Share, scanShare } from './share.ts';
 import { HEAVY_REDUCER, reducerWeight, weightForRequests, weightOf } from './sizing.ts';
-import { sortedShares } from './sorted-inputs.ts';
 import { splitScans } from './splits.ts';
 import type { StageOutput } from './stage-output.ts';
 
@@ -49,7 +49,7 @@ export async function divide(planned: Stage, context: StageContext): Promise<Div
     isPartitioned(input) && needsMerging(reader, context) ? mergingStage(output, planned) : undefined,
   );
   if (!merged) return undefined;
-  const sorted = await sortedShares(planned, context);
+  const sorted = await rangeShares(planned, context);
   if (!sorted)
     return revoke(
       context.ledger.head,

@@ -1,165 +1,123 @@
+// Where to cut sorted tables so that each task gets the same keys of all. A key is here its position among the bounds
+// of every block, so that no type of value matters.
 import { digest } from '../digest.ts';
-import { identifier } from '../duckdb/sql-text.ts';
 import { known } from '../errors.ts';
-import type { Scan } from '../model/scan.ts';
 import { sum } from '../units.ts';
-import type { Share } from './share.ts';
 
-/** A table's rows as a stage reads them, by a key. */
-export interface SortedInput {
-  readonly name: string;
-  readonly column: string;
-  readonly divisible: boolean;
-  /** Of all its files. */
-  readonly scan: Scan;
-  readonly zones: readonly Zone[];
-}
-
-/** A block whose keys lie from `low` to `high`, both positions among the bounds of all blocks. */
+/** A block whose keys lie from `low` to `high`. One that holds NULL has a second zone for that. */
 export interface Zone {
-  readonly file: number;
+  /** Which of the stage's sorted inputs it is of. */
+  readonly input: number;
+  readonly path: string;
+  readonly fileBytes: number;
   readonly start: number;
   readonly bytes: number;
   readonly low: number;
   readonly high: number;
 }
 
-/** The position of NULL, which is a range of its own. A block that has some has one more zone for them. */
+/** The position of NULL, which is a range of its own. */
 export const NULLS = -1;
+
+export interface KeyRange {
+  readonly from: number;
+  readonly below: number;
+  /** Those that reach into it. */
+  readonly zones: readonly Zone[];
+}
 
 /** Past either of these, a shuffle is cheaper or more even. */
 const MOST = { timesRead: 2, timesSize: 4 };
 /** Files that are out of order get tasks of their own, up to this share of their table. */
-const MOST_STRAY = 1 / 8;
+const MOST_UNSORTED = 1 / 8;
 
-/**
- * Cuts the inputs at the same keys into shares of about `size` bytes. Undefined if they are not sorted well enough.
- * `bounds` has the SQL for each position.
- */
-export function rangeShares(
-  inputs: readonly SortedInput[],
-  bounds: readonly string[],
+/** Ranges of about `wanted` bytes each. Undefined if the inputs are not sorted well enough. */
+export function cutIntoRanges(
+  zones: readonly Zone[],
+  divisible: readonly boolean[],
   wanted: number,
-): Share[] | undefined {
+): KeyRange[] | undefined {
   // A block that a cut goes through is read on both sides of it.
-  const size = inputs.flatMap(({ zones }) => zones).reduce((most, { bytes }) => Math.max(most, 2 * bytes), wanted);
-  const ranges = withStraysApart(inputs, size).flatMap((some) => cut(some, size));
-  const weights = ranges.map((range) => bytesOf(range.inputs));
-  if (
-    sum(weights, Number) > MOST.timesRead * bytesOf(inputs) ||
-    weights.some((weight) => weight > MOST.timesSize * size)
-  ) {
-    return undefined;
+  const size = zones.reduce((most, { bytes }) => Math.max(most, 2 * bytes), wanted);
+  const ranges: KeyRange[] = [];
+  let room = MOST.timesRead * bytesOf(zones);
+  for (const some of withUnsortedApart(zones, divisible, size)) {
+    const cuts = cutsIn(some, size);
+    for (const [position, from] of cuts.entries()) {
+      const range = rangeOf(some, from, cuts[position + 1] ?? Infinity);
+      const bytes = bytesOf(range.zones);
+      room -= bytes;
+      if (room < 0 || bytes > MOST.timesSize * size) return undefined;
+      if (range.zones.length > 0) ranges.push(range);
+    }
   }
-  return ranges.map((range) => shareOf(range, bounds));
+  return ranges;
 }
 
-interface Range {
-  readonly from: number;
-  readonly below: number;
-  /** With only the zones that reach into it. */
-  readonly inputs: readonly SortedInput[];
+/** Undefined if no block starts inside it. */
+export function halvesOf({ from, below, zones }: KeyRange): KeyRange[] | undefined {
+  const lows = inOrder(zones).flatMap(({ low }) => (low > from && from !== NULLS ? low : []));
+  const middle = lows[(lows.length - 1) >> 1];
+  return middle === undefined ? undefined : [rangeOf(zones, from, middle), rangeOf(zones, middle, below)];
+}
+
+function rangeOf(zones: readonly Zone[], from: number, below: number): KeyRange {
+  return { from, below, zones: zones.filter(({ low, high }) => low < below && high >= from) };
+}
+
+function cutsIn(zones: readonly Zone[], size: number): number[] {
+  const cuts = [NULLS, 0];
+  const opened = new Set<string>();
+  let filled = 0;
+  for (const zone of inOrder(zones.filter(({ low }) => low !== NULLS))) {
+    const isAnchored = !opened.has(zone.path) && filled >= size / 4 && isAnchor(zone, size);
+    if ((filled + zone.bytes > size || isAnchored) && zone.low > known(cuts.at(-1))) {
+      cuts.push(zone.low);
+      filled = 0;
+    }
+    opened.add(zone.path);
+    filled += zone.bytes;
+  }
+  return cuts;
+}
+
+/** About every other range starts with a file that its name picks, so that a changed file moves only the cuts near it. */
+function isAnchor({ path, fileBytes }: Zone, size: number): boolean {
+  return Number.parseInt(digest(path).slice(0, 4), 16) / 2 ** 16 < fileBytes / (2 * size);
 }
 
 /** A late file with keys from all over would be in every range, and no task of an earlier run could be reused. */
-function withStraysApart(inputs: readonly SortedInput[], size: number): (readonly SortedInput[])[] {
-  const [only, another] = inputs.flatMap((input) => {
-    const files = strayFiles(input.zones, size);
-    return files.size > 0 ? { input, files } : [];
-  });
-  if (!only?.input.divisible || another) return [inputs];
-  const { input, files } = only;
-  const part = (isStray: boolean): SortedInput => ({
-    ...input,
-    zones: input.zones.filter(({ file }) => files.has(file) === isStray),
-  });
-  if (bytesOf([part(true)]) > bytesOf([input]) * MOST_STRAY) return [inputs];
-  return [false, true].map((isStray) => inputs.map((other) => (other === input ? part(isStray) : other)));
+function withUnsortedApart(zones: readonly Zone[], divisible: readonly boolean[], size: number): (readonly Zone[])[] {
+  const byInput = divisible.map((_, input) => zones.filter((zone) => zone.input === input));
+  const unsorted = new Set(byInput.flatMap((own) => ofUnsortedFiles(own, size)));
+  const [input, another] = new Set([...unsorted].map((zone) => zone.input));
+  if (input === undefined || another !== undefined || !divisible[input]) return [zones];
+  if (bytesOf([...unsorted]) > MOST_UNSORTED * bytesOf(known(byInput[input]))) return [zones];
+  return [
+    zones.filter((zone) => !unsorted.has(zone)),
+    zones.filter((zone) => unsorted.has(zone) || zone.input !== input),
+  ];
 }
 
-/** Those with a block whose keys span more than a share of their own table. */
-function strayFiles(zones: readonly Zone[], size: number): Set<number> {
-  const bytesFrom: number[] = [];
-  for (const { low, bytes } of zones) if (low !== NULLS) bytesFrom[low] = (bytesFrom[low] ?? 0) + bytes;
+/** The zones of each file that has a block whose keys span several ranges' worth of its own table. */
+function ofUnsortedFiles(zones: readonly Zone[], size: number): Zone[] {
+  const keyed = inOrder(zones.filter(({ low }) => low !== NULLS));
+  const bytesBelow: number[] = [];
   let total = 0;
-  const bytesUpTo = Array.from(bytesFrom, (bytes = 0) => (total += bytes));
-  const spanned = ({ low, high }: Zone): number =>
-    high > low ? (bytesUpTo[high - 1] ?? total) - known(bytesUpTo[low]) : 0;
-  return new Set(zones.filter((zone) => spanned(zone) > 2 * size).map(({ file }) => file));
-}
-
-function cut(inputs: readonly SortedInput[], size: number): Range[] {
-  const cuts = [NULLS, 0];
-  let filled = 0;
-  for (const { low, bytes, path, opensFile } of blocksIn(inputs).filter(({ low }) => low !== NULLS)) {
-    // Some files always start a range, so that a change to one moves only the cuts near it.
-    const isAnchor =
-      filled >= size / 4 && Number.parseInt(digest(path).slice(0, 4), 16) / 2 ** 16 < opensFile / (2 * size);
-    if ((filled + bytes > size || isAnchor) && low > known(cuts.at(-1))) {
-      cuts.push(low);
-      filled = 0;
-    }
-    filled += bytes;
+  for (const { low, bytes } of keyed) {
+    while (bytesBelow.length <= low) bytesBelow.push(total);
+    total += bytes;
   }
-  return cuts.flatMap((from, at) => rangeOf(inputs, from, cuts[at + 1] ?? Infinity) ?? []);
+  const spanned = ({ low, high }: Zone): number => (bytesBelow[high] ?? total) - (bytesBelow[low + 1] ?? total);
+  const paths = new Set(keyed.filter((zone) => spanned(zone) > 2 * size).map(({ path }) => path));
+  return zones.filter(({ path }) => paths.has(path));
 }
 
-/** In the order of their keys, each once however many inputs read it. `opensFile` is its file's size if it is the first there. */
-function blocksIn(inputs: readonly SortedInput[]): (Zone & { path: string; opensFile: number })[] {
-  const blocks = new Map<string, Zone & { path: string; fileBytes: number }>();
-  for (const { scan, zones } of inputs) {
-    for (const zone of zones) {
-      const { path, bytes: fileBytes } = known(scan.extents[zone.file]);
-      if (zone.low !== NULLS || !blocks.has(`${zone.start} ${path}`))
-        blocks.set(`${zone.start} ${path}`, { ...zone, path, fileBytes });
-    }
-  }
-  const opened = new Set<string>();
-  return [...blocks.values()]
-    .sort((a, b) => a.low - b.low)
-    .map(({ fileBytes, ...block }) => ({
-      ...block,
-      opensFile: opened.size < opened.add(block.path).size ? fileBytes : 0,
-    }));
+/** Each block once, however many inputs read it. */
+function inOrder(zones: readonly Zone[]): Zone[] {
+  return [...new Map(zones.map((zone) => [`${zone.start} ${zone.path}`, zone])).values()].sort((a, b) => a.low - b.low);
 }
 
-function bytesOf(inputs: readonly SortedInput[]): number {
-  return sum(blocksIn(inputs), ({ bytes }) => bytes);
-}
-
-/** Undefined if no input has a row in it. */
-function rangeOf(all: readonly SortedInput[], from: number, below: number): Range | undefined {
-  const inputs = all.map((input) => ({
-    ...input,
-    zones: input.zones.filter(({ low, high }) => low < below && high >= from),
-  }));
-  return inputs.some(({ zones }) => zones.length > 0) ? { from, below, inputs } : undefined;
-}
-
-function shareOf(range: Range, bounds: readonly string[]): Share {
-  const { from, below, inputs } = range;
-  const filled = inputs.filter(({ zones }) => zones.length > 0);
-  return {
-    scans: Object.fromEntries(filled.map((input) => [input.name, scanOf(input, range, bounds)])),
-    divide() {
-      const lows = blocksIn(inputs).flatMap(({ low }) => (low > from ? low : []));
-      const middle = lows[(lows.length - 1) >> 1];
-      if (middle === undefined) return undefined;
-      const halves = [rangeOf(inputs, from, middle), rangeOf(inputs, middle, below)];
-      return halves.flatMap((half) => (half ? shareOf(half, bounds) : []));
-    },
-  };
-}
-
-function scanOf({ scan, zones, column }: SortedInput, { from, below }: Range, bounds: readonly string[]): Scan {
-  const extents = [...new Set(zones.map(({ file }) => file))].map((file) => {
-    const starts = zones.filter((zone) => zone.file === file).sort((a, b) => a.start - b.start);
-    const [first, last] = [known(starts[0]), known(starts.at(-1))];
-    return { ...known(scan.extents[file]), start: first.start, end: last.start + last.bytes };
-  });
-  const tests =
-    from === NULLS
-      ? ['IS NULL']
-      : [from > 0 ? `>= ${bounds[from]}` : 'IS NOT NULL', ...(below < Infinity ? [`< ${bounds[below]}`] : [])];
-  return { ...scan, extents, where: tests.map((test) => `${identifier(column)} ${test}`).join(' AND ') };
+function bytesOf(zones: readonly Zone[]): number {
+  return sum(inOrder(zones), ({ bytes }) => bytes);
 }
