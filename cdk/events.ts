@@ -14,7 +14,7 @@ import type { Place } from './storage.ts';
 /** A rule's pattern may have 2,048 characters. Past this many for prefixes, the function alone does the filtering. */
 const MOST_PREFIX_CHARACTERS = 1500;
 
-/** The fewest that Lambda allows. With the default of 8 tasks, that makes a new account's quota of 10. */
+/** The fewest that Lambda allows. With one run's default of 8 tasks, that makes a new account's quota of 10. */
 const TRIGGERS_AT_ONCE = 2;
 /** A message comes again every two minutes for six hours, which outlasts a spell in which tasks take the whole quota. */
 const REDELIVERY = { after: Duration.minutes(2), times: 180 };

@@ -76,8 +76,7 @@ export async function runEach({ param, values }: Each, runner: Runner, flags: Ru
     if (receipt) receipts.set(value, receipt);
     isInOrder ||= receipt?.outputs?.some(({ mode }) => mode === 'upsert') ?? false;
     const after = receipt?.status === 'succeeded' ? receipt.run : backfill.after;
-    const start = backfill.start ?? (receipt && Date.parse(receipt.startedAt));
-    backfill = { param, first: backfill.first ?? receipt?.run, start, after };
+    backfill = { param, first: backfill.first ?? receipt?.run, after };
     bar.advance(`${param}=${value}: ${result ? summaryOf(result.receipt) : 'failed'}`, failures.size);
     return result ?? undefined;
   };

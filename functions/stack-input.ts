@@ -26,9 +26,7 @@ const inputSchema = z.strictObject({
   cache: z._default(z.boolean(), true),
   audit: z._default(z.boolean(), false),
   notBefore: z.optional(z.string()),
-  backfill: z.optional(
-    z.strictObject({ param: z.string(), first: runName, start: z.optional(z.number()), after: runName }),
-  ),
+  backfill: z.optional(z.strictObject({ param: z.string(), first: runName, after: runName })),
 });
 
 /** What an execution of the deployed machine is started with. */

@@ -40,3 +40,8 @@ export function containsType(type: string, names: RegExp): boolean {
 export function ordinalSql(text: string): string {
   return `coalesce(TRY_CAST(${text} AS DOUBLE), epoch(TRY_CAST(${text} AS TIMESTAMP)))`;
 }
+
+/** Whole numbers of up to 64 bits. */
+export function isWholeType(type: string): boolean {
+  return /^U?(TINYINT|SMALLINT|INTEGER|BIGINT)$/.test(type);
+}

@@ -70,6 +70,11 @@ export function isWhole({ start, end, bytes }: Extent): boolean {
   return start === 0 && end === bytes;
 }
 
+/** Whether a block that starts here is the extent's. The last has the rest, should the file be longer than its table says. */
+export function ownsBlock({ start, end, bytes }: Extent, blockStart: number): boolean {
+  return blockStart >= start && (blockStart < end || end >= bytes);
+}
+
 export function scanBytes({ extents }: Scan): number {
   return sum(extents, ({ start, end }) => end - start);
 }

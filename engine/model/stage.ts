@@ -105,6 +105,8 @@ export interface RangeKey {
   readonly column: string;
   /** As the spread of that name: some files may get tasks of their own, each with the other inputs' whole range. */
   readonly divisible: boolean;
+  /** A join drops its rows that have no key, so no task need get them. */
+  readonly dropsNulls?: boolean;
 }
 
 /**

@@ -3,7 +3,6 @@ import type { Piece } from '../model/piece.ts';
 import type { Stage, StageInput } from '../model/stage.ts';
 import { storageOf } from '../receipt/aws-model.ts';
 import { sum } from '../units.ts';
-import { revoke } from './head.ts';
 import type { RunContext } from './ledger.ts';
 import { type PartitionedInput, partitionShares } from './partitions.ts';
 import { rangeShares } from './range-shares.ts';
@@ -36,11 +35,16 @@ export interface Division extends Reader {
   readonly bucketsPerFile?: number;
 }
 
+/** The stage cannot be divided as it was planned, so these choices have to go. */
+export interface Refusal {
+  readonly revoked: readonly string[];
+}
+
 /**
  * Divides a stage whose inputs are ready among its tasks, for a run and for a forecast alike. Undefined while a merging
- * or gathering stage that it needs has not finished, and if the stage has to be planned otherwise.
+ * or gathering stage that it needs has not finished.
  */
-export async function divide(planned: Stage, context: StageContext): Promise<Division | undefined> {
+export async function divide(planned: Stage, context: StageContext): Promise<Division | Refusal | undefined> {
   const outputs = new Map<string, StageOutput>();
   for (const { name, from } of planned.inputs)
     if ('stage' in from) outputs.set(name, await context.outputOf(from.stage));
@@ -50,11 +54,7 @@ export async function divide(planned: Stage, context: StageContext): Promise<Div
   );
   if (!merged) return undefined;
   const sorted = await rangeShares(planned, context);
-  if (!sorted)
-    return revoke(
-      context.ledger.head,
-      (planned.choices ?? []).flatMap(({ id, kind }) => (kind === 'order' ? id : [])),
-    );
+  if (!sorted) return { revoked: (planned.choices ?? []).flatMap(({ id, kind }) => (kind === 'order' ? id : [])) };
   const found = regroupingShares(planned, outputs) ?? [
     ...sorted,
     ...(await splitShares(merged, context)),

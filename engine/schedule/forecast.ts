@@ -7,6 +7,7 @@ import { AWS, storageOf } from '../receipt/aws-model.ts';
 import { sum } from '../units.ts';
 import { copySeconds, isMuchToCopy, shareCopies } from './copying.ts';
 import { type Division, divide, type StageContext } from './divide.ts';
+import { revoke } from './head.ts';
 import { kindOf } from './job-plan.ts';
 import type { Ledger, RunContext } from './ledger.ts';
 import { type ModelTask, RunModel } from './run-model.ts';
@@ -111,8 +112,10 @@ class Rehearsal implements Visitor {
   }
 
   async #start(planned: Stage): Promise<void> {
+    const { head } = this.#context.ledger;
     const division = await divide(planned, this.#context);
     if (!division) return;
+    if ('revoked' in division) return revoke(head, division.revoked);
     const whole = await wholeShare(division, this.#context);
     const copied = readsOf(whole);
     const tasks = division.shares.map((share) => ({
@@ -122,7 +125,7 @@ class Rehearsal implements Visitor {
       remoteBytes: this.#remoteBytes(share) + this.#remoteBytes(whole),
     }));
     const [only] = tasks;
-    if (only && tasks.length === 1 && isQuick(planned, only, this.#context.ledger.head.tables)) {
+    if (only && tasks.length === 1 && isQuick(planned, only, head.tables)) {
       this.#model.runInAdvance(only);
       this.#end(division, tasks);
     } else this.#running.set(planned.id, { division, tasks });

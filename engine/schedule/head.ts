@@ -145,7 +145,9 @@ export function newHead(run: RunRef, request: RunRequest, platform: Platform): H
 }
 
 /** Has the job planned again without these choices. */
-export function revoke(head: Head, choices: readonly string[]): undefined {
-  head.settings = { ...head.settings, revoked: [...(head.settings.revoked ?? []), ...choices] };
+export function revoke(head: Head, choices: readonly string[]): void {
+  const { revoked = [] } = head.settings;
+  if (choices.every((id) => revoked.includes(id))) throw new Error('INTERNAL Error: a repair would change nothing.');
+  head.settings = { ...head.settings, revoked: [...revoked, ...choices] };
   head.plan = undefined;
 }

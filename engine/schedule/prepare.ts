@@ -35,7 +35,12 @@ export async function prepare(context: RunContext): Promise<void> {
   const triggers = Object.keys(job.tables).filter(
     (name) => request.triggered && !Object.hasOwn(request.markers ?? {}, name),
   );
-  const writer = { params: job.params, tables: job.tables, triggers, backfillStart: request.backfill?.start };
+  const writer = {
+    params: job.params,
+    tables: job.tables,
+    triggers,
+    backfill: request.backfill && (request.backfill.first ?? run.id),
+  };
   // The stamp comes before the listing, so that a later stamp always means inputs at least as new.
   const begin = (output: OutputSpec) =>
     beginOutput(output, { ...writer, tableThatReads: readerBelow(job, output.path) }, context);

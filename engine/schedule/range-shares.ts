@@ -1,4 +1,4 @@
-import { identifier, literal } from '../duckdb/sql-text.ts';
+import { identifier, isWholeType, literal } from '../duckdb/sql-text.ts';
 import { known } from '../errors.ts';
 import type { Block } from '../formats/format.ts';
 import { groupBy } from '../lists.ts';
@@ -67,7 +67,7 @@ async function orderOf(inputs: readonly SortedInput[], { session }: RunContext):
   const texts = new Set(inputs.flatMap(({ blocks }) => blocks.flatMap(({ key }) => key?.bounds ?? [])));
   const { type } = known(inputs[0]);
   // Whole numbers may be of several widths.
-  const isWhole = type.includes('INT');
+  const isWhole = isWholeType(type);
   const rows = await session.all<{ text: string; position: number | null }>(
     `SELECT text, CASE WHEN value IS NOT NULL THEN dense_rank() OVER (ORDER BY value)::INTEGER - 1 END AS position
      FROM (SELECT text, TRY_CAST(text AS ${isWhole ? 'HUGEINT' : type}) AS value FROM unnest($1::JSON::VARCHAR[]) AS t(text))`,
@@ -82,10 +82,13 @@ async function orderOf(inputs: readonly SortedInput[], { session }: RunContext):
   return order;
 }
 
-function zonesOf({ scan, blocks }: SortedInput, input: number, { positions }: Order): Zone[] {
+function zonesOf({ scan, blocks, dropsNulls }: SortedInput, input: number, { positions }: Order): Zone[] {
   return blocks.flatMap(({ file, start, bytes, key }) => {
     const { path, bytes: fileBytes } = known(scan.extents[file]);
-    const spans = [key?.bounds?.map((text) => positions.get(text)), key?.hasNulls ? [NULLS, NULLS] : undefined];
+    const spans = [
+      key?.bounds?.map((text) => positions.get(text)),
+      key?.hasNulls && !dropsNulls ? [NULLS, NULLS] : undefined,
+    ];
     return spans.flatMap((span) =>
       span ? { input, path, fileBytes, start, bytes, low: known(span[0]), high: known(span[1]) } : [],
     );

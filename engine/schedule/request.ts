@@ -22,8 +22,6 @@ export interface Backfill {
   readonly param: string;
   /** The id of the first of them, unless this is it. */
   readonly first?: string;
-  /** When that began, in milliseconds since the epoch. */
-  readonly start?: number;
   /** The id of one that has succeeded, whose inferred types this one starts from. */
   readonly after?: string;
 }

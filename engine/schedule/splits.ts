@@ -1,6 +1,6 @@
 import { digest } from '../digest.ts';
 import { FanjoinError, known } from '../errors.ts';
-import { type Extent, isWhole, type Scan } from '../model/scan.ts';
+import { type Extent, isWhole, ownsBlock, type Scan } from '../model/scan.ts';
 import type { Stage } from '../model/stage.ts';
 import type { TableRead } from '../model/table.ts';
 import { SMALL_SHARE } from '../plan/index.ts';
@@ -53,11 +53,8 @@ async function withoutEmptySplits(scans: Scan[], read: TableRead, context: RunCo
   if (paths.size > SAMPLED_FILES || scans.length <= paths.size) return scans;
   const scan = await scanOfAll(read, context);
   const blocks = await blocksOf(scan, undefined, context);
-  const owns = ({ path, start, end, bytes }: Extent): boolean =>
-    blocks.some(
-      (block) =>
-        scan.extents[block.file]?.path === path && block.start >= start && (block.start < end || end === bytes),
-    );
+  const owns = (extent: Extent): boolean =>
+    blocks.some(({ file, start }) => scan.extents[file]?.path === extent.path && ownsBlock(extent, start));
   return scans.filter(({ extents }) => extents.some(owns));
 }
 

@@ -64,6 +64,10 @@ class Survey implements Visitor {
     entry.seal = undefined;
     const division = this.missing.size < MAX_TURN_TASKS && (await divide(planned, this.#context));
     if (!division) return false;
+    if ('revoked' in division) {
+      revoke(head, division.revoked);
+      return false;
+    }
     this.#show(recordOf(division.stage));
     entry.shares = division.shares.length;
     entry.batches = Array.from({ length: Math.ceil(entry.shares / BATCH_SHARES) }, (_, at) => entry.batches[at] ?? {});

@@ -20,14 +20,14 @@ const LONGEST_PAUSE_MS = 2000;
 /** What matters to an output about the job that writes it. */
 export interface Writer extends Pick<BeginContext, 'tables' | 'triggers'> {
   readonly params: Job['params'];
-  readonly backfillStart?: number;
+  readonly backfill?: string;
   tableThatReads(path: string): string | undefined;
 }
 
 /** Refuses an output that must not be written, and takes the stamp. Call it before listing any input. */
 export async function beginOutput(
   output: OutputSpec,
-  { params, backfillStart, tableThatReads, ...inputs }: Writer,
+  { params, backfill, tableThatReads, ...inputs }: Writer,
   context: SinkContext,
 ): Promise<Destination> {
   const refuseInputs = (paths: readonly string[]): void => {
@@ -38,7 +38,7 @@ export async function beginOutput(
   };
   const { latestStamp, base } = await sinkOf(output).begin(output, { ...context, ...inputs, refuseInputs });
   const stamp = Math.max(Date.now(), latestStamp + 1);
-  return { output, base, stamp, nonce: randomUUID(), paramsHash: hashOf(params), backfillStart };
+  return { output, base, stamp, nonce: randomUUID(), paramsHash: hashOf(params), backfill };
 }
 
 function hashOf(params: Job['params']): string | undefined {

@@ -5,9 +5,12 @@ import type { Destination } from './sink.ts';
 /** How a message starts if there is no use in going on to a backfill's other values. */
 export const OVERWRITING = 'The values of --each would overwrite one another';
 
-/** Whether a run of this stamp and params was for another value of the same backfill. */
-export function isSibling({ backfillStart, paramsHash }: Destination, stamp?: string, params?: string): boolean {
-  return backfillStart !== undefined && Number.parseInt(stamp ?? '', 10) >= backfillStart && params !== paramsHash;
+/** Whether another run was for another value of the same backfill. */
+export function isSibling(
+  { backfill, paramsHash }: Destination,
+  other: { backfill?: string; params?: string },
+): boolean {
+  return backfill !== undefined && other.backfill === backfill && other.params !== paramsHash;
 }
 
 /** A `where` may reach a partition that its run has no rows for, and that another value has. */

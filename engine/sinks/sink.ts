@@ -60,8 +60,8 @@ export interface Destination<Base = unknown> {
   readonly nonce: string;
   /** Of the job's params, or undefined if it has none. */
   readonly paramsHash?: string;
-  /** When the first run of its backfill began, if it is a later one. */
-  readonly backfillStart?: number;
+  /** The id of the first run of its backfill, if it is part of one. */
+  readonly backfill?: string;
 }
 
 /** A run's result for one output. What it removes follows from the output's `mode`. */

@@ -34,6 +34,8 @@ export interface Manifest {
 /** The run that last wrote a partition. */
 export interface PartitionRecord {
   readonly stamp: string;
+  /** The same for all the runs of one `--each`. */
+  readonly backfill?: string;
   /** A hash of its params, if it had any. */
   readonly params?: string;
   /** The same whenever a run gives the same rows. */
@@ -41,7 +43,7 @@ export interface PartitionRecord {
 }
 
 /** A run that also replaced partitions for which it had no rows, so that no older run may write them. */
-export interface Clearing extends Pick<PartitionRecord, 'stamp' | 'params'> {
+export interface Clearing extends Pick<PartitionRecord, 'stamp' | 'params' | 'backfill'> {
   /** SQL over the partition columns. Without it, the run replaced everything. */
   readonly where?: string;
 }

@@ -26,12 +26,12 @@ const SHARE_BESIDE_CODE = 0.7;
 /** A task's place among those of one call. */
 export interface Queue {
   /** Settles when the task before it has ended. If false, this one is not to compute, and its outcome means nothing. */
-  readonly turn: Promise<boolean>;
+  readonly mayCompute: Promise<boolean>;
   /** Says that the next task may fetch its inputs. */
   onQuery(): void;
 }
 
-const ALONE: Queue = { turn: Promise.resolve(true), onQuery() {} };
+const ALONE: Queue = { mayCompute: Promise.resolve(true), onQuery() {} };
 
 interface Attempt {
   readonly ending: Ending;
@@ -41,7 +41,7 @@ interface Attempt {
 /** Runs one mapper or reducer: inputs become views, the query runs, and its rows go to the work area. */
 export async function executeTask(task: Task, limits: TaskLimits, work: string, queue = ALONE): Promise<Outcome> {
   // What overlaps the task before it costs no time.
-  const start = queue.turn.then(() => Date.now());
+  const start = queue.mayCompute.then(() => Date.now());
   const store = createStore();
   const { ending, reports } = await attempt(task, limits, work, store, queue).catch(
     (error: unknown): Attempt => ({ ending: storeFailure(error, work), reports: [] }),
@@ -78,14 +78,16 @@ async function attempt(
       createView(input.name, await (broadcasts.rowsOf(input) ?? readShuffle(input.pieces, input.columns, context))),
     ),
   );
-  const turn = queue.turn.then((isOurs) => isOurs || Promise.reject(new Error('The task is left for the next turn.')));
+  const place = queue.mayCompute.then(
+    (isOurs) => isOurs || Promise.reject(new Error('The task is left for the next turn.')),
+  );
   const query = (): ReturnType<typeof perform> => {
     // The job's own code is watched for what it leaves running, so nothing else may run beside it.
     if (!runsCode(spec.work)) queue.onQuery();
     return perform(spec, context, database);
   };
 
-  const { reports, result, error } = await withScans(scans, context, query, [...views, turn]);
+  const { reports, result, error } = await withScans(scans, context, query, [...views, place]);
   if (reports.some((report) => !report.usable)) return { ending: { status: 'void' }, reports };
   if (result === undefined) return { ending: queryFailure(error), reports };
 

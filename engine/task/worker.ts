@@ -19,20 +19,30 @@ export async function runCall(call: Call, deadline = Infinity): Promise<void> {
   const store = createStore();
   const lastStart = Date.now() + (deadline - Date.now()) * STARTING_SHARE;
   const refs = tasksIn(call);
-  let mayGoOn = Promise.resolve(true);
-  for (const ref of refs) {
-    // A call that is tried again goes on from the task that it died in.
-    if (refs.length > 1 && (await store.head(outcomePath(ref)))) continue;
-    const before = mayGoOn;
-    const isOpen = await new Promise<boolean>((resolve) => {
-      const queue = { turn: before.catch(() => false), onQuery: () => resolve(true) };
-      const ended = runTask(ref, deadline, store, queue).finally(() => before);
-      mayGoOn = ended.then((hasRun) => hasRun && Date.now() <= lastStart);
-      mayGoOn.then(resolve, () => resolve(false));
-    });
-    if (!isOpen) break;
+  let previous = Promise.resolve(true);
+  try {
+    for (const ref of refs) {
+      // A call that is tried again goes on from the task that it died in.
+      if (refs.length > 1 && (await store.head(outcomePath(ref)))) continue;
+      const { computing, ended } = startAfter(previous, (queue) => runTask(ref, deadline, store, queue));
+      previous = ended.then((hasRun) => hasRun && Date.now() <= lastStart);
+      if (!(await Promise.race([computing, previous]))) return;
+    }
+  } finally {
+    await previous;
   }
-  await mayGoOn;
+}
+
+/** A task may compute if the one before it has ended with true. It fails if that one does. */
+function startAfter(
+  previous: Promise<boolean>,
+  run: (queue: Queue) => Promise<boolean>,
+): { computing: Promise<true>; ended: Promise<boolean> } {
+  let onQuery = (): void => {};
+  const computing = new Promise<true>((resolve) => {
+    onQuery = () => resolve(true);
+  });
+  return { computing, ended: run({ mayCompute: previous.catch(() => false), onQuery }).finally(() => previous) };
 }
 
 /** Runs one task and records its outcome. False if it is left, or an earlier task's failure has halted the turn. */
@@ -49,7 +59,7 @@ async function runTask(ref: TaskRef, deadline: number, store: Store, queue: Queu
     assignment.spec.build === BUILD
       ? await executeTask(assignment, { ...assignment.limits, deadline }, ref.run.work, queue)
       : unstarted({ status: 'failed', failure: UPGRADED });
-  if (!(await queue.turn)) return false;
+  if (!(await queue.mayCompute)) return false;
   if (await record(ref, outcome, store)) await remember(assignment, outcome, ref.run.work, store);
   if (assignment.haltsTurn && (outcome.status === 'failed' || outcome.status === 'void')) {
     await putJson(store, haltPath, ref.item);
@@ -58,7 +68,10 @@ async function runTask(ref: TaskRef, deadline: number, store: Store, queue: Queu
   return true;
 }
 
-/** Records that a call died or timed out. The first of its tasks that has no outcome is the one that it was running. */
+/**
+ * Records that a call died or timed out, for the first of its tasks that has no outcome. If the next one's fetching was to
+ * blame, that shows in the next turn, in which each task has a call of its own.
+ */
 export async function recordCrash(call: Call, crash: Omit<Crash, 'status'>): Promise<void> {
   const store = createStore();
   for (const ref of tasksIn(call)) if (await record(ref, unstarted({ status: 'crashed', ...crash }), store)) return;

@@ -141,6 +141,12 @@ test("a column with a name like the planner's own keeps its values", async () =>
 });
 
 test.each([
+  "SELECT s['line#1'] FROM (SELECT {'line#2': id, 'line#1': part} AS s FROM sales)",
+  "SELECT to_json({'line#7': id})::VARCHAR AS line FROM sales",
+  'SELECT max(from_json(\'{"a\\u00237": \' || id || \'}\', \'{"a\\u00237": "INTEGER"}\')) AS most FROM sales',
+])('so does a member of a struct: %s', (sql) => checkedRun(sql));
+
+test.each([
   ['a.amount = 1 AND b.amount IN (2, 3)', true],
   ['a.amount < 2 AND b.amount > 47', true],
   ['a.amount = 1 AND b.part = 2', false],

@@ -113,7 +113,9 @@ function tasksOf({ inputs }, random) {
     return [0, 1, 2].flatMap((keys) =>
       shares(divided ? 2 : 1).map(
         (share) => (input) =>
-          input.key ? `${classOf(input.key)} = ${keys} AND ${input === divided ? share : 'true'}` : 'true',
+          input.key
+            ? `${classOf(input.key)} = ${keys === 2 && input.key.dropsNulls ? -1 : keys} AND ${input === divided ? share : 'true'}`
+            : 'true',
       ),
     );
   }

@@ -110,6 +110,16 @@ test.each(range(SEEDS, Number))('whatever the keys and the files, the answer is 
   for (const sql of queries) await checkedRun(sql, tables, { cache: false }, random.pick(['4KB', '24KB']));
 });
 
+test('NULL keys that a join drops, and a file with narrower keys, still leave it with no shuffle', async () => {
+  const key = 'if(i % 100 = 0, NULL, i)';
+  const tables = {
+    orders: await store('orders', orders(key), { order: 'coalesce(id, shop * 400)' }),
+    items: await store('items', items(key), { order: 'coalesce(id, item // 4)' }),
+  };
+  await upload('orders', tables.orders, `SELECT (${ORDERS} + range)::INTEGER AS id, 1 AS shop FROM range(50)`);
+  expect(await checkedRun(IN_PLACE[0], tables, { cache: false }, '8KB')).toHaveLength(1);
+});
+
 test('files that only seem sorted are shuffled after all', async () => {
   // The sample of twelve files has none of those that are added.
   const tables = await shop({ files: 40 });
@@ -119,8 +129,10 @@ test('files that only seem sorted are shuffled after all', async () => {
       `COPY (${rows}) TO '${join(tables.items, `${name}a.parquet`)}'; INSERT INTO items ${rows}`,
     );
   }
-  const stages = await checkedRun('SELECT id, median(price) FROM items GROUP BY id', tables);
-  expect(stages.some(isShuffle)).toBe(true);
+  const sql = 'SELECT id, median(price) FROM items GROUP BY id';
+  expect((await checkedRun(sql, tables)).some(isShuffle)).toBe(true);
+  const { stages } = await explain({ sql, tables, splitSize: '24KB' });
+  expect(stages[0].stage.reasons.join()).toContain('items is not read in ranges of id');
 });
 
 test.each([

@@ -1,9 +1,10 @@
 import { rmSync } from 'node:fs';
-import { literalList } from '../../duckdb/sql-text.ts';
+import { isWholeType, literalList } from '../../duckdb/sql-text.ts';
 import { known } from '../../errors.ts';
 import type { Scan } from '../../model/scan.ts';
 import { sum } from '../../units.ts';
 import type { Block, ReadContext } from '../format.ts';
+import { unifyTypes } from '../values/unify.ts';
 import type { Footer } from './footers.ts';
 import { type Matching, matchColumns } from './matches.ts';
 import { ParquetFile } from './parquet-file.ts';
@@ -22,10 +23,10 @@ interface KeyRow {
 const recorded = new WeakMap<Footer, Map<string, KeyRow[]>>();
 
 /** A scan's row groups, without those that its bounds exclude. */
-export async function blocksOf(scan: Scan, key: string | undefined, context: ReadContext): Promise<Block[]> {
+export async function readBlocks(scan: Scan, key: string | undefined, context: ReadContext): Promise<Block[]> {
   const files = await ParquetFile.openAll(scan.extents, context);
   const matchings = scan.extents.map((extent, at) => matchColumns(known(files[at]).footer, extent, scan));
-  const names = matchings.map((matching) => storedName(key, matching));
+  const names = files.map(({ footer }, at) => storedName(key, known(matchings[at]), footer));
   await readKeys(files, names);
   const blocks: Block[] = [];
   for (const [position, file] of files.entries()) {
@@ -41,11 +42,16 @@ export async function blocksOf(scan: Scan, key: string | undefined, context: Rea
   return blocks;
 }
 
-/** What the file calls the column, if the scan takes its values just as they are stored. */
-function storedName(key: string | undefined, { matches, columns }: Matching): string | undefined {
+/** What the file calls the column, if the scan takes its values as they are stored, and its statistics are to be trusted. */
+function storedName(key: string | undefined, { matches, columns }: Matching, { leaves }: Footer): string | undefined {
   const match = matches.find(({ name }) => name === key);
   const column = columns.find((_, position) => match?.cell === `f${position}`);
-  return column?.type === match?.rule.type && !column?.name.includes(', ') ? column?.name : undefined;
+  if (!match || !column?.type) return undefined;
+  const { type } = match.rule;
+  const fits =
+    column.type === type || (isWholeType(type) && isWholeType(column.type) && unifyTypes(column.type, type) === type);
+  const [leaf, namesake] = leaves.filter(({ path }) => path === column.name);
+  return fits && !namesake && leaf?.misleads === false ? column.name : undefined;
 }
 
 /** Records each file's column of that name, in one statement for those that are not known yet. */
@@ -60,7 +66,7 @@ async function readKeys(files: readonly ParquetFile[], names: readonly (string |
     () => `SELECT file_name AS file, path_in_schema AS name, row_group_id::INTEGER AS "group", stats_min_value AS least,
         stats_max_value AS greatest, stats_null_count::DOUBLE AS nulls
       FROM parquet_metadata(${literalList([...wanted.keys()])})
-      WHERE path_in_schema IN ${literalList([...new Set(names.flatMap((name) => name ?? []))])} AND type <> 'INT96'`,
+      WHERE path_in_schema IN ${literalList([...new Set(names.flatMap((name) => name ?? []))])}`,
   );
   for (const row of rows) {
     const { name, groups } = known(wanted.get(row.file));

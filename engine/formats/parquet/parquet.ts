@@ -12,7 +12,7 @@ import { reportOf } from '../reports.ts';
 import { finerType } from '../values/convert.ts';
 import { parseType } from '../values/rule.ts';
 import { unifyTypes } from '../values/unify.ts';
-import { blocksOf } from './blocks.ts';
+import { readBlocks } from './blocks.ts';
 import { DeletedRows } from './deletes.ts';
 import { type Match, matchColumns } from './matches.ts';
 import { ParquetFile } from './parquet-file.ts';
@@ -44,7 +44,7 @@ export const parquet: Format = {
     };
   },
 
-  blocks: blocksOf,
+  blocks: readBlocks,
 
   async placeOfRow(scan, row, context) {
     for (const extent of scan.extents) {

@@ -1,5 +1,5 @@
 import { literal } from '../../duckdb/sql-text.ts';
-import type { Extent, Scan, ScanColumn } from '../../model/scan.ts';
+import { type Extent, ownsBlock, type Scan, type ScanColumn } from '../../model/scan.ts';
 import type { StoredColumn } from '../../model/scan-report.ts';
 import { mayHoldSql } from '../statistics.ts';
 import type { Footer, RowGroup } from './footers.ts';
@@ -27,11 +27,8 @@ export async function fetchRowGroups(
   const runs: Run[] = [];
   let row = 0;
   const wanted = groups.filter(({ rows, chunks }, group) => {
-    const start = chunks[0]?.start ?? 0;
     row += rows;
-    // The last split has the rest, should the file be longer than its table says.
-    const isLater = start >= extent.end && extent.end < extent.bytes;
-    if (start < extent.start || isLater || excluded.has(group)) return false;
+    if (!ownsBlock(extent, chunks[0]?.start ?? 0) || excluded.has(group)) return false;
     const last = runs.at(-1);
     if (last?.end === row - rows) last.end = row;
     else runs.push({ start: row - rows, end: row });

@@ -32,7 +32,7 @@ export function distributeJoin(rel: Join, need: OrderNeed, stages: Stages): Frag
   const site = new JoinSite(rel, need === 'exact' ? ifSorted(rel) : 'any', stages);
   if (site.isFree) return lighterFirst(site);
   const left = distributeSide(site, 'left');
-  return bringTogether(site, left, withoutRepeats(site, distributeSide(site, 'right')));
+  return bringTogether(site, left, withKeysOnce(site, distributeSide(site, 'right')));
 }
 
 function lighterFirst(site: JoinSite): Fragment {
@@ -42,13 +42,13 @@ function lighterFirst(site: JoinSite): Fragment {
   const given = distributeSide(site, lighter.which);
   const inOrder = (first: Side, second: Side): [Side, Side] => (lighter === left ? [first, second] : [second, first]);
   const key = sortedKey(site, given, other);
-  if (!key) return bringTogether(site, ...inOrder(...withKeysPassed(site, withoutRepeats(site, given), other)));
+  if (!key) return bringTogether(site, ...inOrder(...withKeysPassed(site, withKeysOnce(site, given), other)));
   const [a, b] = inOrder(
     given,
     site.waiting(() => distributeSide(site, other.which)),
   );
   return (
-    joinInRanges(site, key, { left: a.fragment, right: b.fragment }) ?? bringTogether(site, a, withoutRepeats(site, b))
+    joinInRanges(site, key, { left: a.fragment, right: b.fragment }) ?? bringTogether(site, a, withKeysOnce(site, b))
   );
 }
 
@@ -64,7 +64,7 @@ function withKeysPassed(site: JoinSite, given: Side, other: Operand): [lighter: 
   const needsStage = boundsMuch || (isSpread(given.fragment) && !stages.isCheapToRepeat(given.fragment));
   const first = source ?? (needsStage && isWorthCopying(given, other, stages) ? site.stored(given) : given);
   const second = stages.waiting(awaited, () => distributeSide(site, other.which));
-  return [first, withoutRepeats(site, second)];
+  return [first, withKeysOnce(site, second)];
 }
 
 /** The side in a stage of its own, if its keys may turn out few enough to filter the other. */
@@ -83,7 +83,7 @@ function distributeSide(site: JoinSite, which: Side['which']): Side {
 }
 
 /** A side that is only tested for a match need move each of its rows once. */
-function withoutRepeats({ rel }: JoinSite, side: Side): Side {
+function withKeysOnce({ rel }: JoinSite, side: Side): Side {
   const mayDrop = side.which === 'right' && onlyTests(rel.type) && isSpread(side.fragment);
   return mayDrop ? { ...side, fragment: distinctRows(side.fragment) } : side;
 }
@@ -106,7 +106,7 @@ function moveRows(site: JoinSite, left: Side, right: Side): Fragment {
   }
   const broadcast = (why: string): Fragment =>
     broadcastJoin(site, small, stages.broadcast(small.fragment, small.rows), big, why);
-  if (!hasKeys) return broadcast('the join has no equality to shuffle by');
+  if (!hasKeys) return broadcast(small.rows.most <= 1 ? 'it is one row' : 'the join has no equality to shuffle by');
   if (small.copyable && stages.settings.strategy === 'broadcast') return broadcast('the strategy is broadcast');
   return site.isFree && small.copyable ? bySize(site, small, big) : shuffleJoin(site, small, big);
 }

@@ -13,10 +13,11 @@ interface Statement {
   readonly inputs: readonly Input[];
 }
 
-/** False if a name of the user's could be taken for one of the planner's. */
-export function mayRenumber({ sql, relations }: Query): boolean {
+/** False if a name of the user's could be taken for one of the planner's. A string can become a name, and so can an escape. */
+export function mayRenumber({ sql, params, relations }: Query): boolean {
   const columns = Object.values(relations).flatMap((one) => (one.kind === 'table' ? one.table : one.stage).columns);
-  return ![sql, ...columns.flatMap(({ name, type }) => [name, type])].some((text) => /#\d+(\.\w+)*("|$)/.test(text));
+  const texts = [sql, ...Object.values(params).map(String), ...columns.flatMap(({ name, type }) => [name, type])];
+  return !texts.some((text) => /#|\\[ux\d]/i.test(text));
 }
 
 export function renumbered({ sql, inputs }: Statement): Statement {

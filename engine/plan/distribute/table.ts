@@ -4,7 +4,7 @@ import { type Condition, fieldsOf, textOf } from '../algebra/expression.ts';
 import type { Readable, TableMention } from '../algebra/relation.ts';
 import { type Fragment, type Input, reading } from './fragment.ts';
 import type { OrderNeed } from './order.ts';
-import { sortedFields } from './ranges.ts';
+import { sortedFields, whyUnsorted } from './ranges.ts';
 import type { Stages } from './stages.ts';
 
 /** `conditions` are those that the caller will apply straight away. */
@@ -35,7 +35,7 @@ export function readTable(
     readShare: readShareOf(source, read.columns),
   };
   const reason = `One task reads ${source.name}, because the order of its rows may decide the answer.`;
-  const reasons = need === 'exact' && !stages.oneTask ? [reason] : [];
+  const reasons = need === 'exact' && !stages.oneTask ? [reason] : whyUnsorted(rel, stages);
   return reading(input, fields, ({ name }) => name, { reasons, ordered: need !== 'any' });
 }
 

@@ -44,7 +44,7 @@ export async function changeOf(
   const covering = later.find((clearing) => clearing.where === undefined || clearing.where === where);
   if (covering?.stamp === stamp) return 'committed';
   if (covering) {
-    if (written[0] && isSibling(write, covering.stamp, covering.params)) throw overlapError(write, written[0].folder);
+    if (written[0] && isSibling(write, covering)) throw overlapError(write, written[0].folder);
     if (covering.params !== params) refuseLoss(output, missingFrom(stored, written));
     return 'superseded';
   }
@@ -66,7 +66,7 @@ export async function changeOf(
   for (const clearing of later) {
     const cleared = await meeting(known(clearing.where), added, keys, session);
     const [lost] = cleared;
-    if (lost && isSibling(write, clearing.stamp, clearing.params)) throw overlapError(write, lost.folder);
+    if (lost && isSibling(write, clearing)) throw overlapError(write, lost.folder);
     added = added.filter((partition) => !cleared.has(partition));
   }
   const isClearing = output.mode !== 'overwrite-partitions';
@@ -74,7 +74,7 @@ export async function changeOf(
   const isReplaced = (partition: Partition): boolean =>
     isClearing ? (covered?.has(partition) ?? true) : !unwritten.has(partition);
   const removed = new Set(stored.filter((partition) => partition.stamp < stamp && isReplaced(partition)));
-  const ofSibling = [...removed].find((partition) => isSibling(write, partition.stamp, partition.params));
+  const ofSibling = [...removed].find((partition) => isSibling(write, partition));
   if (ofSibling) throw overlapError(write, ofSibling.folder);
   refuseLoss(
     output,
@@ -86,7 +86,7 @@ export async function changeOf(
   const isSuperseded = !hasEffect && isOvertaken && !taken.some((partition) => partition.stamp === stamp);
   if (manifest && !hasEffect && !isClearing) return isSuperseded ? 'superseded' : 'committed';
   const kept = stored.filter((partition) => !removed.has(partition));
-  const clearing = isClearing ? { stamp, params, where } : undefined;
+  const clearing = isClearing ? { stamp, params, backfill: write.backfill, where } : undefined;
   return { keys, kept, removed: [...removed], added, clearing, isSameLayout, isSuperseded };
 }
 

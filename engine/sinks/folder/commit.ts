@@ -192,7 +192,10 @@ function manifestAfter(before: Manifest | undefined, draft: Draft, files: Manife
     partitionBy: change.keys.map(({ name }) => name),
     files,
     partitions: Object.fromEntries(
-      version.partitions.map(({ folder, stamp, params, fingerprint }) => [folder, { stamp, params, fingerprint }]),
+      version.partitions.map(({ folder, stamp, params, backfill, fingerprint }) => [
+        folder,
+        { stamp, params, backfill, fingerprint },
+      ]),
     ),
     cleared: clearing ? [...stillMatters, clearing] : stillMatters,
     closed: closed.map(({ id }) => id),

@@ -51,6 +51,7 @@ export function writtenPartitions(write: Write): Partition[] {
   return byFolder(write.parts).map(([folder, parts]) => ({
     stamp,
     params: write.paramsHash,
+    backfill: write.backfill,
     fingerprint: digest([BUILD, write.columns, contentOf(parts)]),
     folder,
     parts,

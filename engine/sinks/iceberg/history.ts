@@ -19,16 +19,18 @@ import { meetsWhere } from './where.ts';
 const STAMP = 'fanjoin.stamp';
 const WHERE = 'fanjoin.where';
 const PARAMS = 'fanjoin.params';
+const BACKFILL = 'fanjoin.backfill';
 const EVERYTHING = 'true';
 
 export function notesOf(destination: Destination): Record<string, string> {
-  const { output, paramsHash } = destination;
+  const { output, paramsHash, backfill } = destination;
   const overwrites = output.mode !== 'append' && output.mode !== 'upsert';
   const where = replacesEverything(output) ? EVERYTHING : output.where;
   return {
     ...(overwrites && { [STAMP]: stampOf(destination) }),
     ...(where && { [WHERE]: where }),
     ...(paramsHash && { [PARAMS]: paramsHash }),
+    ...(backfill && { [BACKFILL]: backfill }),
   };
 }
 
@@ -43,8 +45,10 @@ export function paramsHashes({ snapshots }: Metadata): Map<bigint, string | unde
 }
 
 /** The ids of the snapshots that other values of a run's backfill have made. */
-export function siblingsOf(own: Destination, { snapshots }: Metadata): Set<bigint> {
-  const siblings = snapshots.filter(({ summary }) => isSibling(own, summary?.[STAMP], summary?.[PARAMS]));
+export function siblingsOf(own: Destination, snapshots: readonly Snapshot[]): Set<bigint> {
+  const siblings = snapshots.filter(({ summary }) =>
+    isSibling(own, { backfill: summary?.[BACKFILL], params: summary?.[PARAMS] }),
+  );
   return new Set(siblings.map((snapshot) => snapshot['snapshot-id']));
 }
 
@@ -62,11 +66,14 @@ export class LaterRuns {
   readonly count: number;
   /** One of them had other params than this run. */
   readonly hasOtherParams: boolean;
+  /** One of them was for another value of this run's backfill. */
+  readonly hasSibling: boolean;
   readonly #conditions: readonly string[];
   readonly #keys: ReadonlySet<string>;
 
-  private constructor(later: readonly Snapshot[], keys: readonly string[], { paramsHash }: Destination) {
-    this.hasOtherParams = later.some(({ summary }) => summary?.[PARAMS] !== paramsHash);
+  private constructor(later: readonly Snapshot[], keys: readonly string[], own: Destination) {
+    this.hasSibling = siblingsOf(own, later).size > 0;
+    this.hasOtherParams = later.some(({ summary }) => summary?.[PARAMS] !== own.paramsHash);
     this.count = later.length;
     this.#conditions = later.flatMap(({ summary }) => summary?.[WHERE] ?? []);
     this.#keys = new Set(keys);

@@ -122,12 +122,12 @@ class TableWrite {
     if (rewrite) checkAllRemoved(rewrite.paths, removedBy(revision), this.#name);
 
     const wanted = new Set(added);
-    const siblings = siblingsOf(this.#write, metadata);
+    const siblings = siblingsOf(this.#write, metadata.snapshots);
     const lost = [
       ...removedBy(revision).filter(({ snapshotId }) => siblings.has(snapshotId)),
-      ...files.filter((file) => !wanted.has(file) && later.hasOtherParams),
+      ...files.filter((file) => !wanted.has(file) && later.hasSibling),
     ];
-    if (lost[0] && output.where !== undefined && this.#write.backfillStart !== undefined) {
+    if (lost[0] && output.where !== undefined) {
       throw overlapError(this.#write, describePartition(partitioningOf(metadata, lost[0].specId), lost[0].partition));
     }
 
