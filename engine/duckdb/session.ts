@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type {
-  DuckDBConnection,
-  DuckDBPreparedStatement,
-  DuckDBResult,
-  DuckDBResultReader,
-  DuckDBValue,
-  JS,
+import {
+  type DuckDBConnection,
+  type DuckDBMaterializedResult,
+  type DuckDBPreparedStatement,
+  type DuckDBResult,
+  type DuckDBValue,
+  type JS,
+  JSDuckDBValueConverter,
 } from '@duckdb/node-api';
 import type { Column } from '../model/column.ts';
 import { stopSignal } from '../stopping.ts';
@@ -77,16 +78,16 @@ export async function openSession(limits: SessionLimits = SMALL_SESSION): Promis
   };
   // The planner asks a few questions many times over, and preparing one takes longer than answering it.
   const prepared = new Map<string, DuckDBPreparedStatement>();
-  const read = async (sql: string, values?: DuckDBValue[]): Promise<DuckDBResultReader> => {
+  const read = async (sql: string, values?: DuckDBValue[]): Promise<DuckDBMaterializedResult> => {
     ready();
-    if (!values) return connection.runAndReadAll(sql);
+    if (!values) return connection.run(sql);
     const statement = prepared.get(sql) ?? (await connection.prepare(sql));
     prepared.set(sql, statement);
     statement.bind(values);
-    return statement.runAndReadAll();
+    return statement.run();
   };
   const all = async <Row>(sql: string, values?: DuckDBValue[]): Promise<Row[]> =>
-    (await inTurn(() => read(sql, values))).getRowObjectsJS() as Row[];
+    rowsOf(await inTurn(() => read(sql, values))) as Row[];
   return {
     connection,
     threads,
@@ -111,4 +112,12 @@ export async function openSession(limits: SessionLimits = SMALL_SESSION): Promis
       lease[Symbol.dispose]();
     },
   };
+}
+
+/** The rows are in memory already, and the library's own reader would wait for another thread for each chunk. */
+function rowsOf(result: DuckDBMaterializedResult): Record<string, JS>[] {
+  const names = result.deduplicatedColumnNames();
+  const chunks = Array.from({ length: result.chunkCount }, (_, position) => result.getChunk(position));
+  const rows = chunks.flatMap((chunk) => chunk.convertRows<JS>(JSDuckDBValueConverter));
+  return rows.map((row) => Object.fromEntries(names.map((name, position) => [name, row[position] ?? null])));
 }

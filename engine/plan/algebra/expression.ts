@@ -60,14 +60,24 @@ type Term = string | number | Field | Expression;
 
 /** Writes an expression. A string is SQL, and a list is joined by commas. */
 export function sql(strings: TemplateStringsArray, ...values: (Term | readonly Term[])[]): Expression {
-  const terms = strings.flatMap((string, index): Term[] => {
-    const list = [values[index] ?? []].flat();
-    return [string, ...list.flatMap((term, position) => (position === 0 ? [term] : [', ', term]))];
-  });
-  return {
-    parts: terms.flatMap((term) => (typeof term !== 'object' ? [`${term}`] : 'id' in term ? [term] : term.parts)),
-    volatile: terms.some((term) => typeof term === 'object' && 'parts' in term && term.volatile),
+  const parts: (string | Field)[] = [];
+  let volatile = false;
+  const add = (term: Term, position: number): void => {
+    if (position > 0) parts.push(', ');
+    if (typeof term !== 'object') parts.push(`${term}`);
+    else if ('id' in term) parts.push(term);
+    else {
+      for (const part of term.parts) parts.push(part);
+      volatile ||= term.volatile;
+    }
   };
+  for (const [index, string] of strings.entries()) {
+    parts.push(string);
+    const value = values[index] ?? [];
+    if (Array.isArray(value)) value.forEach(add);
+    else add(value as Term, 0);
+  }
+  return { parts, volatile };
 }
 
 export function textOf({ parts }: Expression, nameOf = (field: Field): string => field.id): string {

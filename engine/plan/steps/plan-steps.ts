@@ -12,6 +12,7 @@ import type { TableSummary } from '../../model/table.ts';
 import { sum } from '../../units.ts';
 import { bucketsFor } from '../buckets.ts';
 import type { PlanSettings, QueryPlan, Relation } from '../index.ts';
+import { memoryOf } from '../remembering.ts';
 import { type Asked, columnNamed, type Feed, partitionFeed, stepFeed, tableFeed } from './feed.ts';
 import { orderSteps } from './order.ts';
 
@@ -52,7 +53,8 @@ class StepPlanner {
   }
 
   async plan(): Promise<StepsPlan> {
-    const steps = await orderSteps(this.#job, this.#inputs.session);
+    const { settings, session } = this.#inputs;
+    const steps = await memoryOf(settings.clock)(['order', digest(this.#job)], () => orderSteps(this.#job, session));
     const read = [...steps.values()].flatMap(originsOf);
     for (const [position, step] of steps) {
       if (step.kind === 'sql') this.#results[position] = await this.#sqlStage(step, position, read.includes(position));

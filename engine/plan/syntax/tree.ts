@@ -42,7 +42,9 @@ export function rewrite<T>(tree: T, replace: (node: Node) => object | undefined)
 }
 
 export function rewriteChildren<T extends object>(node: T, replace: (node: Node) => object | undefined): T {
-  return Object.fromEntries(Object.entries(node).map(([key, child]) => [key, rewrite(child, replace)])) as T;
+  const copy = { ...node };
+  for (const key in copy) copy[key] = rewrite(copy[key], replace);
+  return copy;
 }
 
 /** The same for two trees that mean the same, wherever they stand and whatever they are called. */
