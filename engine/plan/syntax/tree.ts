@@ -37,7 +37,12 @@ export function isQueryNode(node: Node): node is QueryNode {
 /** A copy in which the outermost nodes that `replace` answers for are replaced. */
 export function rewrite<T>(tree: T, replace: (node: Node) => object | undefined): T {
   if (typeof tree !== 'object' || tree === null) return tree;
-  if (Array.isArray(tree)) return tree.map((item) => rewrite(item, replace)) as T;
+  if (Array.isArray(tree)) {
+    // With no callback, whose frames would leave too little stack for the deepest query that is allowed.
+    const items: unknown[] = [];
+    for (let at = 0; at < tree.length; at++) items.push(rewrite(tree[at], replace));
+    return items as T;
+  }
   return (replace(tree) ?? rewriteChildren(tree, replace)) as T;
 }
 
