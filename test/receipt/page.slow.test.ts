@@ -44,7 +44,8 @@ describe.runIf(hasProgram('chromium', 'apt-get install chromium'))('--report x.h
 
   const joins = range(
     15,
-    (n) => `LEFT JOIN (SELECT user, count(*) + ${n} AS n FROM sales GROUP BY 1) AS s${n} USING (user)`,
+    (n) =>
+      `LEFT JOIN (SELECT user, count(*) AS n FROM sales WHERE hash(user) <> ${n} GROUP BY 1) AS s${n} USING (user)`,
   );
 
   test.each([

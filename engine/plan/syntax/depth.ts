@@ -15,16 +15,19 @@ export function isTooDeep(tree: Node): boolean {
     const own = Number(node.class !== undefined || isQueryNode(node) || 'alias' in node);
     if (above + own > MAX_DEPTH) return Infinity;
     const visible = isQueryNode(node) ? new Map() : aliases;
-    const children = isQueryNode(node)
-      ? [node.cte_map, { ...node, cte_map: undefined }].flatMap(Object.values)
-      : Object.values(node);
     let below = named(node, ctes, aliases);
-    for (const child of children) below = Math.max(below, depthOf(child, above + own, visible));
+    for (const child of childrenOf(node)) below = Math.max(below, depthOf(child, above + own, visible));
     if ('key' in node) ctes.set(foldCase(String((node as Cte).key)), below);
     if (node.class && (node as Expr).alias) aliases.set(foldCase((node as Expr).alias ?? ''), own + below);
     return own + below;
   };
   return depthOf(tree, 0, new Map()) > MAX_DEPTH;
+}
+
+/** CTEs first, since the rest uses them. Lists are flattened, so that they take no stack. */
+function childrenOf(node: Node): unknown[] {
+  const parts = isQueryNode(node) ? [node.cte_map, { ...node, cte_map: undefined }] : [node];
+  return parts.flatMap(Object.values).flat();
 }
 
 function named(node: Node, ctes: Depths, aliases: Depths): number {

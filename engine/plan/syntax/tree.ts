@@ -36,20 +36,18 @@ export function isQueryNode(node: Node): node is QueryNode {
 
 /** A copy in which the outermost nodes that `replace` answers for are replaced. */
 export function rewrite<T>(tree: T, replace: (node: Node) => object | undefined): T {
-  if (typeof tree !== 'object' || tree === null) return tree;
-  if (Array.isArray(tree)) {
-    // With no callback, whose frames would leave too little stack for the deepest query that is allowed.
-    const items: unknown[] = [];
-    for (let at = 0; at < tree.length; at++) items.push(rewrite(tree[at], replace));
-    return items as T;
-  }
-  return (replace(tree) ?? rewriteChildren(tree, replace)) as T;
+  return rewriteChildren({ tree }, replace).tree;
 }
 
+/** It calls only itself, with no callback between, or the deepest query that is allowed would overflow the stack. */
 export function rewriteChildren<T extends object>(node: T, replace: (node: Node) => object | undefined): T {
-  const copy = { ...node };
-  for (const key in copy) copy[key] = rewrite(copy[key], replace);
-  return copy;
+  const copy = (Array.isArray(node) ? node.slice() : { ...node }) as Record<string, unknown>;
+  for (const key in copy) {
+    const child = copy[key];
+    if (typeof child !== 'object' || child === null) continue;
+    copy[key] = (!Array.isArray(child) && replace(child)) || rewriteChildren(child, replace);
+  }
+  return copy as T;
 }
 
 /** The same for two trees that mean the same, wherever they stand and whatever they are called. */
